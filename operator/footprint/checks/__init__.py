@@ -1,0 +1,1 @@
+"""Findings: what is wrong or surprising, each with a stable reason."""

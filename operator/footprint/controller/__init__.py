@@ -1,0 +1,1 @@
+"""The operator: handlers -> cache -> dirty keys -> evaluate -> writer."""

@@ -1,0 +1,40 @@
+"""What a file in this folder provides."""
+
+from collections.abc import Callable
+
+from footprint.manifest.field import Field
+from footprint.model import Plan, Record
+
+MAIN = "main"
+
+
+class ApiResource(Record, frozen=True, kw_only=True):
+    """Enough to watch a kind, to grant access to it and to name it on a command line."""
+
+    group: str
+    kind: str
+    plural: str
+    versions: tuple[str, ...] = ("v1",)  # those that we can read, best first
+    namespaced: bool = True
+    short_names: tuple[str, ...] = ()
+    builtin: bool = False  # served by every cluster, which also rounds and prunes its pod templates
+
+    @property
+    def qualified_name(self) -> str:
+        return f"{self.plural}.{self.group}" if self.group else self.plural
+
+    def api_version(self, version: str) -> str:
+        return f"{self.group}/{version}" if self.group else version
+
+    def path(self, version: str, namespace: str = "") -> str:
+        root = f"/apis/{self.group}" if self.group else "/api"
+        scope = f"/namespaces/{namespace}" if namespace and self.namespaced else ""
+        return f"{root}/{version}{scope}/{self.plural}"
+
+
+class Kind(ApiResource, frozen=True, kw_only=True):
+    """A kind of workload."""
+
+    read: Callable[[Field], Plan]
+    charged_from_pods: bool = False  # Kueue sees admitted pods, not the template
+    blueprints: tuple[ApiResource, ...] = ()  # kinds that a `Plan.deferred` may name

@@ -1,0 +1,57 @@
+"""Job and CronJob."""
+
+from footprint.kinds.base import MAIN, Kind
+from footprint.manifest.field import Field
+from footprint.manifest.meta import has_condition
+from footprint.manifest.spec import read_template
+from footprint.model import Plan, PodSet
+
+
+def pods_at_once(job_spec: Field) -> int:
+    parallelism = job_spec["parallelism"].count(1)
+    return min(parallelism, job_spec["completions"].count(parallelism))
+
+
+def _read_job(obj: Field) -> Plan:
+    spec = obj["spec"]
+    parallelism = spec["parallelism"].count(1)
+    count = pods_at_once(spec)
+    if parallelism > 1:  # Kueue never reclaims the pod of a serial Job
+        completions = spec["completions"].count(parallelism)
+        count = min(count, max(completions - _ended(obj, completions), 0))
+    return Plan(
+        (PodSet(MAIN, count, read_template(spec["template"])),),
+        finished=has_condition(obj, "Complete", "Failed"),
+        suspended=spec["suspend"].flag(),
+    )
+
+
+def _ended(job: Field, completions: int) -> int:
+    """Completions that will not run again."""
+    status = job["status"]
+    if job["spec"]["completionMode"].text() != "Indexed":
+        return status["succeeded"].count()
+    return _count_indexes(status["completedIndexes"], completions) + _count_indexes(
+        status["failedIndexes"], completions
+    )
+
+
+def _count_indexes(indexes: Field, below: int) -> int:
+    """The size of a list such as 1,3-5."""
+    try:
+        spans = [[int(end) for end in span.split("-")] for span in indexes.text().split(",") if span]
+    except ValueError:
+        raise indexes.error("must be a list of indexes, such as 1,3-5") from None
+    return sum(len(range(span[0], min(span[-1] + 1, below))) for span in spans)
+
+
+def _read_cron_job(obj: Field) -> Plan:
+    job_spec = obj["spec"]["jobTemplate"]["spec"]
+    pod_set = PodSet(MAIN, pods_at_once(job_spec), read_template(job_spec["template"]))
+    return Plan((pod_set,), suspended=obj["spec"]["suspend"].flag())
+
+
+KINDS = (
+    Kind(group="batch", kind="Job", plural="jobs", builtin=True, read=_read_job),
+    Kind(group="batch", kind="CronJob", plural="cronjobs", short_names=("cj",), builtin=True, read=_read_cron_job),
+)

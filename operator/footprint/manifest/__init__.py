@@ -1,0 +1,1 @@
+"""Kubernetes objects, as plain data, read into records."""

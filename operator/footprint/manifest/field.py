@@ -1,0 +1,115 @@
+"""Typed access to plain data, with errors that name the field."""
+
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from footprint import quantity
+from footprint.model import NO_LABELS, Labels
+from footprint.resources import NOTHING, Resources
+
+T = TypeVar("T")
+Path = tuple[str | int, ...]
+
+_TYPE_NAMES = {dict: "a mapping", list: "a list", str: "text", int: "a whole number", bool: "true or false"}
+_MAX_COUNT = 2**31 - 1
+
+
+class InputError(ValueError):
+    """Input that cannot be read. The message names the field and, where it can, the fix."""
+
+    def __init__(self, problem: str, path: Path = ()) -> None:
+        dotted = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
+        super().__init__(f"{dotted}: {problem}" if path else problem)
+        self.path = path
+
+
+class Field:
+    """A place in a document. A missing field and a null are the same, and both can be descended into."""
+
+    __slots__ = ("_parent", "_step", "value")
+
+    def __init__(self, value: Any, parent: "Field | None" = None, step: str | int = "") -> None:
+        self.value = value
+        self._parent = parent
+        self._step = step
+
+    def __getitem__(self, key: str) -> "Field":
+        value = self.value
+        return Field((value if type(value) is dict else self.mapping()).get(key), self, key)
+
+    def __iter__(self) -> Iterator["Field"]:
+        """The items of a list, less nulls."""
+        if self.value is None:
+            return iter(())
+        return (Field(item, self, index) for index, item in enumerate(self._typed(list, [])) if item is not None)
+
+    def __bool__(self) -> bool:
+        """Whether it is there at all: 0, false and {} are."""
+        return self.value is not None
+
+    @property
+    def path(self) -> Path:
+        return () if self._parent is None else (*self._parent.path, self._step)
+
+    def error(self, problem: str) -> InputError:
+        return InputError(problem, self.path)
+
+    def required(self) -> "Field":
+        if self.value is None:
+            raise self.error("is required")
+        return self
+
+    def mapping(self) -> dict[str, Any]:
+        return self._typed(dict, {})
+
+    def entries(self) -> list[tuple[str, "Field"]]:
+        return [(str(key), Field(value, self, str(key))) for key, value in self.mapping().items()]
+
+    def text(self, default: str = "") -> str:
+        value = self.value
+        return value if type(value) is str else self._typed(str, default)
+
+    def texts(self) -> tuple[str, ...]:
+        return tuple(item.text() for item in self)
+
+    def flag(self, default: bool = False) -> bool:
+        return self._typed(bool, default)
+
+    def integer(self, default: int = 0) -> int:
+        if isinstance(self.value, float) and self.value.is_integer():
+            return int(self.value)
+        return self._typed(int, default)
+
+    def count(self, default: int = 0) -> int:
+        value = self.integer(default)
+        if not 0 <= value <= _MAX_COUNT:
+            raise self.error(f"must be between 0 and {_MAX_COUNT}")
+        return value
+
+    def quantity(self) -> int:
+        """A null is zero, as it is to the API server."""
+        value = 0 if self.value is None else self.value
+        if type(value) not in (str, int, float):
+            raise self._wrong_type("a quantity")
+        try:
+            return quantity.parse(str(value).strip())
+        except ValueError as error:
+            raise self.error(str(error)) from None
+
+    def resources(self) -> Resources:
+        return Resources({name: item.quantity() for name, item in self.entries()}) if self.value else NOTHING
+
+    def labels(self) -> Labels:
+        return Labels({name: item.text() for name, item in self.entries()}) if self.value else NO_LABELS
+
+    def _typed(self, expected: type[T], default: T) -> T:
+        if self.value is None:
+            return default
+        if type(self.value) is not expected:
+            raise self._wrong_type(_TYPE_NAMES[expected])
+        return self.value
+
+    def _wrong_type(self, expected: str) -> InputError:
+        found = _TYPE_NAMES[type(self.value)] if isinstance(self.value, dict | list) else repr(self.value)[:60]
+        hint = "; put it in quotes" if expected == "text" and not isinstance(self.value, dict | list) else ""
+        return self.error(f"must be {expected}, not {found}{hint}")

@@ -1,0 +1,111 @@
+"""Reading a pod spec."""
+
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from footprint.manifest.field import Field
+from footprint.manifest.placement import crosses_namespaces, read_placement
+from footprint.manifest.sharing import shared
+from footprint.model import ANYWHERE, Container, ContainerType, FieldRef, HostPort, PodSpec, Requirements
+from footprint.quantity import UNIT
+
+_RESOURCES_KEYS = ("requests", "limits", "claims")
+_CONTAINER_KEYS = frozenset({
+    "args", "command", "env", "envFrom", "image", "imagePullPolicy", "lifecycle", "livenessProbe", "name", "ports",
+    "readinessProbe", "resizePolicy", "resources", "restartPolicy", "restartPolicyRules", "securityContext",
+    "startupProbe", "stdin", "stdinOnce", "terminationMessagePath", "terminationMessagePolicy", "tty",
+    "volumeDevices", "volumeMounts", "workingDir",
+})  # fmt: skip
+
+
+def read_template(template: Field) -> PodSpec:
+    return read_spec(template.required()["spec"])
+
+
+def read_spec(spec: Field, *, placed: bool = False) -> PodSpec:
+    """A `placed` pod's constraints no longer matter; without them a DaemonSet's pods share one record."""
+    inits, mains = list(spec["initContainers"]), list(spec.required()["containers"])
+    if not mains:
+        raise spec["containers"].error("at least one container is required")
+    containers = [read_container(item, _init_type(item)) for item in inits] + [read_container(item) for item in mains]
+    lasting = [item for item in inits if _init_type(item) == "Sidecar"] + mains
+    host_network = spec["hostNetwork"].flag()
+    return shared(
+        PodSpec(
+            containers=shared(tuple(containers)),
+            pod_level=read_requirements(spec["resources"]) if spec["resources"] else None,
+            overhead=spec["overhead"].resources(),
+            runtime_class=spec["runtimeClassName"].text(),
+            priority_class=spec["priorityClassName"].text(),
+            has_deadline=bool(spec["activeDeadlineSeconds"]),
+            cross_namespace_affinity=crosses_namespaces(spec["affinity"]),
+            host_network=host_network,
+            windows=spec["os"]["name"].value == "windows",
+            host_ports=tuple(port for item in lasting for port in _host_ports(item, host_network)),
+            field_refs=(*_env_refs([*inits, *mains, *spec["ephemeralContainers"]]), *_file_refs(spec["volumes"])),
+            claims=tuple(_claim(item) for item in spec["resourceClaims"]),
+            placement=ANYWHERE if placed else read_placement(spec),
+        )
+    )
+
+
+def read_container(container: Field, kind: ContainerType = "Container") -> Container:
+    for key in container.mapping().keys() - _CONTAINER_KEYS:
+        if key in _RESOURCES_KEYS:
+            raise container[key].error("belongs under `resources`; indent it")
+        if get_close_matches(str(key).lower(), ["resources"], cutoff=0.8):
+            raise container[key].error("unknown key; did you mean `resources`?")
+    requirements = read_requirements(container["resources"])
+    restarts = tuple(
+        policy["resourceName"].text()
+        for policy in container["resizePolicy"]
+        if policy["restartPolicy"].value == "RestartContainer"
+    )
+    return Container(container["name"].text(), kind, requirements.requests, requirements.limits, restarts)
+
+
+def read_requirements(resources: Field) -> Requirements:
+    for key in resources.mapping():
+        if key not in _RESOURCES_KEYS:
+            close = get_close_matches(str(key).lower(), _RESOURCES_KEYS, n=1)
+            fix = f"did you mean `{close[0]}`?" if close else "it belongs under `requests` or `limits`"
+            raise resources[key].error(f"unknown key; {fix}")
+    return Requirements(resources["requests"].resources(), resources["limits"].resources())
+
+
+def _init_type(container: Field) -> ContainerType:
+    return "Sidecar" if container["restartPolicy"].value == "Always" else "InitContainer"
+
+
+def _host_ports(container: Field, host_network: bool) -> Iterator[HostPort]:
+    for port in container["ports"]:
+        if number := port["hostPort"].integer() or (port["containerPort"].integer() if host_network else 0):
+            ip = port["hostIP"].text()
+            yield HostPort(number, port["protocol"].text() or "TCP", "" if ip == "0.0.0.0" else ip)
+
+
+def _env_refs(containers: list[Field]) -> Iterator[FieldRef]:
+    for container in containers:
+        # The last definition of a variable wins.
+        variables = {variable["name"].text(): variable for variable in container["env"]}
+        for name, variable in variables.items():
+            if "valueFrom" in variable.value and (ref := variable["valueFrom"]["resourceFieldRef"]):
+                yield _field_ref(ref, container=container["name"].text(), env=name)
+
+
+def _file_refs(volumes: Field) -> Iterator[FieldRef]:
+    for volume in volumes:
+        for source in (volume, *volume["projected"]["sources"]):
+            for item in source["downwardAPI"]["items"]:
+                if ref := item["resourceFieldRef"]:
+                    yield _field_ref(ref, volume=volume["name"].text(), path=item["path"].text())
+
+
+def _field_ref(ref: Field, **where: str) -> FieldRef:
+    return FieldRef(ref["resource"].text(), ref["divisor"].quantity() or UNIT, ref["containerName"].text(), **where)
+
+
+def _claim(claim: Field) -> str:
+    if template := claim["resourceClaimTemplateName"].text():
+        return f"{claim['name'].text()} (ResourceClaimTemplate {template})"
+    return f"{claim['name'].text()} (ResourceClaim {claim['resourceClaimName'].text()})"

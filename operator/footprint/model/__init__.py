@@ -1,0 +1,39 @@
+"""Frozen, compact records of the Kubernetes objects that matter to a footprint."""
+
+from footprint.model.context import (
+    Blueprint,
+    Booking,
+    LimitItem,
+    LimitRange,
+    Namespace,
+    Node,
+    PriorityClass,
+    Quota,
+    RuntimeClass,
+    Taint,
+    Unreadable,
+)
+from footprint.model.meta import NO_LABELS, Key, Labels, Object, Owner, Record, Version
+from footprint.model.pod import ContainerStatus, Pod, PodGroupRole, ResizeCondition, ResizeStatus
+from footprint.model.spec import (
+    ANYWHERE,
+    Container,
+    ContainerType,
+    FieldRef,
+    HostPort,
+    NodeTerm,
+    Placement,
+    PodSpec,
+    Requirement,
+    Requirements,
+    Toleration,
+)
+from footprint.model.workload import Deferred, Plan, PodSet, Rollout, Workload
+
+__all__ = [
+    "ANYWHERE", "NO_LABELS", "Blueprint", "Booking", "Container", "ContainerStatus", "ContainerType", "Deferred",
+    "FieldRef", "HostPort", "Key", "Labels", "LimitItem", "LimitRange", "Namespace", "Node", "NodeTerm", "Object",
+    "Owner", "Placement", "Plan", "Pod", "PodGroupRole", "PodSet", "PodSpec", "PriorityClass", "Quota", "Record",
+    "Requirement", "Requirements", "ResizeCondition", "ResizeStatus", "Rollout", "RuntimeClass", "Taint",
+    "Toleration", "Unreadable", "Version", "Workload",
+]  # fmt: skip

@@ -1,0 +1,78 @@
+"""The objects around a workload that change its figures."""
+
+from footprint.model.meta import NO_LABELS, Labels, Object, Record
+from footprint.model.spec import Requirement, Toleration
+from footprint.resources import NOTHING, Resources
+
+
+class Taint(Record, frozen=True):
+    key: str
+    value: str
+    effect: str
+
+
+class Node(Object, frozen=True, kw_only=True):
+    labels: Labels
+    taints: tuple[Taint, ...]  # those that repel pods; a cordon is one of them
+    allocatable: Resources
+    capacity: Resources
+
+
+class LimitItem(Record, frozen=True):
+    """One Container or Pod item, with the defaults that the API server gives it."""
+
+    type: str
+    min: Resources
+    max: Resources
+    ratio: Resources
+    default: Resources
+    default_request: Resources
+
+
+class LimitRange(Object, frozen=True, kw_only=True, cache_hash=True):
+    items: tuple[LimitItem, ...]
+
+
+class RuntimeClass(Object, frozen=True, kw_only=True, cache_hash=True):
+    overhead: Resources = NOTHING
+    selector: Labels = NO_LABELS
+    tolerations: tuple[Toleration, ...] = ()
+
+
+class PriorityClass(Object, frozen=True, kw_only=True):
+    global_default: bool
+    value: int
+
+
+class Quota(Object, frozen=True, kw_only=True):
+    hard: Resources
+    used: Resources | None  # None until the quota controller has counted
+    scopes: tuple[Requirement, ...]
+
+
+class Namespace(Object, frozen=True, kw_only=True):
+    pass
+
+
+class Blueprint(Object, frozen=True, kw_only=True):
+    """An object that workloads take their templates from, such as a TrainingRuntime."""
+
+    document: bytes
+
+
+class Booking(Object, frozen=True, kw_only=True):
+    """A Kueue Workload: what Kueue really reserved for its owner."""
+
+    queue: str
+    cluster_queue: str
+    admitted: bool
+    finished: bool
+    pod_sets: tuple[tuple[str, int, Resources], ...]  # name, count, usage of one pod
+
+
+class Unreadable(Object, frozen=True, kw_only=True):
+    """Stands in for an object that could not be read, so that what depends on it can say so."""
+
+    path: tuple[str | int, ...]
+    message: str
+    node: str = ""  # where a pod holds resources that we cannot count

@@ -1,0 +1,89 @@
+"""The parts of a pod spec that decide its cost and where it can run."""
+
+from typing import Literal
+
+from footprint.model.meta import NO_LABELS, Labels, Record
+from footprint.resources import NOTHING, Resources
+
+ContainerType = Literal["Container", "InitContainer", "Sidecar"]
+
+
+class Requirements(Record, frozen=True):
+    requests: Resources = NOTHING
+    limits: Resources = NOTHING
+
+
+class Container(Record, frozen=True):
+    name: str
+    type: ContainerType = "Container"
+    requests: Resources = NOTHING
+    limits: Resources = NOTHING
+    restarts_on_resize: tuple[str, ...] = ()  # resources whose resizePolicy is RestartContainer
+
+
+class FieldRef(Record, frozen=True):
+    """A `resourceFieldRef`: `container` and `env` for a variable, or `volume` and `path` for a file."""
+
+    resource: str
+    divisor: int
+    target: str  # containerName
+    container: str = ""
+    env: str = ""
+    volume: str = ""
+    path: str = ""
+
+
+class HostPort(Record, frozen=True):
+    port: int
+    protocol: str
+    ip: str  # empty for every address
+
+
+class Requirement(Record, frozen=True):
+    key: str
+    operator: str
+    values: tuple[str, ...] = ()
+
+
+class NodeTerm(Record, frozen=True):
+    labels: tuple[Requirement, ...]
+    fields: tuple[Requirement, ...]
+
+
+class Toleration(Record, frozen=True):
+    key: str = ""
+    operator: str = "Equal"
+    value: str = ""
+    effect: str = ""
+
+
+class Placement(Record, frozen=True, cache_hash=True):
+    node_name: str = ""
+    selector: Labels = NO_LABELS
+    affinity: tuple[NodeTerm, ...] | None = None
+    tolerations: tuple[Toleration, ...] = ()
+    unmodelled: tuple[str, ...] = ()  # hard constraints that we cannot judge, named for people
+
+
+ANYWHERE = Placement()
+
+
+class PodSpec(Record, frozen=True, cache_hash=True):
+    """Equal specs share one record, and one evaluation."""
+
+    containers: tuple[Container, ...]  # init containers and sidecars first, in their order
+    pod_level: Requirements | None = None
+    overhead: Resources = NOTHING
+    runtime_class: str = ""
+    priority_class: str = ""
+    has_deadline: bool = False
+    cross_namespace_affinity: bool = False
+    host_network: bool = False
+    windows: bool = False
+    host_ports: tuple[HostPort, ...] = ()
+    field_refs: tuple[FieldRef, ...] = ()
+    claims: tuple[str, ...] = ()  # DRA claims, named for people
+    placement: Placement = ANYWHERE
+
+    def container(self, name: str) -> Container | None:
+        return next((container for container in self.containers if container.name == name), None)

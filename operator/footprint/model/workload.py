@@ -1,0 +1,46 @@
+"""A workload, reduced to the pods that it asks for."""
+
+from collections.abc import Callable
+
+from footprint.model.meta import NO_LABELS, Key, Labels, Object, Record
+from footprint.model.spec import PodSpec
+
+
+class PodSet(Record, frozen=True):
+    """Pods of one template. The name and count are Kueue's, less reclaimable pods."""
+
+    name: str
+    count: int
+    template: PodSpec  # with whatever the workload's controller injects
+    selector: Labels = NO_LABELS  # a live pod joins the set whose selector matches the most labels
+    charged: PodSpec | None = None  # what Kueue charges, where that is not the template
+
+
+class Rollout(Record, frozen=True):
+    """A rolling update's allowances, in pods."""
+
+    surge: int
+    unavailable: int
+
+
+class Deferred(Record, frozen=True):
+    """A plan that needs another object, as a TrainJob needs its runtime."""
+
+    source: Key
+    document: bytes  # the workload, as JSON
+    resolve: Callable[[bytes, bytes], "Plan"]  # (document, the source's Blueprint.document)
+
+
+class Plan(Record, frozen=True):
+    pod_sets: tuple[PodSet, ...] = ()
+    finished: bool = False
+    suspended: bool = False
+    on_every_node: bool = False  # the nodes decide the count; the pod set's own is a fallback
+    rollout: Rollout | None = None
+    deferred: Deferred | None = None
+    incomplete: str = ""  # why the pod sets may not be the whole story; makes the verdict Unknown
+
+
+class Workload(Object, frozen=True, kw_only=True):
+    plan: Plan
+    queue: str = ""

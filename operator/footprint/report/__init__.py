@@ -1,0 +1,1 @@
+"""From what is known of a cluster to the reports about it."""

@@ -1,0 +1,104 @@
+"""Resource maps, and what Kubernetes infers from a resource's name."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
+
+from footprint import quantity
+from footprint.quantity import MILLI, UNIT
+
+CPU = "cpu"
+MEMORY = "memory"
+EPHEMERAL_STORAGE = "ephemeral-storage"
+PODS = "pods"
+HUGEPAGES_PREFIX = "hugepages-"
+
+
+class Resources(dict[str, int]):
+    """Resource name to nano-units. Hashable and widely shared, so never changed once built."""
+
+    __slots__ = ()
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+    def __add__(self, other: Mapping[str, int]) -> "Resources":
+        result = Resources(self)
+        for name, value in other.items():
+            result[name] = result.get(name, 0) + value
+        return result
+
+    def __sub__(self, other: "Resources") -> "Resources":
+        return self + other * -1
+
+    def __mul__(self, count: int) -> "Resources":
+        return Resources({name: value * count for name, value in self.items()})
+
+    def at_least(self, other: Mapping[str, int]) -> "Resources":
+        """The larger of each resource."""
+        return Resources(self | {name: max(value, self.get(name, value)) for name, value in other.items()})
+
+    def filled_from(self, defaults: Mapping[str, int]) -> "Resources":
+        return Resources({**defaults, **self})
+
+    def only(self, keep: Callable[[str], bool]) -> "Resources":
+        return Resources({name: value for name, value in self.items() if keep(name)})
+
+    def nonzero(self) -> "Resources":
+        return Resources({name: value for name, value in self.items() if value})
+
+    def to_milli(self) -> "Resources":
+        """As the API server stores them."""
+        return Resources({name: quantity.round_up(value, MILLI) for name, value in self.items()})
+
+    def to_units(self) -> "Resources":
+        """As the scheduler and Kueue count them: millicores, and whole units of everything else."""
+        return Resources({name: quantity.round_up(value, _step(name)) for name, value in self.items()})
+
+    def to_text(self) -> dict[str, str]:
+        return {name: show(name, quantity.round_up(self[name], _step(name))) for name in sorted(self)}
+
+
+NOTHING = Resources()
+
+
+def total(maps: Iterable[Mapping[str, int]]) -> Resources:
+    return sum(maps, NOTHING)
+
+
+def _step(name: str) -> int:
+    return MILLI if name.rpartition(".")[2] == CPU else UNIT
+
+
+@lru_cache(maxsize=4096)
+def show(name: str, value: int) -> str:
+    """An exact value in the form that people use for this resource, or for a quota on it."""
+    is_size = name.endswith((MEMORY, "storage")) or HUGEPAGES_PREFIX in name or value >= 10**6 * UNIT
+    return quantity.shortest(value) if is_size else quantity.exact(value)
+
+
+def is_hugepages(name: str) -> bool:
+    return name.startswith(HUGEPAGES_PREFIX)
+
+
+def is_extended(name: str) -> bool:
+    return "/" in name and "kubernetes.io/" not in name and not name.startswith("requests.")
+
+
+def is_compute(name: str) -> bool:
+    return name in (CPU, MEMORY)
+
+
+def is_pod_level(name: str) -> bool:
+    """Whether a pod's own `spec.resources` may name it."""
+    return is_compute(name) or is_hugepages(name)
+
+
+def is_gpu(name: str) -> bool:
+    """Whole GPUs of any vendor, and NVIDIA's MIG and shared slices."""
+    return name.endswith(("/gpu", "/gpu.shared", "intel.com/i915", "intel.com/xe")) or name.startswith(
+        "nvidia.com/mig-"
+    )
+
+
+def gpus(resources: Mapping[str, int]) -> int:
+    return sum(value for name, value in resources.items() if is_gpu(name)) // UNIT

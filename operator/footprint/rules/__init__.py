@@ -1,0 +1,1 @@
+"""One file for each upstream program's way of doing the sum."""
