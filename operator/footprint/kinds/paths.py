@@ -1,0 +1,24 @@
+"""Paths into a document, such as spec.roles[0].template."""
+
+import re
+
+from footprint.manifest.field import Field, Path
+
+_STEP = r"[^\s.\[\]${}*]+(?:\[[0-9]{1,9}\])*"
+
+
+def read_path(text: Field) -> Path:
+    written = text.required().text()
+    if not re.fullmatch(rf"{_STEP}(?:\.{_STEP})*", written):
+        raise text.error(f"{written[:60]!r} is not a path; write one such as spec.template or spec.roles[0].template")
+    return tuple(key or int(index) for key, index in re.findall(r"([^.\[\]]+)|\[([0-9]+)\]", written))
+
+
+def follow(field: Field, path: Path) -> Field:
+    """As with any `Field`, what is missing is no error."""
+    for step in path:
+        if isinstance(step, str):
+            field = field[step]
+        else:
+            field = next((item for item in field if item.path[-1] == step), Field(None, field, step))
+    return field
