@@ -3,10 +3,17 @@
 Watches, RBAC and command-line names all follow from `REGISTRY`.
 """
 
-from footprint.kinds import apps, batch
+from footprint.kinds import apps, appwrapper, batch, jobset, kubeflow, lws, ray, spark, trainer
 from footprint.kinds.base import Kind
 
-REGISTRY: tuple[Kind, ...] = (
+_WRAPPABLE = (
     *apps.KINDS,
     *batch.KINDS,
+    *jobset.KINDS,
+    *kubeflow.KINDS,
+    *lws.KINDS,
+    *ray.KINDS,
+    *spark.KINDS,
+    *trainer.KINDS,
 )
+REGISTRY: tuple[Kind, ...] = (*_WRAPPABLE, appwrapper.kind(_WRAPPABLE))

@@ -17,8 +17,11 @@ def read_path(text: Field) -> Path:
 def follow(field: Field, path: Path) -> Field:
     """As with any `Field`, what is missing is no error."""
     for step in path:
-        if isinstance(step, str):
-            field = field[step]
-        else:
-            field = next((item for item in field if item.path[-1] == step), Field(None, field, step))
+        field = field[step] if isinstance(step, str) else _item(field, step)
     return field
+
+
+def _item(items: Field, index: int) -> Field:
+    if items and not isinstance(items.value, list):
+        raise items.error("must be a list")
+    return Field(items.value[index] if index < len(items.value or ()) else None, items, index)

@@ -1,0 +1,29 @@
+"""What controllers add to a template on its way to becoming a pod."""
+
+from msgspec.structs import replace
+
+from footprint import quantity
+from footprint.model import Container, PodSet, PodSpec
+from footprint.resources import CPU, MEMORY, Resources
+
+
+def compute(cpu: str, memory: str) -> Resources:
+    return Resources({CPU: quantity.parse(cpu), MEMORY: quantity.parse(memory)})
+
+
+def with_container(spec: PodSpec, container: Container) -> PodSpec:
+    """The container goes after the others of its type; sidecars are among the init containers."""
+    containers = sorted((*spec.containers, container), key=lambda item: item.type == "Container")
+    return replace(spec, containers=tuple(containers))
+
+
+def with_uncharged(pod_set: PodSet, container: Container) -> PodSet:
+    """For a container that the pods get and that Kueue does not know of."""
+    return replace(
+        pod_set, template=with_container(pod_set.template, container), charged=pod_set.charged or pod_set.template
+    )
+
+
+def with_unmodelled(spec: PodSpec, constraint: str) -> PodSpec:
+    unmodelled = tuple(dict.fromkeys((*spec.placement.unmodelled, constraint)))
+    return replace(spec, placement=replace(spec.placement, unmodelled=unmodelled))

@@ -1,0 +1,97 @@
+"""SparkApplication. Spark builds the pods from its configuration, and Kueue reads only a few fields of the spec."""
+
+import re
+from typing import Any
+
+from msgspec.structs import replace
+
+from footprint.kinds.base import Kind
+from footprint.kinds.spark_sizes import Role, charged_resources, real_resources
+from footprint.manifest.field import Field
+from footprint.manifest.spec import read_container, read_spec
+from footprint.model import Labels, Plan, PodSet, PodSpec, Requirements
+
+_FINISHED = ("COMPLETED", "FAILED", "SUBMISSION_FAILED")
+_SETTINGS = ("affinity", "priorityClassName", "schedulerName", "hostNetwork")
+
+
+def _read(obj: Field) -> Plan:
+    spec = obj["spec"].required()
+    instances, conf = spec["executor"]["instances"], spec["sparkConf"]
+    allocation = spec["dynamicAllocation"]
+    dynamic = allocation["enabled"].flag() or conf["spark.dynamicAllocation.enabled"].text().lower() == "true"
+    only_in_conf = not instances and bool(conf["spark.executor.instances"].text())
+    # The operator's default of one executor, which does not heed dynamic allocation that is set in sparkConf.
+    executors = instances.count(0 if only_in_conf or allocation["enabled"].flag() else 1)
+
+    incomplete = ""
+    if spec["mode"].text() not in ("", "cluster"):
+        incomplete = "outside cluster mode the driver has no pod of its own, and the figures assume one"
+    elif dynamic:
+        incomplete = "dynamic allocation decides the number of executors; the figures are for spec.executor.instances"
+    elif only_in_conf:
+        incomplete = "executors are not counted, here or by Kueue, unless spec.executor.instances gives their number"
+    return Plan(
+        (_pod_set(Role(spec, "driver"), 1), _pod_set(Role(spec, "executor"), executors)),
+        finished=obj["status"]["applicationState"]["state"].text() in _FINISHED,
+        suspended=spec["suspend"].flag(),
+        incomplete=incomplete,
+    )
+
+
+def _pod_set(role: Role, count: int) -> PodSet:
+    real = _pod(role, role.spec["template"]["spec"], real_resources(role))
+    charged = _pod(role, Field(None), charged_resources(role))
+    return PodSet(role.name, count, real, Labels({"spark-role": role.name}), charged)
+
+
+def _pod(role: Role, base: Field, resources: Requirements) -> PodSpec:
+    """The pod template, if any, with the role's own fields laid over it."""
+    own, default_name = role.spec, f"spark-kubernetes-{role.name}"
+    containers = list(base["containers"]) or [Field({})]
+    main = next((item for item in containers if item["name"].value == default_name), containers[0])
+    others = [*(item for item in containers if item is not main), *own["sidecars"]]
+    inits = [*base["initContainers"], *own["initContainers"]]
+    for item in (main, *others, *inits):
+        read_container(item)  # so that a mistake is named where it was written
+
+    name = main["name"].text() or default_name
+    mounted = {mount["name"].text() for mount in own["volumeMounts"]}
+    pod = base.mapping() | {key: own[key].value for key in _SETTINGS if own[key]}
+    pod |= {
+        "containers": [main.mapping() | {"name": name, "env": _values(*main["env"], *own["env"])}, *_values(*others)],
+        "initContainers": _values(*inits),
+        "nodeSelector": base["nodeSelector"].labels() | _node_selector(role),
+        "tolerations": _values(*base["tolerations"], *own["tolerations"]),
+        "volumes": _values(*base["volumes"], *(item for item in role.app["volumes"] if item["name"].text() in mounted)),
+    }
+    spec = read_spec(Field(pod, role.app, role.name))
+    spark = spec.containers[len(inits)]
+    sized = replace(
+        spark,
+        requests=resources.requests.filled_from(spark.requests),
+        limits=resources.limits.filled_from(spark.limits),
+    )
+    return replace(spec, containers=tuple(sized if item is spark else item for item in spec.containers))
+
+
+def _node_selector(role: Role) -> dict[str, str]:
+    prefix = re.compile(rf"spark\.kubernetes\.(?:{role.name}\.)?node\.selector\.(.+)")
+    in_conf = {match[1]: value.text() for key, value in role.conf.entries() if (match := prefix.fullmatch(key))}
+    return in_conf | role.app["nodeSelector"].labels() | role.spec["nodeSelector"].labels()
+
+
+def _values(*fields: Field) -> list[Any]:
+    return [field.value for field in fields]
+
+
+KINDS = (
+    Kind(
+        group="sparkoperator.k8s.io",
+        kind="SparkApplication",
+        plural="sparkapplications",
+        versions=("v1beta2",),
+        short_names=("sparkapp",),
+        read=_read,
+    ),
+)
