@@ -1,0 +1,47 @@
+# Every target sets up what it needs, given Linux, Python 3.11+ and make.
+
+PYTHON ?= python3
+BIN := .venv/bin
+PINS := operator/constraints.txt
+INSTALLED := .venv/.installed
+
+.PHONY: help install demo test lint bench e2e generate pins
+
+help: ## List the targets
+	@sed -n 's/^\([a-z0-9]*\):.*## /\1\t/p' Makefile | expand -t 10
+
+install: $(INSTALLED) ## Create .venv, with the commands and the development tools
+
+demo: $(INSTALLED) ## Run the operator on a local control plane; KEEP=1 leaves it running
+	@exec $(BIN)/python -m footprint.sandbox $(if $(filter-out 0,$(KEEP)),--keep) $(ARGS)
+
+test: $(INSTALLED) ## Run the unit, conformance and integration tests; ARGS go to pytest
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+lint: $(INSTALLED) ## Check style, types and import layers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(INSTALLED) ## Run the benchmarks; ARGS go to them
+	$(BIN)/python -m tests.benchmark $(ARGS)
+
+e2e: $(INSTALLED) ## Test the image on a kind cluster (needs Docker)
+	tests/e2e/kind.sh
+
+generate: $(INSTALLED) ## Rewrite the generated files
+	$(BIN)/python -m tests.generate
+
+pins: ## Move every dependency to its newest allowed version
+	$(PYTHON) -m venv --clear build/pins
+	build/pins/bin/python -m pip install --quiet --editable '.[dev]'
+	build/pins/bin/python -m pip freeze --exclude-editable > $(PINS)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+$(INSTALLED): pyproject.toml $(PINS) | $(BIN)/pip
+	@echo "Installing Python dependencies into .venv"
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint $(PINS) --editable '.[dev]'
+	@touch $@
