@@ -1,0 +1,3 @@
+from footprint.sandbox.demo import main
+
+main()

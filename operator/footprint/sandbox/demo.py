@@ -1,0 +1,131 @@
+"""`make demo`: the operator at work on examples/, on a control plane that lasts as long as this command."""
+
+import argparse
+import json
+import shlex
+import signal
+import sys
+import sysconfig
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from footprint.sandbox import binaries
+from footprint.sandbox.control_plane import ControlPlane
+from footprint.sandbox.operator_process import OperatorProcess
+from footprint.sandbox.process import SandboxError, wait_until
+
+CRDS = Path("crds")
+EXAMPLES = Path("examples")
+QUIET_SECONDS = 2
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m footprint.sandbox", description=__doc__)
+    parser.add_argument("--keep", action="store_true", help="keep running until Ctrl-C, to explore with kubectl")
+    parser.add_argument("--kube-version", choices=binaries.VERSIONS, default=binaries.DEFAULT_VERSION)
+    options = parser.parse_args()
+    if not (CRDS.is_dir() and EXAMPLES.is_dir()):
+        parser.error(f"run this from the top of a checkout, beside {CRDS}/ and {EXAMPLES}/")
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, _leave)
+    try:
+        _run(options.kube_version, options.keep)
+    except SandboxError as error:
+        sys.exit(f"\nThe demo failed: {error}")
+
+
+def _leave(number: int, _frame: object) -> None:
+    # make passes on a signal that we may have had already, and a second one would cut the clean-up short.
+    for repeat in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(repeat, signal.SIG_IGN)
+    sys.exit(128 + number)
+
+
+def _run(version: str, keep: bool) -> None:
+    with _step(f"Fetching Kubernetes {binaries.VERSIONS[version]} (about 160 MB, the first time only)"):
+        binaries.kubernetes(version)
+    print("Starting etcd and kube-apiserver on loopback", flush=True)
+    with ControlPlane(version) as plane:
+        with _step(f"Installing {CRDS}/"):
+            plane.install_crds(CRDS)
+        with _step("Starting kube-scheduler, kube-controller-manager and a stand-in for the kubelets"):
+            for process in (plane.scheduler, plane.controller_manager, plane.fake_kubelet):
+                process.start()
+        with _step(f"Applying {EXAMPLES}/"):
+            _apply_examples(plane)
+        with _step("Starting footprint-operator"):
+            operator = OperatorProcess(plane, kubeconfig=plane.admin_kubeconfig)
+            operator.start()
+        with _step("Waiting for its reports"):
+            _settle(plane, "footprints", "nodefootprints", "namespacefootprints", "pods")
+        _show(plane)
+        if keep:
+            _stay(plane, operator)
+    print("\nStopped and cleaned up. To look around for yourself: make demo KEEP=1")
+
+
+@contextmanager
+def _step(what: str) -> Iterator[None]:
+    print(what, end="", flush=True)
+    started = time.monotonic()
+    yield
+    print(f" ({time.monotonic() - started:.0f} s)", flush=True)
+
+
+def _apply_examples(plane: ControlPlane) -> None:
+    def quotas_counted() -> bool:
+        quotas = json.loads(plane.kubectl("get", "resourcequotas", "-A", "-o", "json"))["items"]
+        return all(quota["status"].get("hard") for quota in quotas)
+
+    for path in sorted(EXAMPLES.glob("*.yaml")):
+        plane.kubectl("apply", "-f", path)
+        wait_until(quotas_counted, "the quota controller")  # until then, a quota stops nothing
+    _settle(plane, "replicasets", "pods")
+
+
+def _settle(plane: ControlPlane, *kinds: str) -> None:
+    """Wait until there are objects of every kind, and none of them is changing."""
+    previous: list[str] = []
+
+    def quiet() -> bool:
+        nonlocal previous
+        if previous:
+            time.sleep(QUIET_SECONDS)
+        template = "jsonpath={.items[*].metadata.resourceVersion}"
+        before, previous = previous, [plane.kubectl("get", kind, "-A", "-o", template) for kind in kinds]
+        return all(previous) and previous == before
+
+    wait_until(quiet, f"{', '.join(kinds)} to settle")
+
+
+def _show(plane: ControlPlane) -> None:
+    def kubectl(*args: str) -> None:
+        print(f"\n$ kubectl {shlex.join(args)}\n{plane.kubectl(*args).rstrip()}")
+
+    kubectl("get", "footprints", "-A")
+    kubectl("get", "nodefootprints")
+    kubectl("get", "namespacefootprints", "-A")
+    kubectl("get", "footprint", "deployment-api", "-o", "jsonpath={.status.findings[*].message}")
+
+    pod = json.loads(plane.kubectl("get", "pods", "-l", "app=api", "-o", "json"))["items"][0]["metadata"]
+    print(f"\nAnnotations of pod {pod['name']}:")
+    for key, value in pod.get("annotations", {}).items():
+        if key.startswith("kube-footprint.io/"):
+            print(f"  {key}: {value}")
+
+
+def _stay(plane: ControlPlane, operator: OperatorProcess) -> None:
+    path = shlex.quote(f"{plane.bin}:{sysconfig.get_path('scripts')}")
+    print(
+        f"\nRunning until Ctrl-C. In another terminal:\n\n"
+        f"  export KUBECONFIG={shlex.quote(str(plane.admin_kubeconfig))}\n"
+        f'  export PATH={path}:"$PATH"   # kubectl and its footprint plugin\n'
+        f"  kubectl get footprint deployment-web -o yaml\n\n"
+        f"Metrics are at {operator.url}/metrics, and the logs in {plane.directory}.",
+        flush=True,
+    )
+    status = operator.wait()
+    raise SandboxError(f"footprint-operator exited with status {status}\n{operator.logs}")
