@@ -1,7 +1,6 @@
 """Kinds that a user describes in the config file."""
 
 import re
-from difflib import get_close_matches
 
 from footprint.kinds import REGISTRY
 from footprint.kinds.base import MAIN, Kind
@@ -53,7 +52,7 @@ def read_kinds(items: Field) -> tuple[Kind, ...]:
 
 
 def _read_kind(item: Field) -> Kind:
-    _check_keys(item, ("group", "kind", "plural", "versions", "podSets"))
+    item.only_keys("group", "kind", "plural", "versions", "podSets")
     return Kind(
         group=_name(item["group"], rf"{_LABEL}(?:\.{_LABEL})*", "an API group with no version, such as argoproj.io"),
         kind=_name(item["kind"], r"[A-Z][A-Za-z0-9]{0,62}", "a kind, such as Rollout"),
@@ -67,7 +66,7 @@ def _read_kind(item: Field) -> Kind:
 def _read_pod_sets(items: Field) -> tuple[_Declared, ...]:
     declared: dict[str, _Declared] = {}
     for item in _some(items):
-        _check_keys(item, ("name", "template", "count", "selector"))
+        item.only_keys("name", "template", "count", "selector")
         name = _name(item["name"], _LABEL, "a name in lower case, such as worker") if item["name"] else MAIN
         if name in declared:
             raise item["name"].error(f"another pod set is named {name}; give each its own name")
@@ -77,14 +76,6 @@ def _read_pod_sets(items: Field) -> tuple[_Declared, ...]:
         item["selector"].mapping()  # `labels` lets an empty value of any type pass
         declared[name] = _Declared(name, read_path(item["template"]), count, item["selector"].labels())
     return tuple(declared.values())
-
-
-def _check_keys(item: Field, known: tuple[str, ...]) -> None:
-    for key, value in item.entries():
-        if key not in known:
-            close = get_close_matches(key, known, n=1)
-            fix = f"did you mean `{close[0]}`?" if close else f"the keys are {', '.join(known)}"
-            raise value.error(f"unknown key; {fix}")
 
 
 def _name(field: Field, pattern: str, expected: str) -> str:

@@ -49,7 +49,7 @@ def read_group(pod: Field) -> tuple[str, PodGroupRole] | None:
 
 def _role_hash(spec: Field, stored: bool) -> str:
     """Kueue hashes the pod after the API server's defaults, so a manifest first gets those that are always the same."""
-    tolerations = _structs(spec["tolerations"]) or []
+    tolerations = [_structs(item) for item in spec["tolerations"]]
     priority = spec["priority"].integer() if spec["priority"] or not stored else None
     shape = {
         "affinity": _structs(spec["affinity"]),
@@ -73,6 +73,7 @@ def _role_hash(spec: Field, stored: bool) -> str:
 
 def _container(container: Field, stored: bool) -> dict[str, Any]:
     ports = [port.mapping() if stored else {"protocol": "TCP"} | port.mapping() for port in container["ports"]]
+    ports = [port | {"hostPort": port.get("hostPort") or None} for port in ports]
     return {
         "ports": _structs(Field(ports, container, "ports")) or None,
         "resources": {"requests": _requests(container["resources"], stored)},

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from footprint.kinds import jobset
 from footprint.kinds.base import ApiResource, Kind
 from footprint.kinds.inject import with_uncharged
-from footprint.manifest.field import Field, InputError
+from footprint.manifest.field import Field
 from footprint.manifest.meta import has_condition
 from footprint.manifest.spec import read_requirements
 from footprint.model import Container, Deferred, Key, Plan
@@ -37,8 +37,8 @@ def _read(obj: Field) -> Plan:
     overrides = [key for key in ("podSpecOverrides", "podTemplateOverrides") if spec[key].value]
     if overrides:
         plan = replace(plan, incomplete=f"spec.{overrides[0]} is not applied, and may change where the pods can run")
-    namespace = obj["metadata"]["namespace"].text() if kind == _RUNTIME.kind else ""
-    return replace(plan, deferred=Deferred(Key(_GROUP, kind, namespace, name), _document(obj, plan), _resolve))
+    source = Key(_GROUP, kind, "", name)  # the engine adds the workload's namespace, which a file may leave out
+    return replace(plan, deferred=Deferred(source, _document(obj, plan), _resolve))
 
 
 def _document(obj: Field, plan: Plan) -> bytes:
@@ -64,17 +64,13 @@ def _document(obj: Field, plan: Plan) -> bytes:
 def _resolve(document: bytes, runtime_document: bytes) -> Plan:
     job, runtime = json.loads(document), Field(json.loads(runtime_document))
     spec, policy = runtime["spec"], runtime["spec"]["mlPolicy"]
-    try:
-        for patch in job["patches"]:
-            _patch(spec["template"], patch)
-        for replicated in spec["template"]["spec"]["replicatedJobs"]:
-            _configure(replicated, policy, job)
-        pod_sets = jobset.read_pod_sets(spec["template"], job["succeeded"])
-        if policy["flux"]:
-            pod_sets = tuple(with_uncharged(item, _FLUX_INSTALLER) if item.name == _NODE else item for item in pod_sets)
-    except InputError as error:
-        source = f"{runtime['kind'].text()} {runtime['metadata']['name'].text()}"
-        raise InputError(f"with {source}: {error}", ("spec", "runtimeRef")) from None
+    for patch in job["patches"]:
+        _patch(spec["template"], patch)
+    for replicated in spec["template"]["spec"]["replicatedJobs"]:
+        _configure(replicated, policy, job)
+    pod_sets = jobset.read_pod_sets(spec["template"], job["succeeded"])
+    if policy["flux"]:
+        pod_sets = tuple(with_uncharged(item, _FLUX_INSTALLER) if item.name == _NODE else item for item in pod_sets)
     return Plan(pod_sets, finished=job["finished"], suspended=job["suspended"], incomplete=job["incomplete"])
 
 
