@@ -21,6 +21,9 @@ class Resources(dict[str, int]):
     def __hash__(self) -> int:  # type: ignore[override]
         return hash(frozenset(self.items()))
 
+    def __str__(self) -> str:
+        return ", ".join(f"{name} {show(name, self[name])}" for name in sorted(self)) or "none"
+
     def __add__(self, other: Mapping[str, int]) -> "Resources":
         result = Resources(self)
         for name, value in other.items():
@@ -36,6 +39,10 @@ class Resources(dict[str, int]):
     def at_least(self, other: Mapping[str, int]) -> "Resources":
         """The larger of each resource."""
         return Resources(self | {name: max(value, self.get(name, value)) for name, value in other.items()})
+
+    def at_most(self, other: Mapping[str, int]) -> "Resources":
+        """The smaller of each resource, where both have it."""
+        return Resources(self | {name: min(value, self.get(name, value)) for name, value in other.items()})
 
     def filled_from(self, defaults: Mapping[str, int]) -> "Resources":
         return Resources({**defaults, **self})
@@ -61,7 +68,20 @@ class Resources(dict[str, int]):
 NOTHING = Resources()
 
 
-def total(maps: Iterable[Mapping[str, int]]) -> Resources:
+class Sum(dict[str, int]):
+    """A running total that forgets a name when it returns to zero."""
+
+    __slots__ = ()
+
+    def add(self, values: Mapping[str, int], times: int = 1) -> None:
+        for name, value in values.items():
+            if result := self.get(name, 0) + value * times:
+                self[name] = result
+            else:
+                self.pop(name, None)
+
+
+def total(maps: Iterable[Resources]) -> Resources:
     return sum(maps, NOTHING)
 
 
@@ -74,6 +94,16 @@ def show(name: str, value: int) -> str:
     """An exact value in the form that people use for this resource, or for a quota on it."""
     is_size = name.endswith((MEMORY, "storage")) or HUGEPAGES_PREFIX in name or value >= 10**6 * UNIT
     return quantity.shortest(value) if is_size else quantity.exact(value)
+
+
+def approximate(name: str, value: int) -> str:
+    """For a narrow column: a size that has no short exact form is rounded, as in 22.3Gi."""
+    text = show(name, value)
+    if len(text) > 6 and name.endswith((MEMORY, "storage")):
+        for power, suffix in ((50, "Pi"), (40, "Ti"), (30, "Gi"), (20, "Mi")):
+            if value >= UNIT << power:
+                return f"{value / (UNIT << power):.1f}{suffix}"
+    return text
 
 
 def is_hugepages(name: str) -> bool:

@@ -20,6 +20,11 @@ class ApiResource(Record, frozen=True, kw_only=True):
     builtin: bool = False  # served by every cluster, which also rounds and prunes its pod templates
 
     @property
+    def id(self) -> tuple[str, str]:
+        """The first two parts of its objects' keys."""
+        return self.group, self.kind
+
+    @property
     def qualified_name(self) -> str:
         return f"{self.plural}.{self.group}" if self.group else self.plural
 

@@ -1,6 +1,7 @@
 """Typed access to plain data, with errors that name the field."""
 
 from collections.abc import Iterator
+from difflib import get_close_matches
 from typing import Any, TypeVar
 
 from footprint import quantity
@@ -58,6 +59,14 @@ class Field:
         if self.value is None:
             raise self.error("is required")
         return self
+
+    def only_keys(self, *known: str) -> None:
+        """Refuses a misspelt key, which would otherwise read as a missing one."""
+        for key in self.mapping():
+            if key not in known:
+                close = get_close_matches(str(key), known, n=1)
+                fix = f"did you mean `{close[0]}`?" if close else f"expected one of {', '.join(known)}"
+                raise self[key].error(f"unknown key; {fix}")
 
     def mapping(self) -> dict[str, Any]:
         return self._typed(dict, {})

@@ -65,11 +65,7 @@ def read_container(container: Field, kind: ContainerType = "Container") -> Conta
 
 
 def read_requirements(resources: Field) -> Requirements:
-    for key in resources.mapping():
-        if key not in _RESOURCES_KEYS:
-            close = get_close_matches(str(key).lower(), _RESOURCES_KEYS, n=1)
-            fix = f"did you mean `{close[0]}`?" if close else "it belongs under `requests` or `limits`"
-            raise resources[key].error(f"unknown key; {fix}")
+    resources.only_keys(*_RESOURCES_KEYS)
     return Requirements(resources["requests"].resources(), resources["limits"].resources())
 
 

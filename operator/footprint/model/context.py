@@ -11,6 +11,9 @@ class Taint(Record, frozen=True):
     effect: str
 
 
+CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
+
+
 class Node(Object, frozen=True, kw_only=True):
     labels: Labels
     taints: tuple[Taint, ...]  # those that repel pods; a cordon is one of them
@@ -44,7 +47,7 @@ class PriorityClass(Object, frozen=True, kw_only=True):
     value: int
 
 
-class Quota(Object, frozen=True, kw_only=True):
+class Quota(Object, frozen=True, kw_only=True, cache_hash=True):
     hard: Resources
     used: Resources | None  # None until the quota controller has counted
     scopes: tuple[Requirement, ...]
@@ -76,3 +79,4 @@ class Unreadable(Object, frozen=True, kw_only=True):
     path: tuple[str | int, ...]
     message: str
     node: str = ""  # where a pod holds resources that we cannot count
+    finished: bool = False

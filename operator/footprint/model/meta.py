@@ -38,6 +38,11 @@ class Key(NamedTuple):
         return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
 
 
+def pod_group_key(namespace: str, name: str) -> Key:
+    """A Kueue pod group is no object, so it takes a kind that the core group does not have."""
+    return Key("", "PodGroup", namespace, name)
+
+
 class Owner(Record, frozen=True):
     key: Key
     api_version: str

@@ -47,8 +47,9 @@ class Pod(Object, frozen=True, kw_only=True):
     qos_class: str = ""
     resize: ResizeStatus | None = None
     role: PodGroupRole | None = None
+    queue: str = ""
 
     # Only for pods with a resourceFieldRef in their environment.
-    starts: tuple[tuple[str, str], ...] = ()  # container, start time
+    runs: Labels = NO_LABELS  # running container to "restarts@start time"
     spec_changes: int = 0  # how many changes to the spec may have been resizes
     downward_annotation: str = ""  # what we wrote earlier, kept only where spec_changes is not zero

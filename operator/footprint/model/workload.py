@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from footprint.model.meta import NO_LABELS, Key, Labels, Object, Record
+from footprint.model.pod import PodGroupRole
 from footprint.model.spec import PodSpec
 
 
@@ -44,3 +45,4 @@ class Plan(Record, frozen=True):
 class Workload(Object, frozen=True, kw_only=True):
     plan: Plan
     queue: str = ""
+    role: PodGroupRole | None = None  # for the manifest of a Pod

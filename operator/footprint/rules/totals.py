@@ -61,3 +61,14 @@ def qos_class(spec: PodSpec) -> str:
     if all(len(limited) == 2 and requested == limited for requested, limited in parts):
         return "Guaranteed"
     return "Burstable"
+
+
+def peak_init_container(spec: PodSpec, name: str) -> Container:
+    """The plain init container during which the pod needs the most of a resource. There must be one."""
+    sidecars, peaks = 0, []
+    for container in spec.containers:
+        if container.type == "InitContainer":
+            peaks.append((sidecars + container.requests.get(name, 0), container))
+        else:
+            sidecars += container.requests.get(name, 0)
+    return max(peaks, key=lambda peak: peak[0])[1]

@@ -1,9 +1,13 @@
 """What the engine is told, because the API cannot show it."""
 
+import re
+
 from footprint.kinds.base import Kind
+from footprint.manifest.field import InputError
 from footprint.model import Record, Version
 from footprint.rules.kueue import KueueSettings
 
+OLDEST_KNOWN: Version = (1, 32)
 NEWEST_VERIFIED: Version = (1, 34)
 
 
@@ -13,3 +17,11 @@ class Settings(Record, frozen=True, kw_only=True):
     kinds: tuple[Kind, ...] = ()  # besides the registry's
     ignored_resources: frozenset[str] = frozenset()  # cluster-level resources that the scheduler does not look for
     extended_resource_toleration: bool = False  # the admission plugin of that name is on
+
+
+def parse_version(text: str) -> Version:
+    """From 1.34, v1.34.3 or a provider's v1.34.3-gke.1."""
+    match = re.fullmatch(r"v?1\.([0-9]{1,3})(?:[.+-].*)?", text.strip())
+    if match is None:
+        raise InputError(f"{text!r} is not a Kubernetes version; write it like 1.34")
+    return 1, int(match[1])

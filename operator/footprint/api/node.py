@@ -1,0 +1,33 @@
+"""NodeFootprint: the report on one node."""
+
+from typing import Annotated
+
+from footprint.api.common import Findings, Metadata, Quantities, Type, doc
+
+
+class NodeSummary(Type, frozen=True, kw_only=True):
+    cpu: Annotated[str, doc("Reserved against allocatable cpu.")]
+    memory: Annotated[str, doc("Reserved against allocatable memory, rounded.")]
+    gpu: Annotated[str, doc("Reserved against allocatable GPUs of all vendors.")] = ""
+    pods: Annotated[str, doc("Pods against pod slots.")]
+
+
+class NodeFootprintStatus(Type, frozen=True, kw_only=True):
+    allocatable: Annotated[Quantities, doc("What the node offers to pods.")]
+    reserved: Annotated[Quantities, doc("What the scheduler holds for the pods bound here, resizes included.")]
+    limits: Annotated[Quantities, doc("The sum of those pods' limits.")]
+    free: Annotated[Quantities, doc("Allocatable less reserved, never below zero.")]
+    pods: Annotated[int, doc("Pods bound here that have not finished.")]
+    overcommitted: Annotated[bool, doc("Whether more of some resource is reserved than is allocatable.")]
+    partial: Annotated[bool, doc("Whether pods may be missing from these figures. A finding says why.")] = False
+    summary: Annotated[NodeSummary | None, doc("The columns of kubectl get. For people: do not parse them.")] = None
+    findings: Findings
+
+
+class NodeFootprint(Type, frozen=True):
+    """What is reserved on one node, against what it offers."""
+
+    api_version: str
+    kind: str
+    metadata: Metadata
+    status: Annotated[NodeFootprintStatus, doc("The node's figures and findings.")]

@@ -1,0 +1,186 @@
+"""Every finding's stable reason, with what it means and how to fix it. The findings page is generated from here."""
+
+from enum import Enum
+from typing import NamedTuple
+
+from footprint.api.common import Severity, Verdict
+
+
+class Advice(NamedTuple):
+    severity: Severity
+    meaning: str
+    fix: str
+
+
+class Reason(Enum):
+    InvalidResources = Advice(
+        "error",
+        "The API server refuses the pod's resources, often because a LimitRange default landed below a request. "
+        "The workload itself may be accepted and then never get a pod.",
+        "Write both the request and the limit in the container, or correct the value that the message names.",
+    )
+    LimitRangeViolation = Advice(
+        "error",
+        "The pod breaks a LimitRange's minimum, maximum or ratio, possibly through a value that was filled in for it.",
+        "Write a request and a limit within the bound, or change the LimitRange.",
+    )
+    RuntimeClassMismatch = Advice(
+        "error",
+        "The RuntimeClass is missing, or the template's overhead or node selector contradicts it.",
+        "Create the class (offline, add it to the input), and leave `overhead` out of the template.",
+    )
+    QuotaNeedsResources = Advice(
+        "error",
+        "A ResourceQuota on cpu or memory demands that value of every container, init containers too, "
+        "even while the quota is empty.",
+        "Set the value on the named container, or add a LimitRange with defaults.",
+    )
+    QuotaExceeded = Advice(
+        "error",
+        "A ResourceQuota has no room for some of the pods, so the API server will refuse them.",
+        "Raise the quota, free some of it, or ask for less. The NamespaceFootprint shows the headroom.",
+    )
+    RolloutBlocked = Advice(
+        "warning",
+        "A rolling update must add a pod before it may remove one, and a ResourceQuota has no room for it.",
+        "Set `maxUnavailable` to 1 or more, or leave room in the quota for one more pod.",
+    )
+    NoNodeFits = Advice(
+        "error",
+        "No current node could take the pod, even if it were empty. Autoscaling is not predicted.",
+        "Ask for less, correct the selector or tolerations, or add a suitable node.",
+    )
+    NoRoom = Advice(
+        "warning",
+        "Some node could take the pod, but not now. Preemption and autoscaling are not predicted.",
+        "Wait, free room on one node, or use more and smaller pods.",
+    )
+    KubeletWouldReject = Advice(
+        "error",
+        "`nodeName` bypasses the scheduler. The API server accepts the pod, and the kubelet then fails it.",
+        "Select the node with `nodeSelector` or affinity so that the pod waits, or ask for less.",
+    )
+    ExtendedResourceIgnored = Advice(
+        "warning",
+        "The pod is bound to a node that does not list an extended resource. The kubelet runs it without the device.",
+        "Bind it to a node that has the resource, or let the scheduler choose.",
+    )
+    UnmodelledConstraint = Advice(
+        "info",
+        "The resources fit, but the pod has a hard constraint that kube-footprint does not judge.",
+        "Nothing is known to be wrong. If the pod stays Pending, read the scheduler's events.",
+    )
+    DevicesNotCounted = Advice(
+        "info",
+        "The pod claims devices through Dynamic Resource Allocation. They are in none of the figures.",
+        "Read the named ResourceClaim or ResourceClaimTemplate for the devices and their number.",
+    )
+    KueueMismatch = Advice(
+        "warning",
+        "Kueue charges, or has booked, something other than what the pods hold.",
+        "Write the requests out in the template. After a resize or an injected sidecar, bring the template in line. "
+        "If Kueue excludes or transforms the resource, pass `--kueue-config`.",
+    )
+    DefaultFromMax = Advice(
+        "warning",
+        "A LimitRange with a `max` and no smaller default gives that maximum, as a request, to every container "
+        "that sets nothing.",
+        "Add `defaultRequest` to the LimitRange, or a request to the container.",
+    )
+    AmbiguousDefaults = Advice(
+        "warning",
+        "Several LimitRanges give different defaults, and the API server picks one at random for each pod. "
+        "The figures use the larger.",
+        "Keep the default in one LimitRange only, or write the value in the container.",
+    )
+    TemplateDrift = Advice(
+        "info",
+        "Live pods differ from the pod that the template would give now: a rollout, a changed LimitRange or "
+        "RuntimeClass, a resize or an injected container.",
+        "Compare `live` with `reserved`. Restart the pods to apply the change, or allow for what is injected.",
+    )
+    InitContainerDominates = Advice(
+        "info",
+        "An init container sets the pod's total, which stays reserved for the pod's whole life.",
+        "Lower the init container's request, or start it before the sidecars.",
+    )
+    SuspiciousQuantity = Advice(
+        "warning",
+        "A valid quantity that is almost surely a slip, such as `memory: 512m`, which is half a byte.",
+        "Use `Mi` or `Gi` for sizes, and `m` or no suffix for cpu.",
+    )
+    EmptyPodResources = Advice(
+        "warning",
+        "A pod-level `resources` with no cpu or memory makes the pod BestEffort, whatever its containers ask for.",
+        "Remove the empty `resources` from the pod spec.",
+    )
+    PodResourcesDropped = Advice(
+        "warning",
+        "Before Kubernetes 1.34, the API server silently drops pod-level resources.",
+        "Put the requests and limits on the containers.",
+    )
+    ResizeInfeasible = Advice(
+        "warning",
+        "The node can never grant this in-place resize. The pod keeps what it has.",
+        "Resize back, or recreate the pod so that it is scheduled afresh.",
+    )
+    ResizeDeferred = Advice(
+        "warning",
+        "The node has no room for this in-place resize now. The scheduler already holds the larger size.",
+        "Free room on the node, resize back, or recreate the pod.",
+    )
+    ResizeFailed = Advice(
+        "warning",
+        "The kubelet accepted a resize and could not apply it, as with a memory limit below usage or a limit of 0.",
+        "Choose a limit above current usage, or restart the container.",
+    )
+    DownwardNodeFallback = Advice(
+        "warning",
+        "A `resourceFieldRef` names a limit that is not set, so the container is told the whole node's allocatable.",
+        "Set the limit, or refer to the request.",
+    )
+    DownwardStale = Advice(
+        "warning",
+        "A variable was fixed when its container started, and a resize has changed its source, or may have.",
+        "Restart the container, set `resizePolicy` to RestartContainer, or read the value from a volume file.",
+    )
+    BadResourceFieldRef = Advice(
+        "error",
+        "A `resourceFieldRef` is invalid, or names a container that does not exist, so that its container "
+        "never starts.",
+        "Correct its `containerName`, `resource` or `divisor`.",
+    )
+    NodeOvercommitted = Advice(
+        "warning",
+        "More is reserved on the node than it has allocatable, as after a Deferred resize or a lost device.",
+        "Revert the resize, repair the device, or move a pod.",
+    )
+    LimitsOvercommitted = Advice(
+        "info",
+        "The memory limits on the node exceed what it has, so pods can be evicted or killed below their limits.",
+        "Often intended. If not, bring memory limits closer to requests.",
+    )
+    DevicesNotAllocatable = Advice(
+        "warning",
+        "The node has more of a device than it offers to pods. Its device plugin reports some as unhealthy.",
+        "Check the device plugin and the driver on that node.",
+    )
+    Unreadable = Advice(
+        "error",
+        "An object could not be read, so the figures that depend on it are missing or unsure.",
+        "Correct the field that the message names.",
+    )
+    IncompleteData = Advice(
+        "warning",
+        "Something that the answer depends on is not known: a kind that RBAC forbids, pods in namespaces that are "
+        "not watched, a missing runtime, or a count decided at run time.",
+        "Grant the access, or add the object to the input.",
+    )
+
+
+class Problem(NamedTuple):
+    """A finding, with the verdict that it forces."""
+
+    reason: Reason
+    message: str
+    verdict: Verdict = "Ok"

@@ -1,0 +1,93 @@
+"""The values that a pod's `resourceFieldRef`s give, and what is wrong with them."""
+
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from footprint.api.reasons import Problem, Reason
+from footprint.api.workload import Downward
+from footprint.model import FieldRef, Pod, PodSpec
+from footprint.rules import downward, kubelet, resize, scheduler
+from footprint.state.changes import NODES
+from footprint.state.cluster import Cluster
+from footprint.state.view import Group, View
+
+
+def of_group(cluster: Cluster, view: View, group: Group) -> tuple[Downward, ...]:
+    """A lone stored pod has its own values; any other group has those of its next pod."""
+    if not group.shape.spec.field_refs:
+        return ()
+    view.topics.add(NODES)
+    if group.shape.template is None and group.count == 1 and group.pods[0].node:
+        return of_pod(cluster, group.pods[0])
+    spec = group.shape.spec
+    if group.shape.template is None and all(pod.node for pod in group.pods):
+        sizes = [size for pod in group.pods if (size := cluster.allocatable(pod.node)) is not None]
+    elif node := cluster.room.nodes.get(spec.placement.node_name):
+        sizes = [node.allocatable] if scheduler.slots(kubelet.ask_of(spec, node), node.allocatable, {}) else []
+    else:
+        sizes = cluster.room.sizes(scheduler.ask_of(spec, cluster.settings.ignored_resources))
+    entries = []
+    for ref in _valid_refs(spec):
+        entry = _entry(ref, downward.resolve(ref, spec, None))
+        if not entry.value and sizes:
+            name = ref.resource.partition(".")[2]
+            extremes = (pick(sizes, key=lambda size: size.get(name, 0)) for pick in (min, max))
+            least, most = (downward.resolve(ref, spec, size).value for size in extremes)
+            entry = replace(entry, value=least) if least == most else replace(entry, min=least, max=most)
+        entries.append(entry)
+    return tuple(entries)
+
+
+def of_pod(cluster: Cluster, pod: Pod) -> tuple[Downward, ...]:
+    """Files follow the desired spec at once. Variables keep what was allocated when their container started."""
+    allocatable, allocated = cluster.allocatable(pod.node), resize.allocated_view(pod)
+    history = cluster.env_history.get(pod.key, {})
+    entries = []
+    for ref in _valid_refs(pod.spec):
+        entry = _entry(ref, downward.resolve(ref, allocated if ref.env else pod.spec, allocatable))
+        if ref.container in pod.runs:
+            value = downward.running_value(ref, pod, entry.value, history)
+            after_restart = "" if value == entry.value else entry.value
+            entry = replace(entry, value=value or "", after_restart=after_restart, run=pod.runs[ref.container])
+        entries.append(entry)
+    return tuple(entries)
+
+
+def _valid_refs(spec: PodSpec) -> Iterator[FieldRef]:
+    return (ref for ref in spec.field_refs if not downward.is_dangling(ref, spec))
+
+
+def _entry(ref: FieldRef, resolved: downward.Resolved) -> Downward:
+    return Downward(
+        container=ref.container,
+        env=ref.env,
+        volume=ref.volume,
+        path=ref.path,
+        resource=ref.resource,
+        value=resolved.value,
+        source=resolved.source,
+    )
+
+
+def fallbacks(entries: Iterable[Downward]) -> Iterator[Problem]:
+    for entry in entries:
+        if entry.source == "NodeAllocatable":
+            where = f"{entry.env} in container {entry.container}" if entry.env else f"file {entry.path}"
+            value = entry.after_restart or entry.value or (entry.min and f"{entry.min} to {entry.max}")
+            message = (
+                f"{where} gets the node's allocatable{value and f' ({value})'}, because {entry.resource} is not set"
+            )
+            yield Problem(Reason.DownwardNodeFallback, message)
+
+
+def stale(cluster: Cluster, view: View) -> Iterator[Problem]:
+    for pod in view.pods:
+        if not pod.runs or not (pod.spec_changes or pod.resize):
+            continue
+        view.topics.add(NODES)
+        for entry in of_pod(cluster, pod):
+            if entry.after_restart:
+                state = f"is still {entry.value}" if entry.value else "may predate a resize; its old value is not known"
+                message = f"{entry.env} in container {entry.container} of pod {pod.key.name} {state}"
+                yield Problem(Reason.DownwardStale, f"{message}; a restart gives {entry.after_restart}")

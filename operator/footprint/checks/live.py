@@ -1,0 +1,99 @@
+"""Where the pods that exist differ from what was asked for, or from what Kueue booked."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from footprint.api.reasons import Problem, Reason
+from footprint.model import Booking, Key, Pod, PodSpec, Requirements
+from footprint.resources import Resources, is_compute, show
+from footprint.rules import kueue, resize
+from footprint.rules.provenance import label
+from footprint.settings import Settings
+from footprint.state.view import Group, View
+
+
+def drift(group: Group) -> Iterator[Problem]:
+    if group.shape.template is None:
+        return
+    differing: Counter[str] = Counter()
+    for spec, count in Counter(pod.spec for pod in group.pods).items():
+        if difference := next(_differences(spec, group.shape.spec), ""):
+            differing[difference] += count
+    for difference, count in differing.items():
+        yield Problem(Reason.TemplateDrift, f"{count} of {len(group.pods)} live pods: {difference}")
+
+
+def _differences(live: PodSpec, next_pod: PodSpec) -> Iterator[str]:
+    if (live.containers, live.overhead, live.pod_level) == (next_pod.containers, next_pod.overhead, next_pod.pod_level):
+        return
+    for container in live.containers:
+        if predicted := next_pod.container(container.name):
+            yield from _changes(f"{label(container)} requests", container.requests, predicted.requests)
+            yield from _changes(f"{label(container)} is limited to", container.limits, predicted.limits)
+        else:
+            yield f"{label(container)} (requests: {container.requests}) is not in the template"
+    yield from (f"{label(item)} is missing" for item in next_pod.containers if live.container(item.name) is None)
+    yield from _changes("overhead is", live.overhead, next_pod.overhead)
+    own, predicted_own = live.pod_level or Requirements(), next_pod.pod_level or Requirements()
+    yield from _changes("the pod requests", own.requests, predicted_own.requests)
+    yield from _changes("the pod is limited to", own.limits, predicted_own.limits)
+
+
+def _changes(what: str, live: Resources, predicted: Resources) -> Iterator[str]:
+    for name in sorted(live.keys() | predicted.keys()):
+        if live.get(name, 0) != predicted.get(name, 0):
+            now, then = (show(name, side[name]) if side.get(name) else "" for side in (live, predicted))
+            yield f"{what} {now or 'no'} {name}; the next pod gets {then or 'none'}"
+
+
+def resizes(pods: list[Pod], settings: Settings) -> Iterator[Problem]:
+    for pod in pods:
+        if pod.resize is None:
+            continue
+        progress = resize.progress(pod)
+        if progress is None:
+            yield from _limits_kept(pod)
+        elif progress.stuck:
+            desired = resize.held_by_spec(pod.spec).reserved.only(is_compute)
+            running = resize.held_by_spec(resize.actual_view(pod)).reserved.only(is_compute)
+            reserved = resize.held(pod, settings.version).reserved.only(is_compute)
+            reason = {"Infeasible": Reason.ResizeInfeasible, "Deferred": Reason.ResizeDeferred}.get(progress.state)
+            detail = progress.message if progress.failing else f"it runs with {running}; reserved: {reserved}"
+            outcome = progress.state if reason else "failing"
+            yield Problem(
+                reason or Reason.ResizeFailed, f"the resize of pod {pod.key.name} to {desired} is {outcome}: {detail}"
+            )
+
+
+def _limits_kept(pod: Pod) -> Iterator[Problem]:
+    """A limit resized to zero looks finished, while the old one stays in force."""
+    for desired, actual in zip(pod.spec.containers, resize.actual_view(pod).containers, strict=True):
+        for name, kept in sorted(actual.limits.items()):
+            if kept and desired.limits.get(name) == 0:
+                message = f"{label(desired)} of pod {pod.key.name} keeps its {name} limit of {show(name, kept)}, not 0"
+                yield Problem(Reason.ResizeFailed, message)
+
+
+def booking_mismatches(view: View, settings: Settings) -> Iterator[Problem]:
+    pods = {pod.key: pod for pod in view.pods}
+    for booking in view.bookings:
+        for name, count, booked in booking.pod_sets:
+            for held in _held_under(booking, name, view, pods, settings) if count else ():
+                charge = kueue.charge(held, settings.kueue)
+                for resource in sorted(charge.keys() | booked.only(is_compute).keys()):
+                    has, has_booked = charge.get(resource, 0), booked.get(resource, 0)
+                    if has != has_booked:
+                        yield Problem(
+                            Reason.KueueMismatch,
+                            f"Kueue booked {show(resource, has_booked)} {resource} for each {name} pod, "
+                            f"but one holds {show(resource, has)}",
+                        )
+
+
+def _held_under(booking: Booking, name: str, view: View, pods: dict[Key, Pod], settings: Settings) -> set[Resources]:
+    """The distinct holdings of the pods behind one booked pod set: those that exist, or else the next."""
+    if booking.owner and booking.owner.key in pods:
+        return {resize.held(pods[booking.owner.key], settings.version).reserved}
+    groups = [group for group in view.groups if group.name == name] or (view.groups if len(view.groups) == 1 else [])
+    live = {resize.held(pod, settings.version).reserved for group in groups for pod in group.pods}
+    return live or {group.shape.held.reserved for group in groups}

@@ -1,0 +1,115 @@
+"""Surprises in one pod's resources, whatever else is in the cluster."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from msgspec.structs import replace
+
+from footprint.api.reasons import Problem, Reason
+from footprint.model import Container, PodSpec, Requirements
+from footprint.quantity import MILLI, UNIT, exact
+from footprint.resources import CPU, EPHEMERAL_STORAGE, MEMORY, show
+from footprint.rules import downward, limit_range, totals
+from footprint.rules.provenance import LIMIT_RANGE, label
+from footprint.rules.validation import describe_ref
+from footprint.state.shape import Shape
+
+_SMALLEST_LIKELY_SIZE = 10**6 * UNIT // 16  # 62.5 kB: below this, a suffix was surely forgotten
+_MOST_LIKELY_CPUS = 100_000 * UNIT
+
+
+@lru_cache(maxsize=1024)
+def problems(shape: Shape) -> tuple[Problem, ...]:
+    return (
+        *shape.admission.problems,
+        *_kueue_mismatch(shape),
+        *_defaults_from_max(shape),
+        *_pod_level(shape),
+        *_dominant_init_container(shape.spec),
+        *_suspicious_quantities(shape.spec),
+        *_dangling_refs(shape.spec),
+        *_claims(shape.spec),
+    )
+
+
+def _kueue_mismatch(shape: Shape) -> Iterator[Problem]:
+    if shape.template is None:
+        return
+    estimate, reserved = shape.estimate.to_units(), shape.held.reserved
+    for name in sorted(estimate.keys() | reserved.keys()):
+        charged, held = estimate.get(name, 0), reserved.get(name, 0)
+        if charged != held:
+            message = f"Kueue charges {show(name, charged)} {name} for a pod that reserves {show(name, held)}"
+            yield Problem(Reason.KueueMismatch, message)
+
+
+def _defaults_from_max(shape: Shape) -> Iterator[Problem]:
+    for (side, name), default in sorted(limit_range.largest(limit_range.offers(shape.limit_ranges)).items()):
+        sources = shape.admission.sources
+        takers = [taker for taker in sources if sources[taker].get(f"requests.{name}", "").startswith(LIMIT_RANGE)]
+        if side == "requests" and default.is_max and takers:
+            yield Problem(
+                Reason.DefaultFromMax,
+                f"{show(name, default.value)} {name}, the max of LimitRange {default.limit_range}, "
+                f"becomes the request of each container that sets none: {', '.join(takers)}",
+            )
+
+
+def _pod_level(shape: Shape) -> Iterator[Problem]:
+    written, own = shape.template and shape.template.pod_level, shape.spec.pod_level
+    if written and own is None and written != Requirements():
+        yield Problem(Reason.PodResourcesDropped, "this Kubernetes version silently drops pod-level resources")
+    without = replace(shape.spec, pod_level=None)
+    if (
+        own
+        and totals.qos_class(shape.spec) == "BestEffort"
+        and (own == Requirements() or totals.qos_class(without) != "BestEffort")
+    ):
+        message = "pod-level resources with no cpu or memory make the pod BestEffort, whatever its containers ask for"
+        yield Problem(Reason.EmptyPodResources, message)
+
+
+def _dominant_init_container(spec: PodSpec) -> Iterator[Problem]:
+    lasting = tuple(container for container in spec.containers if container.type != "InitContainer")
+    after_start = totals.container_requests(replace(spec, containers=lasting))
+    for name, reserved in sorted(totals.container_requests(spec).items()):
+        used = after_start.get(name, 0)
+        if reserved > used and not (spec.pod_level and name in spec.pod_level.requests):
+            yield Problem(
+                Reason.InitContainerDominates,
+                f"{label(totals.peak_init_container(spec, name))} keeps {show(name, reserved)} {name} reserved "
+                f"for the pod's life; {show(name, used)} is used after start",
+            )
+
+
+def _suspicious_quantities(spec: PodSpec) -> Iterator[Problem]:
+    parts: list[tuple[str, Container | Requirements]] = [(label(container), container) for container in spec.containers]
+    for owner, part in [*parts, ("pod", spec.pod_level or Requirements())]:
+        for name, value in sorted({*part.requests.items(), *part.limits.items()}):
+            if doubt := _doubt(name, value):
+                yield Problem(Reason.SuspiciousQuantity, f"{owner}: {name} {doubt}")
+
+
+def _doubt(name: str, value: int) -> str:
+    if name in (MEMORY, EPHEMERAL_STORAGE) and 0 < value < _SMALLEST_LIKELY_SIZE:
+        if value % UNIT and value < 100 * UNIT:
+            return f"{exact(value)} is {value / UNIT:g} bytes; did you mean {value // MILLI}Mi?"
+        return f"{show(name, value)} is only {value / UNIT:g} bytes; did you mean Mi or Gi?"
+    if name == CPU and value >= _MOST_LIKELY_CPUS:
+        return f"{show(name, value)} is {value // UNIT} cores; did you mean m, for millicores?"
+    return ""
+
+
+def _dangling_refs(spec: PodSpec) -> Iterator[Problem]:
+    for ref in spec.field_refs:
+        if downward.is_dangling(ref, spec):
+            is_ephemeral = ref.env and spec.container(ref.container) is None
+            message = (
+                f"{describe_ref(ref)} refers to {ref.target}, which is no container of the pod, so it never starts"
+            )
+            yield Problem(Reason.BadResourceFieldRef, message, "Ok" if is_ephemeral else "Rejected")
+
+
+def _claims(spec: PodSpec) -> Iterator[Problem]:
+    if spec.claims:
+        yield Problem(Reason.DevicesNotCounted, f"the figures leave out the devices of claim {', '.join(spec.claims)}")

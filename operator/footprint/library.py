@@ -1,0 +1,77 @@
+"""The engine, for objects that are already in memory."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from footprint.manifest.field import Field
+from footprint.model import Object
+from footprint.report.reporter import Report, Reporter
+from footprint.rules.kueue import Defaulting
+from footprint.settings.documents import read_settings
+from footprint.state.catalog import Catalog
+from footprint.state.cluster import Cluster
+
+
+def inspect(
+    objects: Iterable[Mapping[str, Any]],
+    *,
+    namespace: str = "default",
+    kube_version: str | None = None,
+    kueue_config: Mapping[str, Any] | None = None,
+    kueue_defaulting: Defaulting = "limits-first",
+    config: Mapping[str, Any] | None = None,
+) -> list[Report]:
+    """The reports that the operator would write for a cluster of these Kubernetes objects.
+
+    Objects are plain data, as YAML or JSON gives them. Lists are opened, and unrelated kinds are passed over.
+    `namespace` is for objects that name none. An object whose content cannot be read gets an `Unreadable` finding.
+    `InputError` is raised for bad settings, and for an object with no apiVersion, kind or name.
+    """
+    settings = read_settings(
+        kube_version=kube_version, kueue_config=kueue_config, kueue_defaulting=kueue_defaulting, config=config
+    )
+    cluster = Cluster(settings)
+    reader = DocumentReader(cluster.catalog, namespace)
+    for document in objects:
+        for _, record in reader.read(document):
+            cluster.put(record)
+    return Reporter(cluster).everything()
+
+
+class DocumentReader:
+    """Reads documents as `kubectl create` would take them."""
+
+    def __init__(self, catalog: Catalog, default_namespace: str) -> None:
+        self._catalog = catalog
+        self._default_namespace = default_namespace
+        self._generated: Counter[tuple[str, str, str]] = Counter()
+
+    def read(self, document: Any) -> Iterator[tuple[Field, Object]]:
+        """Each object that matters, with its place in the document."""
+        for obj in _objects(Field(document)):
+            if resource := self._catalog.resource_of(obj):
+                key = self._catalog.key_of(obj, resource, self._default_namespace, self._generated_name(obj))
+                yield obj, self._catalog.read(obj.value, key)
+
+    def _generated_name(self, obj: Field) -> str:
+        """Stands in for the random suffix, and keeps objects with the same prefix apart."""
+        metadata = obj["metadata"]
+        if metadata["name"].value or not (prefix := metadata["generateName"].text()):
+            return ""
+        series = (obj["kind"].text(), metadata["namespace"].text() or self._default_namespace, prefix)
+        self._generated[series] += 1
+        return prefix + (str(self._generated[series]) if self._generated[series] > 1 else "").rjust(5, "x")
+
+
+def _objects(document: Field) -> Iterator[Field]:
+    kind = document["kind"].text()
+    if not (kind.endswith("List") and "items" in document.mapping()):
+        if document:
+            yield document
+        return
+    # The items of a typed list, as the API serves it, do not repeat their kind.
+    implied = {"apiVersion": document["apiVersion"].value, "kind": kind.removesuffix("List")} if kind != "List" else {}
+    for item in document["items"]:
+        item.value = implied | item.mapping()
+        yield from _objects(item)

@@ -1,0 +1,135 @@
+"""Reading the objects around a workload."""
+
+import msgspec
+
+from footprint.manifest.field import Field
+from footprint.manifest.meta import Meta, has_condition, read_owner
+from footprint.manifest.placement import read_requirements, read_tolerations
+from footprint.manifest.sharing import shared
+from footprint.model import (
+    Blueprint,
+    Booking,
+    LimitItem,
+    LimitRange,
+    Namespace,
+    Node,
+    Owner,
+    PriorityClass,
+    Quota,
+    Requirement,
+    RuntimeClass,
+    Taint,
+)
+from footprint.model.context import CORDON
+from footprint.model.meta import pod_group_key
+from footprint.quantity import divide_up
+from footprint.resources import Resources
+
+_LIMIT_KEYS = ("type", "min", "max", "maxLimitRequestRatio", "default", "defaultRequest")
+
+
+def read_node(obj: Field, meta: Meta) -> Node:
+    status = obj["status"]
+    taints = [Taint(item["key"].text(), item["value"].text(), item["effect"].text()) for item in obj["spec"]["taints"]]
+    if obj["spec"]["unschedulable"].flag() and CORDON not in taints:
+        taints.append(CORDON)
+    capacity = status["capacity"].resources().to_units()
+    return Node(
+        **meta,
+        labels=obj["metadata"]["labels"].labels(),
+        taints=tuple(taint for taint in taints if taint.effect != "PreferNoSchedule"),
+        allocatable=shared(status["allocatable"].resources().to_units() if status["allocatable"] else capacity),
+        capacity=shared(capacity),
+    )
+
+
+def read_limit_range(obj: Field, meta: Meta) -> LimitRange:
+    items = (_limit_item(item) for item in obj["spec"]["limits"])
+    return LimitRange(**meta, items=tuple(item for item in items if item.type in ("Container", "Pod")))
+
+
+def _limit_item(item: Field) -> LimitItem:
+    item.only_keys(*_LIMIT_KEYS)
+    kind = item["type"].required().text()
+    if "/" not in kind and kind not in ("Container", "Pod", "PersistentVolumeClaim"):
+        raise item["type"].error("must be Container, Pod or PersistentVolumeClaim")
+    least, most, ratio, default, default_request = (item[key].resources().to_milli() for key in _LIMIT_KEYS[1:])
+    if kind == "Container":
+        default = default.filled_from(most)
+        default_request = default_request.filled_from(default).filled_from(least)
+    return LimitItem(kind, least, most, ratio, default, default_request)
+
+
+def read_runtime_class(obj: Field, meta: Meta) -> RuntimeClass:
+    obj["overhead"].only_keys("podFixed")
+    return RuntimeClass(
+        **meta,
+        overhead=obj["overhead"]["podFixed"].resources().to_milli(),
+        selector=obj["scheduling"]["nodeSelector"].labels(),
+        tolerations=read_tolerations(obj["scheduling"]["tolerations"]),
+    )
+
+
+def read_priority_class(obj: Field, meta: Meta) -> PriorityClass:
+    return PriorityClass(**meta, global_default=obj["globalDefault"].flag(), value=obj["value"].integer())
+
+
+def read_quota(obj: Field, meta: Meta) -> Quota:
+    spec, used = obj["spec"], obj["status"]["used"]
+    spec.only_keys("hard", "scopes", "scopeSelector")
+    scopes = tuple(Requirement(name, "Exists") for name in spec["scopes"].texts())
+    return Quota(
+        **meta,
+        hard=spec["hard"].resources().to_milli(),
+        used=used.resources() if used else None,
+        scopes=scopes + read_requirements(spec["scopeSelector"]["matchExpressions"], key="scopeName"),
+    )
+
+
+def read_namespace(obj: Field, meta: Meta) -> Namespace:
+    return Namespace(**meta)
+
+
+def read_blueprint(obj: Field, meta: Meta) -> Blueprint:
+    key = meta["key"]
+    document = {
+        "apiVersion": meta["api_version"],
+        "kind": key.kind,
+        "metadata": {"name": key.name, "namespace": key.namespace},
+        "spec": obj["spec"].value,
+    }
+    return Blueprint(**meta, document=msgspec.json.encode(document))
+
+
+def read_booking(obj: Field, meta: Meta) -> Booking:
+    admission = obj["status"]["admission"]
+    declared = {item["name"].text("main"): item["count"].count(1) for item in obj["spec"]["podSets"]}
+    reclaimed = {item["name"].text(): item["count"].count() for item in obj["status"]["reclaimablePods"]}
+    pod_sets = []
+    for assignment in admission["podSetAssignments"]:
+        name = assignment["name"].text("main")
+        if count := assignment["count"].count(declared.get(name, 0)):
+            usage = assignment["resourceUsage"].resources()
+            remaining = max(declared.get(name, count) - reclaimed.get(name, 0), 0)
+            per_pod = Resources({resource: divide_up(value, count) for resource, value in usage.items()})
+            pod_sets.append((name, min(count, remaining), per_pod))
+    meta["owner"] = _booking_owner(obj, meta)
+    return Booking(
+        **meta,
+        queue=obj["spec"]["queueName"].text(),
+        cluster_queue=admission["clusterQueue"].text(),
+        admitted=has_condition(obj, "Admitted"),
+        finished=has_condition(obj, "Finished"),
+        pod_sets=tuple(pod_sets),
+    )
+
+
+def _booking_owner(obj: Field, meta: Meta) -> Owner | None:
+    """A group's Workload is owned by all its pods, and by their StatefulSet or LeaderWorkerSet if they have one."""
+    key = meta["key"]
+    owners = [read_owner(ref, key.namespace) for ref in obj["metadata"]["ownerReferences"]]
+    if above_pods := next((owner for owner in owners if owner.key.kind != "Pod"), None):
+        return above_pods
+    if obj["metadata"]["annotations"]["kueue.x-k8s.io/is-group-workload"].text() == "true":
+        return Owner(pod_group_key(key.namespace, key.name), "v1")
+    return meta["owner"]

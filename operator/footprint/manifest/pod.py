@@ -1,0 +1,119 @@
+"""Reading a pod that the API server has stored."""
+
+import sys
+
+from footprint.api import ANNOTATION_PREFIX
+from footprint.manifest.field import Field
+from footprint.manifest.meta import QUEUE_LABEL, Meta, has_condition
+from footprint.manifest.sharing import shared
+from footprint.manifest.spec import read_spec
+from footprint.model import (
+    NO_LABELS,
+    ContainerStatus,
+    Labels,
+    Pod,
+    PodGroupRole,
+    PodSpec,
+    Requirements,
+    ResizeCondition,
+    ResizeStatus,
+)
+
+FINISHED_PHASES = ("Succeeded", "Failed")
+
+# These differ between replicas, so keeping them would keep replicas from sharing one map.
+_PER_POD_LABELS = frozenset(
+    {"statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-index", "batch.kubernetes.io/job-completion-index"}
+)
+
+
+def is_stored(pod: Field) -> bool:
+    return bool(pod["metadata"]["uid"].value or pod["status"]["phase"].value)
+
+
+def read_pod(pod: Field, meta: Meta, role: PodGroupRole | None) -> Pod:
+    metadata, status = pod["metadata"], pod["status"]
+    node, phase = sys.intern(pod["spec"]["nodeName"].text()), status["phase"].text()
+    statuses = [*status["initContainerStatuses"], *status["containerStatuses"]]
+    accepted = bool(node) and (phase not in ("", "Pending") or bool(statuses) or has_condition(pod, "PodScheduled"))
+    spec = read_spec(pod["spec"], placed=accepted)
+    labels = metadata["labels"].labels()
+    has_env_refs = any(ref.env for ref in spec.field_refs)
+    spec_changes = _spec_changes(metadata) if has_env_refs else 0
+    return Pod(
+        **meta,
+        spec=spec,
+        labels=shared(Labels({name: value for name, value in labels.items() if name not in _PER_POD_LABELS})),
+        node=node,
+        accepted=accepted,
+        finished=phase in FINISHED_PHASES,
+        succeeded=phase == "Succeeded",
+        qos_class=sys.intern(status["qosClass"].text()),
+        resize=_resize(pod, spec, statuses),
+        role=role,
+        queue=sys.intern(labels.get(QUEUE_LABEL, "")),
+        runs=_runs(statuses) if has_env_refs else NO_LABELS,
+        spec_changes=spec_changes,
+        downward_annotation=metadata["annotations"][f"{ANNOTATION_PREFIX}downward"].text() if spec_changes else "",
+    )
+
+
+def _resize(pod: Field, spec: PodSpec, statuses: list[Field]) -> ResizeStatus | None:
+    status = pod["status"]
+    conditions = {
+        item.value["type"]: ResizeCondition(
+            item["reason"].text(), item["message"].text(), str(item["lastTransitionTime"].value or "")
+        )
+        for item in status["conditions"]
+        if item.mapping().get("type") in ("PodResizePending", "PodResizeInProgress")
+    }
+    containers = [_container_status(item["name"].text(), item) for item in statuses]
+    if spec.pod_level:
+        containers.append(_container_status("", status))
+    legacy_state = status["resize"].text()
+    if not conditions and not legacy_state and all(_as_desired(item, spec) for item in containers):
+        return None
+    generation = pod["metadata"]["generation"].integer()
+    return ResizeStatus(
+        containers=tuple(containers),
+        pending=conditions.get("PodResizePending"),
+        in_progress=conditions.get("PodResizeInProgress"),
+        legacy_state=legacy_state,
+        observed=0 < generation <= max(status["observedGeneration"].integer(), 1),
+    )
+
+
+def _container_status(name: str, status: Field) -> ContainerStatus:
+    allocated, actual = status["allocatedResources"], status["resources"]
+    return ContainerStatus(
+        name,
+        allocated.resources() if allocated else None,
+        Requirements(actual["requests"].resources(), actual["limits"].resources()) if actual else None,
+    )
+
+
+def _as_desired(status: ContainerStatus, spec: PodSpec) -> bool:
+    desired = spec.container(status.name) if status.name else spec.pod_level
+    return desired is None or (
+        status.allocated in (None, desired.requests)
+        and status.actual in (None, Requirements(desired.requests, desired.limits))
+    )
+
+
+def _runs(statuses: list[Field]) -> Labels:
+    return Labels(
+        {
+            item["name"].text(): f"{item['restartCount'].integer()}@{item['state']['running']['startedAt'].value or ''}"
+            for item in statuses
+            if not item["state"]["waiting"] and not item["state"]["terminated"]
+        }
+    )
+
+
+def _spec_changes(metadata: Field) -> int:
+    """The generation also counts changes that are no resize; field managers, where present, tell them apart."""
+    generation = metadata["generation"].integer()
+    subresources = {entry["subresource"].text() for entry in metadata["managedFields"]}
+    if "resize" in subresources:
+        return generation - 1 if generation > 1 else 2  # before 1.33 there is no telling how many
+    return 0 if subresources else max(generation - 1, 0)

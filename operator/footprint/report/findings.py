@@ -1,0 +1,56 @@
+"""From problems to the findings, verdict and conditions of a report."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import get_args
+
+from footprint.api.common import Finding, Severity, Verdict
+from footprint.api.reasons import Problem
+from footprint.api.workload import Condition
+
+MAX_FINDINGS = 32
+MAX_OF_ONE_REASON = 4
+MAX_MESSAGE = 400
+
+_VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+_SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+
+
+def worst_first(problems: Iterable[Problem]) -> list[Problem]:
+    def rank(problem: Problem) -> tuple[int, int, str, str]:
+        severity = _SEVERITIES.index(problem.reason.value.severity)
+        return _VERDICTS.index(problem.verdict), severity, problem.reason.name, problem.message
+
+    return sorted(set(problems), key=rank)
+
+
+def to_findings(problems: Iterable[Problem]) -> tuple[Finding, ...]:
+    """A few of each reason, so that many of one never hide another. The last of them counts the rest."""
+    ordered = worst_first(problems)
+    totals, shown = Counter(problem.reason for problem in ordered), Counter[object]()
+    kept_of_each = max(min(MAX_OF_ONE_REASON, MAX_FINDINGS // max(len(totals), 1)), 1)
+    findings = []
+    for reason, message, _ in ordered:
+        shown[reason] += 1
+        if shown[reason] <= kept_of_each:
+            rest = totals[reason] - kept_of_each if shown[reason] == kept_of_each else 0
+            text = one_line(message) + (f" (and {rest} more)" if rest > 0 else "")
+            findings.append(Finding(reason.name, reason.value.severity, text))
+    return tuple(findings)
+
+
+def one_line(text: str) -> str:
+    """Users' text stays text: nothing in it can move a cursor or start a line."""
+    if len(text) > MAX_MESSAGE:
+        text = text[: MAX_MESSAGE - 3] + "..."
+    return text if text.isprintable() else "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def condition(name: str, problems: Sequence[Problem]) -> Condition:
+    """False or Unknown for the worst problem that forces a verdict, else True."""
+    worst = next((problem for problem in worst_first(problems) if problem.verdict != "Ok"), None)
+    if worst is None:
+        return Condition(name, "True", name)
+    return Condition(
+        name, "Unknown" if worst.verdict == "Unknown" else "False", worst.reason.name, one_line(worst.message)
+    )

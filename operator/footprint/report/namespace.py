@@ -1,0 +1,137 @@
+"""A namespace's NamespaceFootprint."""
+
+from collections import Counter
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+from footprint.api import API_VERSION
+from footprint.api.common import Live, Metadata, Verdict
+from footprint.api.namespace import Bounds, Defaults, NamespaceFootprint, NamespaceFootprintStatus, QuotaReport
+from footprint.api.reasons import Problem, Reason
+from footprint.checks.quota import Ledger, Usage
+from footprint.model import Key, LimitRange, Owner, Quota, Requirement
+from footprint.quantity import exact
+from footprint.report.findings import to_findings
+from footprint.report.workload import Totals, owned_by
+from footprint.resources import NOTHING, Resources, Sum, approximate, gpus, show
+from footprint.rules import limit_range
+from footprint.rules import quota as quota_rules
+from footprint.rules.provenance import LIMIT_RANGE as LIMIT_RANGE_SOURCE
+from footprint.state.catalog import LIMIT_RANGE, NAMESPACE, QUOTA
+from footprint.state.cluster import Cluster
+
+MAX_QUOTAS = 32
+BLOCKED: tuple[Verdict, ...] = ("Rejected", "OverQuota", "NoNodeFits", "NoRoom")
+
+
+class Share(NamedTuple):
+    """What one workload adds to its namespace."""
+
+    verdict: Verdict
+    totals: Totals
+    reasons: tuple[tuple[str, str], ...]  # reason, severity
+
+
+class Tally:
+    """The running sum of a namespace's workloads."""
+
+    def __init__(self) -> None:
+        self.verdicts: Counter[Verdict] = Counter()
+        self.reasons: Counter[tuple[str, str]] = Counter()
+        self.sums = (Sum(), Sum(), Sum())
+
+    def add(self, share: Share, sign: int) -> None:
+        self.verdicts[share.verdict] += sign
+        self.reasons.update(dict.fromkeys(share.reasons, sign))
+        for running, values in zip(self.sums, share.totals, strict=True):
+            running.add(values, sign)
+
+
+def evaluate(cluster: Cluster, name: str, tally: Tally, ledger: Ledger) -> NamespaceFootprint | None:
+    state, obj = cluster.namespace(name), cluster.get(Key(*NAMESPACE.id, "", name))
+    doubts = cluster.doubts(LIMIT_RANGE, name) + cluster.doubts(QUOTA, name)
+    has_unreadable_rule = any(doubt.reason is Reason.Unreadable for doubt in doubts)
+    if not (tally.verdicts.total() or state.limit_ranges or state.quotas or has_unreadable_rule):
+        return None
+    if obj and obj.terminating:
+        return None
+    requests, reserved, limits = map(Resources, tally.sums)
+    offered = limit_range.offers(state.limit_ranges)
+    status = NamespaceFootprintStatus(
+        workloads=tally.verdicts.total(),
+        blocked=sum(tally.verdicts[verdict] for verdict in BLOCKED),
+        requests=requests.to_text(),
+        reserved=reserved.to_text(),
+        limits=limits.to_text(),
+        gpu=str(gpus(reserved) or ""),
+        live=Live(state.live_pods, Resources(state.live_reserved).to_text()),
+        defaults=_defaults(limit_range.largest(offered)) if offered else None,
+        bounds=tuple(filter(None, (_bounds(kind, state.limit_ranges) for kind in ("Container", "Pod")))),
+        quotas=tuple(_quota(quota, ledger.total[quota]) for quota in state.quotas[:MAX_QUOTAS]),
+        tightest_quota=_tightest(ledger.total),
+        findings=to_findings([*doubts, *_problems(offered)]),
+        truncated=("quotas",) if len(state.quotas) > MAX_QUOTAS else (),
+    )
+    owners = owned_by(Owner(obj.key, obj.api_version, obj.uid)) if obj else ()
+    return NamespaceFootprint(API_VERSION, "NamespaceFootprint", Metadata(name, name, owners), status)
+
+
+def _problems(offered: limit_range.Offers) -> Iterator[Problem]:
+    for (side, name), choices in limit_range.conflicts(offered).items():
+        yield Problem(Reason.AmbiguousDefaults, limit_range.describe_conflict(side, name, choices))
+    for (side, name), default in limit_range.largest(offered).items():
+        if side == "requests" and default.is_max:
+            message = f"a container that sets no {name} requests {show(name, default.value)}"
+            yield Problem(Reason.DefaultFromMax, f"{message}, the max of LimitRange {default.limit_range}")
+
+
+def _defaults(defaults: limit_range.Defaults) -> Defaults:
+    values = limit_range.as_requirements(defaults)
+    sources = {
+        f"{side}.{name}": LIMIT_RANGE_SOURCE + default.limit_range for (side, name), default in sorted(defaults.items())
+    }
+    return Defaults(values.requests.to_text(), values.limits.to_text(), sources)
+
+
+def _bounds(kind: str, limit_ranges: tuple[LimitRange, ...]) -> Bounds | None:
+    least = most = ratio = NOTHING
+    for item in (item for obj in limit_ranges for item in obj.items if item.type == kind):
+        least, most, ratio = least.at_least(item.min), most.at_most(item.max), ratio.at_most(item.ratio)
+    ratios = {name: exact(value) for name, value in sorted(ratio.items())}
+    return Bounds(kind, least.to_text(), most.to_text(), ratios) if least or most or ratio else None
+
+
+def _known_usage(quota: Quota, used: Resources) -> Resources:
+    """Only the quota controller counts what pods do not use up, such as services."""
+    of_pods = {entry: used.get(entry, 0) for entry in quota.hard if quota_rules.counts_pods(entry)}
+    return Resources(of_pods).filled_from(quota.used or NOTHING).only(quota.hard.__contains__)
+
+
+def _quota(quota: Quota, used: Resources) -> QuotaReport:
+    used = _known_usage(quota, used)
+    return QuotaReport(
+        name=quota.key.name,
+        scopes=tuple(map(_scope, quota.scopes)),
+        hard=quota.hard.to_text(),
+        used=used.to_text(),
+        headroom=Resources({entry: max(quota.hard[entry] - amount, 0) for entry, amount in used.items()}).to_text(),
+        estimated=not quota_rules.is_counted(quota),
+    )
+
+
+def _scope(scope: Requirement) -> str:
+    return scope.key if scope.operator == "Exists" else f"{scope.key} {scope.operator} {','.join(scope.values)}".strip()
+
+
+def _tightest(usage: Usage) -> str:
+    entries = [
+        (Fraction(amount, quota.hard[entry]), entry, amount, quota.hard[entry])
+        for quota, used in usage.items()
+        for entry, amount in _known_usage(quota, used).items()
+        if quota.hard[entry] > 0
+    ]
+    if not entries:
+        return ""
+    _, entry, amount, hard = max(entries)
+    return f"{entry} {approximate(entry, amount)}/{approximate(entry, hard)}"

@@ -1,0 +1,57 @@
+"""What is said of a single pod: its annotations, and its resize."""
+
+from functools import lru_cache
+
+import msgspec
+
+from footprint.api import ANNOTATION_PREFIX
+from footprint.api.workload import PodResize
+from footprint.checks import downward
+from footprint.model import Labels, Pod, Version
+from footprint.report.findings import one_line
+from footprint.rules import resize
+from footprint.state import shape
+from footprint.state.cluster import Cluster
+
+MAX_DOWNWARD = 256
+REQUESTS, RESERVED, LIMITS, RESIZE, DOWNWARD = ANNOTATIONS = tuple(
+    ANNOTATION_PREFIX + name for name in ("requests", "reserved", "limits", "resize", "downward")
+)
+
+
+def annotations(cluster: Cluster, pod: Pod) -> Labels:
+    settings = cluster.settings
+    result = _figures(shape.of_stored(pod.spec, resize.held(pod, settings.version), settings.kueue))
+    if unfinished := resize_of(pod, settings.version):
+        result = Labels(result | {RESIZE: _compact(unfinished)})
+    if pod.spec.field_refs:
+        result = Labels(result | {DOWNWARD: _compact(downward.of_pod(cluster, pod)[:MAX_DOWNWARD])})
+    return result
+
+
+@lru_cache(maxsize=1024)
+def _figures(figures: shape.Shape) -> Labels:
+    values = {REQUESTS: figures.charge, RESERVED: figures.held.reserved, LIMITS: figures.held.limits}
+    return Labels({name: _compact(resources.to_text()) for name, resources in values.items()})
+
+
+def _compact(value: object) -> str:
+    return msgspec.json.encode(value, order="sorted").decode()
+
+
+def resize_of(pod: Pod, version: Version) -> PodResize | None:
+    progress = resize.progress(pod)
+    if progress is None:
+        return None
+    desired, actual = resize.held_by_spec(pod.spec), resize.held_by_spec(resize.actual_view(pod))
+    return PodResize(
+        state=progress.state,
+        since=one_line(progress.since),
+        message=one_line(progress.message),
+        desired=desired.reserved.to_text(),
+        allocated=resize.held_by_spec(resize.allocated_view(pod)).reserved.to_text(),
+        actual=actual.reserved.to_text(),
+        reserved=resize.held(pod, version).reserved.to_text(),
+        desired_limits=desired.limits.to_text(),
+        actual_limits=actual.limits.to_text(),
+    )

@@ -1,0 +1,63 @@
+"""The one way from a cluster to its reports, for the operator, the CLI and the library alike."""
+
+from footprint.api.namespace import NamespaceFootprint
+from footprint.api.node import NodeFootprint
+from footprint.api.workload import Footprint
+from footprint.checks.quota import Ledger
+from footprint.model import Key
+from footprint.report import namespace, node, workload
+from footprint.report.namespace import Share, Tally
+from footprint.report.workload import Evaluation
+from footprint.state.catalog import NODE
+from footprint.state.cluster import Cluster
+from footprint.state.grouping import view_of
+
+Report = Footprint | NodeFootprint | NamespaceFootprint
+
+
+class Reporter:
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster = cluster
+        self.tallies: dict[str, Tally] = {}
+        self.shares: dict[Key, Share] = {}
+        self._ledgers: dict[str, Ledger] = {}
+        self._ledgers_revision = -1
+
+    def workload(self, key: Key) -> Evaluation | None:
+        """Also brings the workload's share of its namespace's totals up to date."""
+        view = view_of(self.cluster, key)
+        evaluation = workload.evaluate(self.cluster, view, self.ledger(key.namespace)) if view else None
+        tally = self.tallies.get(key.namespace) or self.tallies.setdefault(key.namespace, Tally())
+        if old := self.shares.pop(key, None):
+            tally.add(old, -1)
+        if evaluation:
+            status = evaluation.report.status
+            reasons = tuple({(finding.reason, finding.severity) for finding in status.findings})
+            self.shares[key] = Share(status.verdict, evaluation.totals, reasons)
+            tally.add(self.shares[key], 1)
+        elif not tally.verdicts.total():
+            del self.tallies[key.namespace]
+        return evaluation
+
+    def node(self, name: str) -> NodeFootprint | None:
+        return node.evaluate(self.cluster, name)
+
+    def namespace(self, name: str) -> NamespaceFootprint | None:
+        """Sums the workloads as they were last evaluated."""
+        return namespace.evaluate(self.cluster, name, self.tallies.get(name) or Tally(), self.ledger(name))
+
+    def ledger(self, name: str) -> Ledger:
+        if self._ledgers_revision != self.cluster.revision:
+            self._ledgers, self._ledgers_revision = {}, self.cluster.revision
+        return self._ledgers.get(name) or self._ledgers.setdefault(name, Ledger(self.cluster, name))
+
+    def everything(self) -> list[Report]:
+        """Footprints, then NodeFootprints, then NamespaceFootprints, each by namespace and name."""
+        cluster = self.cluster
+        evaluations = [self.workload(key) for state in cluster.namespaces.values() for key in state.tops]
+        footprints = [evaluation.report for evaluation in evaluations if evaluation]
+        footprints.sort(key=lambda report: (report.metadata.namespace, report.metadata.name))
+        nodes = {*cluster.room.nodes, *(key.name for key in cluster.unreadable if key[:2] == NODE.id)}
+        namespaces = {*cluster.namespaces, *(key.namespace for key in cluster.unreadable)} - {""}
+        others: list[Report | None] = [*map(self.node, sorted(nodes)), *map(self.namespace, sorted(namespaces))]
+        return [*footprints, *filter(None, others)]

@@ -1,0 +1,214 @@
+"""From a workload, and what is known of the cluster, to its Footprint."""
+
+from collections import Counter
+from typing import NamedTuple, get_args
+
+from msgspec.structs import replace
+
+from footprint.api import API_VERSION
+from footprint.api.common import Live, Metadata, OwnerReference
+from footprint.api.reasons import Problem, Reason
+from footprint.api.workload import (
+    Condition,
+    Footprint,
+    FootprintSpec,
+    FootprintStatus,
+    KueueReport,
+    PodSetReport,
+    ResizeReport,
+    ResizeState,
+    RolloutReport,
+    WorkloadRef,
+)
+from footprint.checks import downward, fit, live, quota, template
+from footprint.model import Owner, Pod, Version
+from footprint.report import findings, pod_set
+from footprint.report.pod import MAX_DOWNWARD, resize_of
+from footprint.resources import Resources, gpus, total
+from footprint.rules import resize
+from footprint.state.catalog import QUOTA
+from footprint.state.changes import Topic, quota_usage
+from footprint.state.cluster import Cluster
+from footprint.state.view import Group, View
+
+MAX_POD_SETS = 32
+MAX_CONTAINERS = 256
+MAX_RESIZES = 16
+
+
+class Totals(NamedTuple):
+    requests: Resources
+    reserved: Resources
+    limits: Resources
+
+
+class Evaluation(NamedTuple):
+    report: Footprint
+    totals: Totals
+    topics: set[Topic]  # what else it depends on
+    kinship: int  # equal for workloads that wait for the same room, which are cheapest to refresh together
+
+
+class _QuotaOutcome(NamedTuple):
+    allows: list[int | None]
+    problems: list[Problem]
+    rollout_blocked: bool
+
+
+def evaluate(cluster: Cluster, view: View, ledger: quota.Ledger) -> Evaluation:
+    settings, groups = cluster.settings, view.groups
+    admission = view.problems + [view.about(group, found) for group in groups for found in _admission_problems(group)]
+    within_quota = _check_quota(cluster, view, ledger)
+    placement = fit.check(cluster, view)
+    pod_sets = [
+        _pod_set(cluster, view, *parts) for parts in zip(groups, within_quota.allows, placement.placeable, strict=True)
+    ]
+    others = [*live.resizes(view.pods, settings), *live.booking_mismatches(view, settings)]
+    others += downward.stale(cluster, view)
+    for group, reported in zip(groups, pod_sets, strict=True):
+        others += (view.about(group, found) for found in (*live.drift(group), *downward.fallbacks(reported.downward)))
+
+    checked = [admission, within_quota.problems, placement.problems]
+    if any(group.doubted for group in groups):  # the pod that was checked may not be the real one
+        checked = [[_unsure(problem) for problem in problems] for problems in checked]
+    problems = findings.worst_first(problem for problems in (*checked, others) for problem in problems)
+    verdict = problems[0].verdict if problems else "Ok"
+    totals = Totals(
+        total(group.shape.charge * group.count for group in groups),
+        total(group.shape.held.reserved * group.count for group in groups),
+        total(group.shape.held.limits * group.count for group in groups),
+    )
+    shown, truncated = _bounded(pod_sets)
+    resizes = _resizes(view.pods, settings.version, truncated)
+    status = FootprintStatus(
+        verdict=verdict,
+        message="" if verdict == "Ok" else findings.one_line(problems[0].message),
+        count=sum(group.count for group in groups) if groups or not view.problems else None,
+        requests=totals.requests.to_text(),
+        reserved=totals.reserved.to_text(),
+        limits=totals.limits.to_text(),
+        gpu=_gpu_column(totals.reserved, groups),
+        pod_sets=shown,
+        live=_live(view.pods, settings.version),
+        rollout=_rollout(view, within_quota.rollout_blocked),
+        resize=resizes,
+        kueue=_kueue(view),
+        findings=findings.to_findings(problems),
+        conditions=_conditions(view, checked, has_nodes=bool(cluster.room.nodes)),
+        truncated=tuple(truncated),
+    )
+    key = view.key
+    metadata = Metadata(cluster.names.of(key), key.namespace, owned_by(view.subject))
+    spec = FootprintSpec(WorkloadRef(view.subject.api_version, key.kind, key.name))
+    report = Footprint(API_VERSION, "Footprint", metadata, spec, status)
+    return Evaluation(report, totals, view.topics, hash(tuple(placement.asks)))
+
+
+def owned_by(owner: Owner) -> tuple[OwnerReference, ...]:
+    """Neither controlling nor blocking: the report goes with its subject, and never holds it up."""
+    return (OwnerReference(owner.api_version, owner.key.kind, owner.key.name, owner.uid),) if owner.uid else ()
+
+
+def _admission_problems(group: Group) -> list[Problem]:
+    problems = template.problems(group.shape)
+    return [found for found in problems if not (group.doubted and found.reason is Reason.RuntimeClassMismatch)]
+
+
+def _unsure(problem: Problem) -> Problem:
+    return problem if problem.verdict == "Ok" else problem._replace(verdict="Unknown")
+
+
+def _check_quota(cluster: Cluster, view: View, ledger: quota.Ledger) -> _QuotaOutcome:
+    namespace = view.key.namespace
+    wants_more = any(group.missing for group in view.groups)
+    if ledger.total and (wants_more or view.rollout):
+        view.topics |= {quota_usage(namespace), *ledger.topics}
+    allowed = quota.allowance(view, ledger.before(view.key))
+    blocked = quota.blocked_rollout(view, ledger.after(allowed))
+    doubts = cluster.doubts(QUOTA, namespace) if wants_more else []
+    allows = [None if doubts and group.missing else n for group, n in zip(view.groups, allowed.allows, strict=True)]
+    return _QuotaOutcome(allows, [*allowed.problems, *doubts, *filter(None, [blocked])], blocked is not None)
+
+
+def _pod_set(cluster: Cluster, view: View, group: Group, allows: int | None, placeable: int | None) -> PodSetReport:
+    base = pod_set.of_shape(group.shape)
+    stored_class = group.pods[0].qos_class if group.shape.template is None else ""
+    return replace(
+        base,
+        name=group.name,
+        count=group.count,
+        admitted=None if group.doubted else base.admitted,
+        qos_class=stored_class or base.qos_class,
+        quota_allows=allows,
+        placeable=placeable,
+        downward=downward.of_group(cluster, view, group),
+    )
+
+
+def _bounded(pod_sets: list[PodSetReport]) -> tuple[tuple[PodSetReport, ...], list[str]]:
+    """The limits on containers and Downward API entries are shared by the whole report."""
+    shown, truncated = [], dict.fromkeys(["podSets"] if len(pod_sets) > MAX_POD_SETS else [])
+    budgets = {"containers": MAX_CONTAINERS, "downward": MAX_DOWNWARD}
+    for item in pod_sets[:MAX_POD_SETS]:
+        for name, budget in budgets.items():
+            entries = getattr(item, name)
+            budgets[name] = max(budget - len(entries), 0)
+            if len(entries) > budget:
+                item = replace(item, **{name: entries[:budget]})
+                truncated[f"podSets.{name}"] = None
+        shown.append(item)
+    return tuple(shown), list(truncated)
+
+
+def _gpu_column(reserved: Resources, groups: list[Group]) -> str:
+    counted = str(gpus(reserved) or "")
+    if any(group.shape.spec.claims for group in groups):
+        return f"{counted}+DRA" if counted else "DRA"
+    return counted
+
+
+def _live(pods: list[Pod], version: Version) -> Live:
+    specs = Counter(resize.scheduler_view(pod, version) for pod in pods)
+    return Live(len(pods), total(resize.held_by_spec(spec).reserved * n for spec, n in specs.items()).to_text())
+
+
+def _rollout(view: View, blocked: bool) -> RolloutReport | None:
+    if view.rollout is None:
+        return None
+    peak = view.groups[0].count + view.rollout.surge
+    return RolloutReport(peak, (view.groups[0].shape.held.reserved * peak).to_text(), blocked)
+
+
+def _resizes(pods: list[Pod], version: Version, truncated: list[str]) -> ResizeReport | None:
+    entries = [replace(entry, pod=pod.key.name) for pod in pods if pod.resize and (entry := resize_of(pod, version))]
+    if not entries:
+        return None
+    entries.sort(key=lambda entry: (get_args(ResizeState).index(entry.state), entry.pod))
+    if len(entries) > MAX_RESIZES:
+        truncated.append("resize.pods")
+    stuck = any(progress.stuck for progress in map(resize.progress, pods) if progress)
+    return ResizeReport(entries[0].state, stuck, tuple(entries[:MAX_RESIZES]))
+
+
+def _kueue(view: View) -> KueueReport | None:
+    bookings = view.bookings
+    if not bookings:
+        return KueueReport(queue=view.queue) if view.queue else None
+    booked = total(per_pod * count for booking in bookings for _, count, per_pod in booking.pod_sets)
+    return KueueReport(
+        queue=bookings[0].queue,
+        cluster_queue=next((booking.cluster_queue for booking in bookings if booking.cluster_queue), ""),
+        admitted=all(booking.admitted for booking in bookings),
+        booked=booked.to_text(),
+    )
+
+
+def _conditions(view: View, checked: list[list[Problem]], *, has_nodes: bool) -> tuple[Condition, ...]:
+    names = ("Admissible", "WithinQuota", "Schedulable")
+    if view.problems and not view.groups:
+        unknown = [findings.condition(name, view.problems) for name in names]
+        return replace(unknown[0], type="Ready", status="False"), *unknown
+    conditions = [findings.condition(name, problems) for name, problems in zip(names, checked, strict=True)]
+    if not has_nodes and not checked[-1]:
+        conditions[-1] = Condition("Schedulable", "Unknown", "NoNodesKnown")
+    return Condition("Ready", "True", "Computed"), *conditions

@@ -1,0 +1,170 @@
+"""From a template to the pod that the API server stores."""
+
+from collections.abc import Iterator
+from itertools import islice, permutations
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from footprint.api.reasons import Problem, Reason
+from footprint.model import Labels, LimitRange, PodSpec, Requirements, RuntimeClass, Toleration, Version
+from footprint.resources import Resources, is_compute, is_extended, is_hugepages, is_pod_level
+from footprint.rules import limit_range, totals, validation
+from footprint.rules.provenance import LIMIT_RANGE, POD_LEVEL, Sources
+
+POD_LEVEL_SINCE = (1, 34)
+_MAX_ORDERS = 24
+_DEFAULT_TOLERATIONS = tuple(
+    Toleration(f"node.kubernetes.io/{name}", "Exists", effect="NoExecute") for name in ("not-ready", "unreachable")
+)
+
+
+class Admitter(NamedTuple):
+    """All that admission depends on besides the template."""
+
+    version: Version
+    limit_ranges: tuple[LimitRange, ...] = ()
+    runtime_class: RuntimeClass | None = None
+    default_priority_class: str = ""
+    tolerates_extended: bool = False
+
+
+class Admission(NamedTuple):
+    """The figures are given even when the pod is refused. `admitted` is None where chance decides."""
+
+    spec: PodSpec
+    sources: Sources
+    admitted: bool | None = True
+    problems: tuple[Problem, ...] = ()
+
+
+def as_stored(template: PodSpec, version: Version) -> PodSpec:
+    """What the API server keeps of a pod spec or a built-in kind's template, before any pod defaulting."""
+    own = template.pod_level if version >= POD_LEVEL_SINCE else None
+    return replace(
+        template,
+        containers=tuple(
+            replace(container, requests=container.requests.to_milli(), limits=container.limits.to_milli())
+            for container in template.containers
+        ),
+        pod_level=own and Requirements(own.requests.to_milli(), own.limits.to_milli()),
+        overhead=template.overhead.to_milli(),
+    )
+
+
+def admit(template: PodSpec, admitter: Admitter) -> Admission:
+    offered = limit_range.offers(admitter.limit_ranges)
+    admission = _admit_with(template, admitter, limit_range.largest(offered))
+    in_use = {slot for values in admission.sources.values() for slot, source in values.items() if "/" in source}
+    conflicts = [
+        limit_range.describe_conflict(side, name, choices)
+        for (side, name), choices in sorted(limit_range.conflicts(offered).items())
+        if f"{side}.{name}" in in_use
+    ]
+    return _with_chance(admission, template, admitter, conflicts) if conflicts else admission
+
+
+def _with_chance(admission: Admission, template: PodSpec, admitter: Admitter, conflicts: list[str]) -> Admission:
+    """The API server applies LimitRanges in no fixed order, so try the orders that it might take."""
+    ranges = admitter.limit_ranges
+    rotations = [ranges[start:] + ranges[:start] for start in range(len(ranges))]
+    outcomes = [
+        _admit_with(template, admitter, limit_range.first(limit_range.offers(order)))
+        for order in (*rotations[:_MAX_ORDERS], *islice(permutations(ranges), _MAX_ORDERS))
+    ]
+    refusals = [outcome.problems for outcome in outcomes if outcome.problems]
+    notes = tuple(Problem(Reason.AmbiguousDefaults, conflict) for conflict in conflicts)
+    if len(refusals) == len(outcomes):
+        return admission._replace(admitted=False, problems=(admission.problems or refusals[0]) + notes)
+    if not refusals:
+        return admission._replace(admitted=True, problems=notes)
+    message = f"conflicting LimitRange defaults will reject some pods: {refusals[0][0].message}"
+    return admission._replace(admitted=None, problems=(Problem(Reason.AmbiguousDefaults, message, "Unknown"), *notes))
+
+
+def _admit_with(template: PodSpec, admitter: Admitter, defaults: limit_range.Defaults) -> Admission:
+    sources: Sources = {}
+    spec = _limits_as_requests(as_stored(template, admitter.version), sources)
+    spec = _default_pod_level(spec, sources)
+    spec = _default_containers(spec, defaults, sources)
+    problems = (
+        *(Problem(Reason.RuntimeClassMismatch, fault, "Rejected") for fault in _class_faults(spec, admitter)),
+        *validation.problems(spec, sources),
+        *limit_range.violations(spec, sources, admitter.limit_ranges),
+    )
+    return Admission(_with_cluster_additions(spec, admitter), sources, not problems, problems)
+
+
+def _fill(values: Resources, defaults: Resources, side: str, source: str, record: dict[str, str]) -> Resources:
+    record.update({f"{side}.{name}": source for name in defaults if name not in values})
+    return values.filled_from(defaults)
+
+
+def _limits_as_requests(spec: PodSpec, sources: Sources) -> PodSpec:
+    containers = []
+    for container in spec.containers:
+        record = sources.setdefault(container.name, {})
+        containers.append(
+            replace(container, requests=_fill(container.requests, container.limits, "requests", "Limit", record))
+        )
+    return replace(spec, containers=tuple(containers))
+
+
+def _default_pod_level(spec: PodSpec, sources: Sources) -> PodSpec:
+    own = spec.pod_level
+    if own is None or not (own.requests or own.limits):
+        return spec
+    record = sources.setdefault(POD_LEVEL, {})
+    hugepages = totals.container_limits(spec).only(lambda name: is_hugepages(name) and name not in own.requests)
+    requests, limits = own.requests, _fill(own.limits, hugepages, "limits", "Containers", record)
+    if limits:
+        requests = _fill(requests, totals.container_requests(spec).only(is_compute), "requests", "Containers", record)
+        requests = _fill(requests, limits.only(is_pod_level), "requests", "Limit", record)
+    return replace(spec, pod_level=Requirements(requests, limits))
+
+
+def _default_containers(spec: PodSpec, defaults: limit_range.Defaults, sources: Sources) -> PodSpec:
+    if not defaults:
+        return spec
+    values = limit_range.as_requirements(defaults)
+    containers = []
+    for container in spec.containers:
+        for (side, name), default in defaults.items():
+            if name not in getattr(container, side):
+                sources[container.name][f"{side}.{name}"] = LIMIT_RANGE + default.limit_range
+        requests, limits = container.requests.filled_from(values.requests), container.limits.filled_from(values.limits)
+        containers.append(replace(container, requests=requests, limits=limits))
+    return replace(spec, containers=tuple(containers))
+
+
+def _class_faults(spec: PodSpec, admitter: Admitter) -> Iterator[str]:
+    runtime_class, name = admitter.runtime_class, f"RuntimeClass {spec.runtime_class}"
+    if runtime_class is None:
+        if spec.runtime_class:
+            yield f"{name} was not found"
+        elif spec.overhead:
+            yield f"overhead {spec.overhead} is written with no RuntimeClass"
+        return
+    if spec.overhead and spec.overhead != runtime_class.overhead:
+        yield f"overhead {spec.overhead} is written, but {name} has {runtime_class.overhead}"
+    for key, value in sorted(runtime_class.selector.items()):
+        if (written := spec.placement.selector.get(key, value)) != value:
+            yield f"nodeSelector {key}={written} conflicts with {value} in {name}"
+
+
+def _with_cluster_additions(spec: PodSpec, admitter: Admitter) -> PodSpec:
+    selector, tolerations = spec.placement.selector, spec.placement.tolerations + _DEFAULT_TOLERATIONS
+    overhead = spec.overhead
+    if runtime_class := admitter.runtime_class:
+        overhead = runtime_class.overhead
+        selector = Labels(selector | runtime_class.selector)
+        tolerations += runtime_class.tolerations
+    if admitter.tolerates_extended:
+        extended = sorted(totals.container_requests(spec).only(is_extended))
+        tolerations += tuple(Toleration(name, "Exists", effect="NoSchedule") for name in extended)
+    return replace(
+        spec,
+        overhead=overhead,
+        priority_class=spec.priority_class or admitter.default_priority_class,
+        placement=replace(spec.placement, selector=selector, tolerations=tolerations),
+    )

@@ -1,0 +1,83 @@
+"""ResourceQuota: which quotas apply to a pod, and what the pod counts for."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from footprint.model import Container, PodSpec, Quota, Requirement
+from footprint.quantity import UNIT
+from footprint.resources import (
+    CPU,
+    EPHEMERAL_STORAGE,
+    MEMORY,
+    PODS,
+    Resources,
+    is_compute,
+    is_extended,
+    is_hugepages,
+    is_pod_level,
+)
+from footprint.rules import totals
+from footprint.rules.scheduler import satisfies
+
+POD_OBJECTS = "count/pods"  # the one entry that finished pods still count for
+_STANDARD = (CPU, MEMORY, EPHEMERAL_STORAGE)
+
+
+def applies(quota: Quota, spec: PodSpec) -> bool:
+    return all(_in_scope(scope, spec) for scope in quota.scopes)
+
+
+def _in_scope(scope: Requirement, spec: PodSpec) -> bool:
+    match scope.key:
+        case "Terminating" | "NotTerminating":
+            return spec.has_deadline == (scope.key == "Terminating")
+        case "BestEffort" | "NotBestEffort":
+            return (totals.qos_class(spec) == "BestEffort") == (scope.key == "BestEffort")
+        case "PriorityClass":
+            return satisfies(spec.priority_class or None, scope)
+        case "CrossNamespacePodAffinity":
+            return spec.cross_namespace_affinity
+    return False
+
+
+@lru_cache(maxsize=1024)
+def usage(spec: PodSpec) -> Resources:
+    """One pod, under every name that a quota can count it by."""
+    used = {PODS: UNIT, POD_OBJECTS: UNIT}
+    for name, value in totals.requests(spec).items():
+        if name in _STANDARD or is_hugepages(name):
+            used[name] = used[f"requests.{name}"] = value
+        elif is_extended(name):
+            used[f"requests.{name}"] = value
+    used.update({f"limits.{name}": value for name, value in totals.limits(spec).items() if name in _STANDARD})
+    return Resources(used).nonzero()
+
+
+def counts_pods(entry: str) -> bool:
+    """Whether a quota entry is one that pods use up, unlike `services` or `requests.storage`."""
+    requested = entry.removeprefix("requests.")
+    return (
+        entry in (PODS, POD_OBJECTS)
+        or entry.removeprefix("limits.") in _STANDARD
+        or requested in _STANDARD
+        or is_hugepages(requested)
+        or (entry != requested and is_extended(requested))
+    )
+
+
+def is_counted(quota: Quota) -> bool:
+    """Whether the quota controller has filled in the usage of every entry that matters."""
+    return quota.used is not None and all(entry in quota.used for entry in quota.hard if counts_pods(entry))
+
+
+def unspecified(quota: Quota, spec: PodSpec) -> Iterator[tuple[Container, str]]:
+    """Each container that lacks a value which the quota demands, with the quota's name for it."""
+    own = spec.pod_level
+    if own and any(map(is_pod_level, (*own.requests, *own.limits))):
+        return
+    for container in spec.containers:
+        for entry in sorted(quota.hard):
+            side, _, name = entry.rpartition(".")
+            written = container.limits if side == "limits" else container.requests
+            if side in ("", "requests", "limits") and is_compute(name) and name not in written:
+                yield container, entry

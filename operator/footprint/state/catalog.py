@@ -1,0 +1,89 @@
+"""Every kind of object that the engine reads, and the reading of one."""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from footprint.kinds import REGISTRY
+from footprint.kinds.apps import POD
+from footprint.kinds.base import ApiResource, Kind
+from footprint.kinds.pod_group import read_group
+from footprint.manifest import context
+from footprint.manifest.field import Field, InputError
+from footprint.manifest.meta import QUEUE_LABEL, Meta, group_of, read_meta
+from footprint.manifest.pod import FINISHED_PHASES, is_stored, read_pod
+from footprint.model import Key, Object, Owner, Unreadable, Workload
+from footprint.model.meta import pod_group_key
+
+NODE = ApiResource(group="", kind="Node", plural="nodes", namespaced=False, builtin=True)
+NAMESPACE = ApiResource(group="", kind="Namespace", plural="namespaces", namespaced=False, builtin=True)
+LIMIT_RANGE = ApiResource(group="", kind="LimitRange", plural="limitranges", builtin=True)
+QUOTA = ApiResource(group="", kind="ResourceQuota", plural="resourcequotas", builtin=True)
+RUNTIME_CLASS = ApiResource(
+    group="node.k8s.io", kind="RuntimeClass", plural="runtimeclasses", namespaced=False, builtin=True
+)
+PRIORITY_CLASS = ApiResource(
+    group="scheduling.k8s.io", kind="PriorityClass", plural="priorityclasses", namespaced=False, builtin=True
+)
+BOOKING = ApiResource(group="kueue.x-k8s.io", kind="Workload", plural="workloads", versions=("v1beta2", "v1beta1"))
+
+_Reader = Callable[[Field, Meta], Object]
+_CONTEXT: tuple[tuple[ApiResource, _Reader], ...] = (
+    (NODE, context.read_node),
+    (NAMESPACE, context.read_namespace),
+    (LIMIT_RANGE, context.read_limit_range),
+    (QUOTA, context.read_quota),
+    (RUNTIME_CLASS, context.read_runtime_class),
+    (PRIORITY_CLASS, context.read_priority_class),
+    (BOOKING, context.read_booking),
+)
+
+
+class Catalog:
+    def __init__(self, extra_kinds: tuple[Kind, ...] = ()) -> None:
+        self.kinds = {kind.id: kind for kind in (*REGISTRY, *extra_kinds)}
+        blueprints = [(resource, context.read_blueprint) for kind in REGISTRY for resource in kind.blueprints]
+        self._readers = {resource.id: reader for resource, reader in (*_CONTEXT, *blueprints)}
+        self.resources = {resource.id: resource for resource, _ in (*_CONTEXT, *blueprints)} | self.kinds
+
+    def resource_of(self, obj: Field) -> ApiResource | None:
+        """None for a kind that has no bearing on any footprint."""
+        return self.resources.get((group_of(obj["apiVersion"].required().text()), obj["kind"].required().text()))
+
+    def key_of(self, obj: Field, resource: ApiResource, default_namespace: str = "", generated_name: str = "") -> Key:
+        metadata = obj["metadata"]
+        namespace = (metadata["namespace"].text() or default_namespace) if resource.namespaced else ""
+        name = generated_name or metadata["name"].required().text()
+        return Key(resource.group, resource.kind, sys.intern(namespace), name)
+
+    def read(self, data: Any, key: Key) -> Object:
+        """Never raises for bad content: the record is then `Unreadable`."""
+        obj = Field(data)
+        meta = Meta(key=key, api_version=data["apiVersion"], uid="", owner=None, created="", terminating=False)
+        try:
+            meta = read_meta(obj, key)
+            if kind := self.kinds.get(key[:2]):
+                return self._read_workload(obj, meta, kind)
+            return self._readers[key[:2]](obj, meta)
+        except InputError as error:
+            return _unreadable(obj, meta, error)
+
+    def _read_workload(self, obj: Field, meta: Meta, kind: Kind) -> Object:
+        role, owner = None, meta["owner"]
+        if kind is POD:
+            # Kueue also puts the pods of some kinds in groups, but those count under their owner.
+            if not (owner and owner.key[:2] in self.kinds) and (group := read_group(obj)):
+                name, role = group
+                meta["owner"] = Owner(pod_group_key(meta["key"].namespace, name), "v1")
+            if is_stored(obj):
+                return read_pod(obj, meta, role)
+        return Workload(**meta, plan=kind.read(obj), queue=obj["metadata"]["labels"][QUEUE_LABEL].text(), role=role)
+
+
+def _unreadable(obj: Field, meta: Meta, error: InputError) -> Unreadable:
+    node, finished = "", False
+    if meta["key"][:2] == POD.id:
+        with suppress(InputError):
+            node, finished = obj["spec"]["nodeName"].text(), obj["status"]["phase"].text() in FINISHED_PHASES
+    return Unreadable(**meta, path=error.path, message=str(error), node=node, finished=finished)

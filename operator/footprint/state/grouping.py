@@ -1,0 +1,185 @@
+"""Building the view of a top-level workload."""
+
+from collections.abc import Hashable
+
+from footprint.api.reasons import Problem, Reason
+from footprint.kinds.apps import POD
+from footprint.kinds.base import MAIN, Kind
+from footprint.manifest.field import InputError
+from footprint.model import (
+    Blueprint,
+    Booking,
+    Key,
+    Object,
+    Owner,
+    Plan,
+    Pod,
+    PodSet,
+    RuntimeClass,
+    Unreadable,
+    Workload,
+)
+from footprint.rules import resize, scheduler
+from footprint.rules.admission import Admitter
+from footprint.state import shape
+from footprint.state.catalog import LIMIT_RANGE, RUNTIME_CLASS
+from footprint.state.changes import NODES
+from footprint.state.cluster import Cluster
+from footprint.state.view import Group, View
+
+
+def view_of(cluster: Cluster, key: Key) -> View | None:
+    """None unless the key is a top-level workload that has not finished."""
+    ownership = cluster.ownership
+    top = ownership.members.get(key)
+    if not ownership.is_top(key) or cluster.is_gone(key) or (top and not _is_active(top)):
+        return None
+    family = [*filter(None, [top]), *ownership.descendants(key)]
+    # An owner that we only know from references lasts as long as something under it does.
+    reference = next((obj.owner for obj in ownership.children(key) if _is_active(obj)), None) if top is None else None
+    subject = Owner(key, top.api_version, top.uid) if top else reference
+    if subject is None:
+        return None
+
+    view = View(subject)
+    for obj in family:
+        if isinstance(obj, Pod) and not obj.finished:
+            view.pods.append(obj)
+        elif isinstance(obj, Booking) and not obj.finished:
+            view.bookings.append(obj)
+        elif isinstance(obj, Unreadable) and not obj.finished:
+            message = f"{obj.key.kind} {obj.key.name} cannot be read: {obj.message}"
+            view.problems.append(Problem(Reason.Unreadable, message, "Unknown"))
+    view.queue = next((obj.queue for obj in family if isinstance(obj, Workload | Pod) and obj.queue), "")
+
+    if isinstance(top, Workload):
+        view.rollout = top.plan.rollout
+        view.groups = _declared_groups(cluster, view, top)
+    elif not isinstance(top, Unreadable):
+        view.groups = _observed_groups(cluster, view, [*filter(None, [top]), *ownership.children(key)])
+    view.make_names_unique()
+    return view if top or view.groups or view.problems else None
+
+
+def _is_active(obj: Object) -> bool:
+    if isinstance(obj, Workload):
+        return not (obj.terminating or obj.plan.finished)
+    return isinstance(obj, Pod | Unreadable) and not (obj.terminating or obj.finished)
+
+
+def _declared_groups(cluster: Cluster, view: View, workload: Workload) -> list[Group]:
+    kind = cluster.catalog.kinds[workload.key[:2]]
+    plan = _resolve(cluster, view, workload.plan)
+    if plan.incomplete:
+        view.problems.append(Problem(Reason.IncompleteData, plan.incomplete, "Unknown"))
+    groups = [_declared_group(cluster, view, pod_set, kind) for pod_set in plan.pod_sets]
+    by_specificity = sorted(zip(plan.pod_sets, groups, strict=True), key=lambda pair: -len(pair[0].selector))
+    launched = set()  # what the pods of a built-in kind go on to create is not of its template
+    for obj in cluster.ownership.descendants(workload.key):
+        if kind.builtin and obj.owner and (obj.owner.key.kind == POD.kind or obj.owner.key in launched):
+            launched.add(obj.key)
+        elif isinstance(obj, Pod) and not (obj.finished or obj.terminating):
+            for pod_set, group in by_specificity:
+                if obj.labels.include(pod_set.selector):
+                    group.pods.append(obj)
+                    break
+    if plan.on_every_node:
+        _spread_over_nodes(cluster, view, workload, groups[0])
+    return groups
+
+
+def _resolve(cluster: Cluster, view: View, plan: Plan) -> Plan:
+    if plan.deferred is None:
+        return plan
+    source = plan.deferred.source
+    if cluster.catalog.resources[source[:2]].namespaced:
+        source = source._replace(namespace=view.key.namespace)
+    view.topics.add(source)
+    blueprint = cluster.get(source)
+    if not isinstance(blueprint, Blueprint):
+        return Plan(incomplete=f"{source.kind} {source.name} was not found, so its pods are not known")
+    try:
+        return plan.deferred.resolve(plan.deferred.document, blueprint.document)
+    except InputError as error:
+        view.problems.append(Problem(Reason.Unreadable, f"with {source.kind} {source.name}: {error}", "Unknown"))
+        return Plan()
+
+
+def _declared_group(cluster: Cluster, view: View, pod_set: PodSet, kind: Kind) -> Group:
+    settings, namespace = cluster.settings, view.key.namespace
+    doubts = cluster.doubts(LIMIT_RANGE, namespace)
+    runtime_class = None
+    if name := pod_set.template.runtime_class:
+        class_key = Key(*RUNTIME_CLASS.id, "", name)
+        view.topics.add(class_key)
+        runtime_class = cluster.get(class_key)
+        doubts += cluster.doubts(RUNTIME_CLASS, name=name)
+    admitter = Admitter(
+        settings.version,
+        cluster.namespace(namespace).limit_ranges,
+        runtime_class if isinstance(runtime_class, RuntimeClass) else None,
+        cluster.default_priority_class,
+        settings.extended_resource_toleration,
+    )
+    view.problems += doubts
+    figures = shape.of_template(pod_set.template, pod_set.charged, kind, admitter, settings.kueue)
+    return Group(pod_set.name, pod_set.count, figures, doubted=bool(doubts))
+
+
+def _spread_over_nodes(cluster: Cluster, view: View, workload: Workload, group: Group) -> None:
+    """The DaemonSet controller chooses nodes by the template, before admission adds to it."""
+    room, placement = cluster.room, workload.plan.pod_sets[0].template.placement
+    view.topics.add(NODES)
+    if not room.nodes:
+        if not workload.uid:
+            message = "it runs on every node and no Node is known, so the figures are for one"
+            view.problems.append(Problem(Reason.IncompleteData, message, "Unknown"))
+        return
+    taken = {pod.node or scheduler.pinned_node(pod.spec.placement) for pod in group.pods}
+    kept = [
+        name for name in taken & room.nodes.keys() if not scheduler.objection(placement, room.nodes[name], running=True)
+    ]
+    group.empty_nodes = [node.key.name for node in room.accepting(placement) if node.key.name not in taken]
+    group.count = len(kept) + len(group.empty_nodes)
+
+
+def _observed_groups(cluster: Cluster, view: View, members: list[Object]) -> list[Group]:
+    """With no template to go by: the workloads underneath, and the loose pods by what they ask for."""
+    groups: list[Group] = []
+    loose: dict[Hashable, Group] = {}
+    for obj in filter(_is_active, members):
+        if isinstance(obj, Workload) and obj.key.kind != POD.kind:
+            for group in _declared_groups(cluster, view, obj):
+                group.name = obj.key.name if group.name == MAIN else f"{obj.key.name}-{group.name}"
+                if group.count or group.pods:
+                    groups.append(group)
+        elif isinstance(obj, Workload | Pod):
+            one = _single_pod(cluster, view, obj)
+            one.name = obj.role.name if obj.role else MAIN
+            spec = one.shape.spec
+            # A role stands for its pods' shape, whatever their containers are called.
+            details = None if obj.role else (spec.containers, spec.pod_level, one.pods == [] and one.shape)
+            likeness = (one.name, one.shape.held, details)
+            if (group := loose.setdefault(likeness, one)) is not one:
+                group.count += 1
+                group.pods += one.pods
+    view.problems += _missing_from_group(members)
+    groups += sorted(loose.values(), key=lambda group: (group.name, sorted(group.shape.held.reserved.items())))
+    if len(groups) == 1 and not loose:
+        groups[0].name = MAIN
+    return groups
+
+
+def _single_pod(cluster: Cluster, view: View, pod: Pod | Workload) -> Group:
+    if isinstance(pod, Workload):
+        return _declared_group(cluster, view, pod.plan.pod_sets[0], POD)
+    held = resize.held(pod, cluster.settings.version)
+    return Group(MAIN, 1, shape.of_stored(pod.spec, held, cluster.settings.kueue), [pod])
+
+
+def _missing_from_group(members: list[Object]) -> list[Problem]:
+    sizes = [obj.role.group_size for obj in members if isinstance(obj, Pod | Workload) and obj.role]
+    if len(sizes) >= max(sizes, default=0):
+        return []
+    message = f"only {len(sizes)} of the group's {max(sizes)} pods exist, and the figures leave out the rest"
+    return [Problem(Reason.IncompleteData, message, "Unknown")]

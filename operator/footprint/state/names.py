@@ -1,0 +1,53 @@
+"""The name of a workload's Footprint."""
+
+import hashlib
+import re
+
+from footprint.kinds import REGISTRY
+from footprint.model import Key
+
+MAX_NAME = 253
+
+_REGISTERED = {kind.id for kind in REGISTRY}
+_REGISTERED_PREFIXES = {kind.kind.lower() for kind in REGISTRY}
+_VALID = re.compile(r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*")
+
+
+class Names:
+    """`<kind>-<name>`, with a hash only where that is too long, invalid or could collide."""
+
+    def __init__(self) -> None:
+        # Registered kinds cannot collide with each other, so only the others are tracked.
+        self._claims: dict[tuple[str, str], set[Key]] = {}
+
+    def update(self, key: Key, *, exists: bool) -> set[Key]:
+        """Returns the other workloads whose names this may change."""
+        if key[:2] in _REGISTERED:
+            return set()
+        claim = (key.namespace, _plain(key))
+        rivals = self._claims.pop(claim, set()) - {key}
+        if exists or rivals:
+            self._claims[claim] = (rivals | {key}) if exists else rivals
+        return rivals
+
+    def of(self, key: Key) -> str:
+        plain = _plain(key)
+        collides = key[:2] not in _REGISTERED and (
+            plain.partition("-")[0] in _REGISTERED_PREFIXES or len(self._claims.get((key.namespace, plain), ())) > 1
+        )
+        if len(plain) < MAX_NAME and not collides and _VALID.fullmatch(plain) and key.name == key.name.lower():
+            return plain
+        # Neither form can be a plain name: none is this long, and no kind has a dot.
+        digest = hashlib.sha256("/".join(key).encode(errors="replace")).hexdigest()[:10]
+        kind, name = _tidy(key.kind)[:63].strip("-") or "owner", _tidy(key.name)
+        if len(plain) >= MAX_NAME:
+            return f"{kind}-{name}"[: MAX_NAME - len(digest) - 1] + f"-{digest}"
+        return f"{kind}.{digest}-{name}"[:MAX_NAME].rstrip("-")
+
+
+def _plain(key: Key) -> str:
+    return f"{key.kind}-{key.name}".lower()
+
+
+def _tidy(text: str) -> str:
+    return re.sub(r"[^a-z0-9]", "-", text.lower())

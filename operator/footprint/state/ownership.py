@@ -1,0 +1,51 @@
+"""Pods, workloads and Kueue Workloads, as a forest of owners."""
+
+from collections.abc import Iterator
+
+from footprint.model import Key, Object
+
+_MAX_DEPTH = 64  # owner references can form a cycle
+
+
+class Ownership:
+    def __init__(self) -> None:
+        self.members: dict[Key, Object] = {}
+        # Owners are matched by name, so a manifest takes over the pods of its live namesake.
+        self._children: dict[Key, dict[Key, Object]] = {}
+
+    def add(self, obj: Object) -> None:
+        self.members[obj.key] = obj
+        if obj.owner:
+            self._children.setdefault(obj.owner.key, {})[obj.key] = obj
+
+    def remove(self, obj: Object) -> None:
+        del self.members[obj.key]
+        if obj.owner:
+            siblings = self._children[obj.owner.key]
+            del siblings[obj.key]
+            if not siblings:
+                del self._children[obj.owner.key]
+
+    def top(self, key: Key) -> Key:
+        """The top-most owner, which may be an object that we do not have."""
+        for _ in range(_MAX_DEPTH):
+            obj = self.members.get(key)
+            if obj is None or obj.owner is None:
+                break
+            key = obj.owner.key
+        return key
+
+    def is_top(self, key: Key) -> bool:
+        obj = self.members.get(key)
+        return key in self._children if obj is None else obj.owner is None
+
+    def children(self, key: Key) -> list[Object]:
+        """In order of key, so that a report never depends on the order of events."""
+        children = self._children.get(key)
+        return [children[child] for child in sorted(children)] if children else []
+
+    def descendants(self, top: Key) -> Iterator[Object]:
+        level = self.children(top)
+        while level:
+            yield from level
+            level = [child for obj in level if obj.key in self._children for child in self.children(obj.key)]

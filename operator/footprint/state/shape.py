@@ -1,0 +1,48 @@
+"""One pod's figures, worked out once for all pods that are alike."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from footprint.kinds.base import Kind
+from footprint.model import LimitRange, PodSpec
+from footprint.resources import NOTHING, Resources
+from footprint.rules import kueue, limit_range, totals
+from footprint.rules.admission import Admission, Admitter, admit, as_stored
+from footprint.rules.resize import Held, held_by_spec
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Shape:
+    template: PodSpec | None  # None for pods that are already stored
+    admission: Admission
+    held: Held
+    estimate: Resources  # Kueue's total, before its exclusions and transformations
+    charge: Resources  # and after them
+    limit_ranges: tuple[LimitRange, ...] = ()
+
+    @property
+    def spec(self) -> PodSpec:
+        return self.admission.spec
+
+
+@lru_cache(maxsize=1024)
+def of_template(
+    template: PodSpec, charged: PodSpec | None, kind: Kind, admitter: Admitter, settings: kueue.KueueSettings
+) -> Shape:
+    admission = admit(template, admitter)
+    if kind.charged_from_pods:
+        estimate = totals.requests(admission.spec)
+    else:
+        seen = as_stored(template, admitter.version) if kind.builtin else charged or template
+        defaults = limit_range.as_requirements(limit_range.largest(limit_range.offers(admitter.limit_ranges)))
+        overhead = admitter.runtime_class.overhead if admitter.runtime_class and seen.runtime_class else NOTHING
+        estimate = kueue.template_requests(seen, defaults, overhead, settings.defaulting)
+    held, charge = held_by_spec(admission.spec), kueue.charge(estimate, settings)
+    return Shape(template, admission, held, estimate, charge, admitter.limit_ranges)
+
+
+@lru_cache(maxsize=1024)
+def of_stored(spec: PodSpec, held: Held, settings: kueue.KueueSettings) -> Shape:
+    """Kueue reads the spec alone, so a resize in flight shows only in `held`."""
+    estimate = totals.requests(spec)
+    return Shape(None, Admission(spec, {}), held, estimate, kueue.charge(estimate, settings))

@@ -1,0 +1,57 @@
+"""A top-level workload with everything under it, sorted into groups of like pods."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from footprint.api.reasons import Problem
+from footprint.model import Booking, Key, Owner, Pod, Rollout
+from footprint.state.changes import Topic
+from footprint.state.shape import Shape
+
+
+@dataclass(slots=True)
+class Group:
+    """A pod set, with the pods that fill it."""
+
+    name: str
+    count: int
+    shape: Shape
+    pods: list[Pod] = field(default_factory=list)  # neither finished nor terminating
+    empty_nodes: list[str] | None = None  # for a DaemonSet: the nodes that still lack its pod
+    doubted: bool = False  # what admission depends on is not all known
+
+    @property
+    def missing(self) -> int:
+        """Pods that the API server has yet to accept."""
+        return max(self.count - len(self.pods), 0) if self.empty_nodes is None else len(self.empty_nodes)
+
+    @property
+    def existing(self) -> int:
+        return self.count - self.missing
+
+
+@dataclass(slots=True)
+class View:
+    subject: Owner
+    groups: list[Group] = field(default_factory=list)
+    pods: list[Pod] = field(default_factory=list)  # all that have not finished
+    bookings: list[Booking] = field(default_factory=list)
+    queue: str = ""
+    rollout: Rollout | None = None
+    problems: list[Problem] = field(default_factory=list)  # what could not be read or known
+    topics: set[Topic] = field(default_factory=set)  # grows as checks consult the rest of the cluster
+
+    @property
+    def key(self) -> Key:
+        return self.subject.key
+
+    def about(self, group: Group, problem: Problem) -> Problem:
+        """Names the pod set where there is more than one."""
+        return problem if len(self.groups) == 1 else problem._replace(message=f"{group.name}: {problem.message}")
+
+    def make_names_unique(self) -> None:
+        seen: Counter[str] = Counter()
+        for group in self.groups:
+            seen[group.name] += 1
+            if seen[group.name] > 1:
+                group.name = f"{group.name}-{seen[group.name]}"
