@@ -1,0 +1,10 @@
+"""The files that are generated from the code. `make generate` writes them, and a test fails when they drift."""
+
+from tests.generate import crds
+
+GENERATORS = (crds,)
+
+
+def all_files() -> dict[str, str]:
+    """Path from the project's root to content."""
+    return {path: text for generator in GENERATORS for path, text in generator.files().items()}
