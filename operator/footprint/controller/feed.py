@@ -1,0 +1,189 @@
+"""One kind's list and watch replies, on their way to kopf.
+
+kopf decides when to list, watch and resume. A feed adds what kopf cannot: it knows when a list is complete, notices
+what was deleted while the watch was down, outlasts every kind of failure, and holds back events that change nothing.
+"""
+
+import asyncio
+import sys
+import time
+from collections.abc import AsyncIterator, Mapping
+from contextlib import aclosing
+from typing import Any, Literal, Protocol
+
+import msgspec
+
+from footprint.controller.client import ApiError, Client
+from footprint.controller.discovery import POLL_SECONDS, Discovery
+from footprint.controller.logs import log
+from footprint.kinds.base import ApiResource
+from footprint.model import Key
+
+State = Literal["listing", "watching", "absent", "forbidden", "failing"]
+Json = dict[str, Any]
+
+STALE_SECONDS = 150  # a watch is reopened after 70 silent seconds, so this is two tries
+_GRACE_SECONDS = 5  # of failure before the data counts as stale
+_GIVE_UP_SECONDS = 30  # of failure before an optional kind stops holding up the others
+_MAX_BACKOFF = 5
+
+
+class Sink(Protocol):
+    def receive(self, key: Key, data: Json | None) -> bool:
+        """Takes an object, or its absence. Returns whether a handler has to run for it."""
+
+    def state_changed(self, feed: "Feed") -> None: ...
+
+
+class RelistError(Exception):
+    """The watch cannot go on from where it is."""
+
+
+class _Page(msgspec.Struct):
+    metadata: Json
+    items: list[msgspec.Raw] | None = None  # decoded one by one, so that a page is never in memory whole
+
+
+class Feed:
+    def __init__(self, client: Client, discovery: Discovery, resource: ApiResource, namespace: str, sink: Sink) -> None:
+        self.resource = resource
+        self.namespace = namespace
+        self.name = f"{namespace}/{resource.qualified_name}" if namespace else resource.qualified_name
+        self.state: State = "listing"
+        self.heard_at = self.tried_at = time.monotonic()
+        self._client, self._discovery, self._sink = client, discovery, sink
+        self._version = resource.versions[0]
+        self._known: set[Key] = set()
+        self._listed: set[Key] = set()
+        self._failing_since: float | None = None
+
+    @property
+    def count(self) -> int:
+        return len(self._known)
+
+    @property
+    def is_fresh(self) -> bool:
+        now = time.monotonic()
+        return now - self.heard_at < STALE_SECONDS and now - (self._failing_since or now) < _GRACE_SECONDS
+
+    async def list_page(self, params: Mapping[str, str]) -> tuple[list[Key], Json]:
+        """The keys that need a handler, and the list's metadata. After an ApiError, start the list again."""
+        self.tried_at = time.monotonic()
+        try:
+            page = await self._fetch_page(params)
+        except ApiError as error:
+            await self._back_off(error)
+            raise
+        self._heard()
+        if "continue" not in params:
+            self._listed = set()
+        if isinstance(page, str):
+            self._listed = set()
+            return self._complete_list(page), {}
+        self._enter("listing")
+        keys: list[Key] = []
+        for item in page.items or ():
+            data = msgspec.json.decode(item)
+            key = self._key(data)
+            self._listed.add(key)
+            keys += self._pass_on(key, data)
+        if not page.metadata.get("continue"):
+            keys += self._complete_list("watching")
+        return keys, page.metadata
+
+    async def watch(self, params: Mapping[str, str]) -> AsyncIterator[tuple[list[Key], str]]:
+        """Batches of keys that need a handler, each with the resourceVersion to resume from."""
+        self.tried_at = opened_at = time.monotonic()
+        if self.state != "watching":
+            await asyncio.sleep(POLL_SECONDS)
+            raise RelistError
+        try:
+            async with aclosing(self._client.watch(self._path(), params)) as batches:
+                async for lines in batches:
+                    self._heard()
+                    keys, version = [], ""
+                    for event in map(msgspec.json.decode, lines):
+                        if event["type"] == "ERROR":
+                            yield keys, version
+                            raise ApiError(event["object"].get("code", 500), event["object"].get("message", ""))
+                        version = event["object"]["metadata"]["resourceVersion"]
+                        keys += self._take_event(event["type"], event["object"])
+                    yield keys, version
+        except ApiError as error:
+            if error.status != 410:
+                await self._back_off(error)
+            # 504 is how a server that was restored from a backup says that our resourceVersion is in its future.
+            if not error.is_passing or error.status == 504 or self.state != "watching":
+                self._enter("listing" if self.state == "watching" else self.state)
+                raise RelistError from error
+        else:
+            await asyncio.sleep(opened_at + 1 - time.monotonic())  # never spin on a watch that ends at once
+
+    async def _fetch_page(self, params: Mapping[str, str]) -> _Page | State:
+        if "continue" not in params:
+            version = await self._discovery.served_version(self.resource)
+            if version is None:
+                return "absent"
+            self._version = version
+        try:
+            return await self._get_page(params)
+        except ApiError as error:
+            if error.status not in (403, 404):
+                raise
+        await self._discovery.require_ready()
+        try:
+            return await self._get_page(params)
+        except ApiError as error:
+            if error.status not in (403, 404):
+                raise
+            return "forbidden" if error.status == 403 else "absent"
+
+    async def _get_page(self, params: Mapping[str, str]) -> _Page:
+        return msgspec.json.decode(await self._client.get(self._path(), params), type=_Page)
+
+    def _path(self) -> str:
+        return self.resource.path(self._version, self.namespace)
+
+    def _key(self, data: Json) -> Key:
+        metadata = data["metadata"]
+        return Key(self.resource.group, self.resource.kind, sys.intern(metadata.get("namespace", "")), metadata["name"])
+
+    def _take_event(self, kind: str, data: Json) -> list[Key]:
+        if kind == "BOOKMARK":
+            return []
+        return self._pass_on(self._key(data), None if kind == "DELETED" else data)
+
+    def _pass_on(self, key: Key, data: Json | None) -> list[Key]:
+        if data is None:
+            self._known.discard(key)
+        else:
+            self._known.add(key)
+            data["apiVersion"] = self.resource.api_version(self._version)  # list items do not say
+        return [key] if self._sink.receive(key, data) else []
+
+    def _complete_list(self, state: State) -> list[Key]:
+        gone, self._known, self._listed = self._known - self._listed, self._listed, set()
+        keys = [key for key in gone if self._sink.receive(key, None)]
+        self._enter(state)
+        return keys
+
+    def _enter(self, state: State) -> None:
+        if state != self.state:
+            self.state = state
+            self._sink.state_changed(self)
+
+    def _heard(self) -> None:
+        if self._failing_since is not None:
+            log.info("reading works again", extra={"resource": self.name})
+        self.heard_at, self._failing_since = time.monotonic(), None
+
+    async def _back_off(self, error: ApiError) -> None:
+        now = time.monotonic()
+        if self._failing_since is None:
+            self._failing_since = now
+            log.warning("cannot read; retrying", extra={"resource": self.name, "error": str(error)})
+        failing_for = now - self._failing_since
+        # A broken conversion webhook fails one kind for as long as it likes.
+        if failing_for > _GIVE_UP_SECONDS and error.status >= 500 and not self.resource.builtin:
+            self._enter("failing")
+        await asyncio.sleep(max(error.retry_after, min(0.25 + failing_for / 2, _MAX_BACKOFF)))

@@ -1,0 +1,93 @@
+"""Leader election on a Lease. It gates only the writer, so a standby is as warm as the leader."""
+
+import asyncio
+import secrets
+import socket
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from footprint.controller.client import ApiError, Client
+from footprint.controller.logs import Throttle, log
+
+NAME = "kube-footprint"
+DURATION_SECONDS = 15
+_TRUST_SECONDS = 10  # after a renewal began; the rest of the duration lets writes in flight land
+_RENEW_SECONDS = 2
+_POLL_SECONDS = 0.5
+_TIMEOUT_SECONDS = 4
+
+
+class Lease:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._collection = f"/apis/coordination.k8s.io/v1/namespaces/{client.credentials.namespace}/leases"
+        self._identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
+        self._trusted_until = 0.0
+        # Expiry is judged by our own clock, from when we last saw the Lease change: clocks differ between nodes.
+        self._seen_spec: Any = None
+        self._seen_at = 0.0
+
+    @property
+    def is_held(self) -> bool:
+        return time.monotonic() < self._trusted_until
+
+    async def run(self) -> None:
+        throttle, was_held = Throttle(), False
+        while True:
+            try:
+                async with asyncio.timeout(_TIMEOUT_SECONDS):
+                    await self._acquire_or_renew()
+            except (ApiError, TimeoutError) as error:
+                if getattr(error, "status", 0) != 409 and throttle.allows("error"):
+                    log.warning("cannot update the Lease", extra={"error": str(error) or "timed out"})
+            if self.is_held != was_held:
+                was_held = not was_held
+                log.info("became the leader" if was_held else "lost the Lease", extra={"identity": self._identity})
+            await asyncio.sleep(_RENEW_SECONDS if was_held else _POLL_SECONDS)
+
+    async def release(self) -> None:
+        """Lets a standby take over without waiting for the Lease to expire."""
+        self._trusted_until = 0
+        with suppress(ApiError, TimeoutError):
+            async with asyncio.timeout(_TIMEOUT_SECONDS):
+                lease = await self._read()
+                if lease["spec"].get("holderIdentity") == self._identity:
+                    lease["spec"]["holderIdentity"] = ""
+                    await self._store(lease)
+
+    async def _acquire_or_renew(self) -> None:
+        began, lease = time.monotonic(), await self._read()
+        spec = lease["spec"]
+        if spec != self._seen_spec:
+            self._seen_spec, self._seen_at = dict(spec), time.monotonic()
+        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        if (holder := spec.get("holderIdentity")) != self._identity:
+            self._trusted_until = 0
+            if holder and time.monotonic() < self._seen_at + spec.get("leaseDurationSeconds", DURATION_SECONDS):
+                return
+            spec.update(holderIdentity=self._identity, acquireTime=now)
+            spec["leaseTransitions"] = spec.get("leaseTransitions", -1) + 1
+        spec.update(renewTime=now, leaseDurationSeconds=DURATION_SECONDS)
+        await self._store(lease)
+        self._trusted_until = began + _TRUST_SECONDS
+
+    async def _read(self) -> Any:
+        try:
+            return {"spec": {}} | msgspec.json.decode(await self._client.get(f"{self._collection}/{NAME}"))
+        except ApiError as error:
+            if error.status != 404:
+                raise
+        # If it was deleted under a holder, that one still trusts it for a while, so keep waiting for it.
+        spec = dict(self._seen_spec or {})
+        return {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": NAME}, "spec": spec}
+
+    async def _store(self, lease: Any) -> None:
+        """The resourceVersion that it was read with makes this fail if anyone else came first."""
+        if "resourceVersion" in lease["metadata"]:
+            await self._client.write("PUT", f"{self._collection}/{NAME}", msgspec.json.encode(lease))
+        else:
+            await self._client.write("POST", self._collection, msgspec.json.encode(lease))

@@ -1,0 +1,83 @@
+"""The `footprint-operator` command."""
+
+import asyncio
+import gc
+import signal
+import sys
+from contextlib import AsyncExitStack
+
+import uvloop
+
+from footprint.controller import credentials, endpoints, handlers, logs, options
+from footprint.controller.cleanup import clean_up
+from footprint.controller.client import Client
+from footprint.controller.logs import log
+from footprint.controller.metrics import Metrics
+from footprint.controller.pipeline import Pipeline
+
+
+def main() -> None:
+    chosen = options.parse()
+    logs.configure(chosen.log_level)
+    # Almost nothing here forms cycles, so the default of a collection every 700 objects is wasted work.
+    gc.freeze()
+    gc.set_threshold(20_000, 10, 100)
+    try:
+        sys.exit(uvloop.run(_run(credentials.load(), chosen)))
+    except credentials.CredentialsError as error:
+        log.error(str(error))
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+async def _run(identity: credentials.Credentials, chosen: options.Options) -> int:
+    async with AsyncExitStack() as stack:
+        client = Client(identity)
+        stack.push_async_callback(client.close)
+        if chosen.clean_up:
+            return 0 if await clean_up(client, chosen) else 1
+        pipeline = Pipeline(client, chosen)
+        metrics = Metrics(pipeline)
+        if chosen.listen:
+            try:
+                stack.push_async_callback((await endpoints.serve(pipeline, metrics, *chosen.listen)).cleanup)
+            except OSError as error:
+                log.error("cannot listen", extra={"error": str(error)})
+                return 2
+        return await _operate(pipeline, metrics, chosen)
+
+
+async def _operate(pipeline: Pipeline, metrics: Metrics, chosen: options.Options) -> int:
+    """Runs until a signal, or until a part that should never end does."""
+    started, stopping = asyncio.Event(), asyncio.Event()
+
+    async def wait_for_signal() -> None:
+        await started.wait()  # kopf sets handlers of its own as it starts
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+        await stopping.wait()
+
+    parts = [pipeline.writer.run(), pipeline.planner.run(), pipeline.follow_version(), metrics.measure_lag()]
+    ours = [asyncio.create_task(part) for part in (*parts, *([pipeline.lease.run()] if pipeline.lease else []))]
+    ours.append(asyncio.create_task(wait_for_signal()))
+    announcing = asyncio.create_task(pipeline.announce_ready())
+    watching = asyncio.create_task(handlers.run(pipeline.feeds, pipeline.intake, chosen.namespaces, started))
+    ended, _ = await asyncio.wait([*ours, watching], return_when=asyncio.FIRST_COMPLETED)
+    faults = [fault for task in ended if not task.cancelled() and (fault := task.exception())]
+    for fault in faults:
+        log.error("stopping after a fault", exc_info=fault)
+
+    # The writer stops first, so that the next leader never overlaps with it.
+    await _cancel(*ours, announcing)
+    if pipeline.lease:
+        await pipeline.lease.release()
+    await _cancel(watching)
+    log.info("stopped")
+    return 1 if faults else 0
+
+
+async def _cancel(*tasks: asyncio.Task[None]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

@@ -1,0 +1,133 @@
+"""Prometheus metrics, read off the pipeline when they are scraped."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import get_args
+
+from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from footprint.api.common import Verdict
+from footprint.api.reasons import Reason
+from footprint.controller.pipeline import Pipeline
+from footprint.controller.targets import REPORTS
+from footprint.kinds.apps import POD
+from footprint.quantity import UNIT
+from footprint.resources import CPU, EPHEMERAL_STORAGE, MEMORY
+
+PREFIX = "kube_footprint_"
+MAX_NAMESPACES = 500
+MAX_RESOURCES = 16
+OTHER_NAMESPACES = "(other)"  # no namespace can have this name
+
+_LAG_PROBE_SECONDS = 0.05
+_LAG_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 5)
+
+
+class Metrics(Collector):
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        self.registry = CollectorRegistry()
+        self.registry.register(self)
+        ProcessCollector(registry=self.registry)
+        self._lag = Histogram(
+            f"{PREFIX}event_loop_lag_seconds",
+            "How late a timer fires, which is how long other work held the event loop.",
+            buckets=_LAG_BUCKETS,
+            registry=self.registry,
+        )
+
+    async def measure_lag(self) -> None:
+        while True:
+            due = time.monotonic() + _LAG_PROBE_SECONDS
+            await asyncio.sleep(_LAG_PROBE_SECONDS)
+            self._lag.observe(max(time.monotonic() - due, 0))
+
+    def collect(self) -> Iterator[Metric]:
+        yield from self._about_the_cluster()
+        yield from self._about_writing()
+        yield from self._about_watching()
+
+    def _about_the_cluster(self) -> Iterator[Metric]:
+        verdicts = Counter[tuple[str, ...]](dict.fromkeys(((verdict,) for verdict in get_args(Verdict)), 0))
+        reasons = Counter[tuple[str, ...]]({(reason.name, reason.value.severity): 0 for reason in Reason})
+        for tally in self._pipeline.reporter.tallies.values():
+            verdicts.update({(verdict,): count for verdict, count in tally.verdicts.items()})
+            reasons.update({tuple(labels): count for labels, count in tally.reasons.items()})
+        yield _gauge("workloads", "Top-level workloads, by verdict.", verdicts, "verdict")
+        yield _gauge("findings", "Workloads that have a finding of this reason.", reasons, "reason", "severity")
+        help_text = "What a namespace's live pods reserve, in cores, bytes or units."
+        yield _gauge("namespace_reserved", help_text, self._reserved(), "namespace", "resource")
+
+    def _reserved(self) -> dict[tuple[str, ...], float]:
+        """Users can invent resource names and often namespaces, so both are bounded."""
+        cluster = self._pipeline.cluster
+        room = cluster.room
+        listed = room.derived(
+            "names", lambda: sorted({name for node in room.nodes.values() for name in node.allocatable})
+        )
+        names = list(dict.fromkeys((CPU, MEMORY, EPHEMERAL_STORAGE, *listed)))[:MAX_RESOURCES]
+        largest_first = sorted(cluster.namespaces.items(), key=lambda item: -item[1].live_reserved.get(CPU, 0))
+        values: Counter[tuple[str, ...]] = Counter()
+        for rank, (namespace, state) in enumerate(largest_first):
+            for name in filter(state.live_reserved.__contains__, names):
+                values[namespace if rank < MAX_NAMESPACES else OTHER_NAMESPACES, name] += state.live_reserved[name]
+        return {labels: value / UNIT for labels, value in values.items()}
+
+    def _about_writing(self) -> Iterator[Metric]:
+        pipeline = self._pipeline
+        outbox, planner = pipeline.outbox, pipeline.planner
+        depths: dict[tuple[str, ...], int] = {(lane,): len(queue) for lane, queue in outbox.lanes.items()}
+        depths["handlers",] = len(pipeline.intake.staged)
+        depths["evaluations",] = planner.depth
+        depths["events",] = len(pipeline.writer.announcer.waiting)
+        depths["unconfirmed",] = outbox.unconfirmed
+        yield _gauge("queue_depth", "Work that is waiting, by queue.", depths, "queue")
+
+        writes = CounterMetricFamily(
+            f"{PREFIX}writes",
+            "Writes sent; the result is ok, gone, refused or error.",
+            labels=("kind", "verb", "result"),
+        )
+        for labels, count in pipeline.writer.counts.items():
+            writes.add_metric(labels, count)
+        yield writes
+        yield CounterMetricFamily(f"{PREFIX}evaluations", "Evaluations of a workload.", planner.evaluations)
+
+        stored = Counter[tuple[str, ...]]({(kind,): 0 for _, kind in REPORTS})
+        for feed in pipeline.feeds:
+            if feed.resource.id in REPORTS:
+                stored[feed.resource.kind,] += feed.count
+        yield _gauge("reports", "Reports that the cluster holds.", stored, "kind")
+        yield _single(
+            "reports_over_cap", "Workloads with no Footprint, due to --max-reports.", len(planner.register.over_cap)
+        )
+        refused = sum(key.kind == POD.kind for key in outbox.refused)
+        yield _single("annotations_refused", "Pods whose last annotation patch was refused.", refused)
+        yield _single("leader", "Whether this replica may write.", pipeline.is_leader)
+
+    def _about_watching(self) -> Iterator[Metric]:
+        ages: dict[tuple[str, ...], float] = {}
+        skipped: dict[tuple[str, ...], float] = {}
+        for feed in self._pipeline.feeds:  # the worst over the namespaces
+            labels = (feed.resource.qualified_name,)
+            if feed.state != "absent":
+                ages[labels] = max(ages.get(labels, 0), time.monotonic() - feed.heard_at)
+                skipped[labels] = max(skipped.get(labels, 0), feed.state == "forbidden")
+        yield _gauge("watch_age_seconds", "Time since the API server last answered about a kind.", ages, "resource")
+        yield _gauge("watch_forbidden", "Whether RBAC keeps us from listing a kind.", skipped, "resource")
+        yield _single("ready", "Whether every kind is synced and fresh.", self._pipeline.is_ready())
+
+
+def _single(name: str, help_text: str, value: float) -> Metric:
+    return GaugeMetricFamily(PREFIX + name, help_text, value)
+
+
+def _gauge(name: str, help_text: str, values: Mapping[tuple[str, ...], float], *labels: str) -> Metric:
+    family = GaugeMetricFamily(PREFIX + name, help_text, labels=labels)
+    for label_values, value in values.items():
+        family.add_metric(label_values, value)
+    return family

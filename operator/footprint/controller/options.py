@@ -1,0 +1,126 @@
+"""The operator's command line."""
+
+import argparse
+import math
+import re
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, get_args
+
+import yaml
+
+from footprint.manifest.field import InputError
+from footprint.rules.kueue import Defaulting
+from footprint.settings import Settings
+from footprint.settings.documents import read_settings
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    settings: Settings
+    listen: tuple[str, int] | None
+    annotate: bool
+    qps: float
+    leader_elect: bool
+    namespaces: tuple[str, ...]  # empty for all
+    excluded_namespaces: frozenset[str]
+    max_reports: int
+    log_level: str
+    clean_up: bool
+
+
+def parser() -> argparse.ArgumentParser:
+    result = argparse.ArgumentParser(
+        prog="footprint-operator",
+        description="Publish what each workload really costs, and whether it will run. "
+        "Credentials come from KUBECONFIG, or else from the pod that it runs in.",
+        allow_abbrev=False,
+    )
+    add = result.add_argument
+    add("--version", action="version", version=version("kube-footprint"))
+    add("--listen", metavar="HOST:PORT", type=_address, help="serve /healthz, /readyz and /metrics here")
+    add("--no-annotate", action="store_true", help="write reports only, and never patch a pod")
+    add("--qps", metavar="N", type=_rate, default=50, help="the most writes a second (default: %(default)s)")
+    add("--leader-elect", action="store_true", help="write only while holding the Lease kube-footprint")
+    add("--kueue-config", metavar="FILE", type=_document, help="Kueue's Configuration, or the ConfigMap that holds it")
+    add(
+        "--kueue-defaulting",
+        metavar="ORDER",
+        choices=get_args(Defaulting),
+        default="limits-first",
+        help="limits-first (the default), or limitrange-first for Kueue through 0.19.2",
+    )
+    add("--config", metavar="FILE", type=_document, help="a kube-footprint Config: more kinds, ignored resources")
+    repeated: dict[str, Any] = {"metavar": "NAME", "type": _namespace, "action": "append", "default": []}
+    add("--namespace", **repeated, help="watch only this namespace, which makes node figures partial; repeatable")
+    add("--exclude-namespace", **repeated, help="count this namespace's pods, but do not report on it; repeatable")
+    add(
+        "--max-reports",
+        metavar="N",
+        type=_count,
+        default=50_000,
+        help="the most Footprints to store (default: %(default)s)",
+    )
+    add("--log-level", choices=("debug", "info", "warning", "error"), default="info", help="(default: %(default)s)")
+    add("--clean-up", action="store_true", help="remove every report and pod annotation, then exit")
+    return result
+
+
+def parse(argv: list[str] | None = None) -> Options:
+    command = parser()
+    args = command.parse_args(argv)
+    documents: dict[str, Any] = {}
+    for name in ("kueue_config", "config"):  # one at a time, so that an error names its flag
+        documents[name] = getattr(args, name)
+        try:
+            settings = read_settings(kueue_defaulting=args.kueue_defaulting, **documents)
+        except InputError as error:
+            command.error(f"argument --{name.replace('_', '-')}: {error}")
+    return Options(
+        settings=settings,
+        listen=args.listen,
+        annotate=not args.no_annotate,
+        qps=args.qps,
+        leader_elect=args.leader_elect,
+        namespaces=tuple(dict.fromkeys(args.namespace)),
+        excluded_namespaces=frozenset(args.exclude_namespace),
+        max_reports=args.max_reports,
+        log_level=args.log_level,
+        clean_up=args.clean_up,
+    )
+
+
+def _address(text: str) -> tuple[str, int]:
+    match = re.fullmatch(r"\[?(.*?)\]?:([0-9]{1,5})", text)
+    if match is None or int(match[2]) > 65535:
+        raise argparse.ArgumentTypeError(f"{text!r} is not like 127.0.0.1:8080 or :8080")
+    return match[1], int(match[2])
+
+
+def _rate(text: str) -> float:
+    if not re.fullmatch(r"[0-9]*\.?[0-9]+", text) or not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number above zero")
+    return float(text)
+
+
+def _count(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,18}", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
+    return int(text)
+
+
+def _namespace(text: str) -> str:
+    if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a namespace's name; repeat the flag to give several")
+    return text
+
+
+def _document(path: str) -> Any:
+    try:
+        documents = [document for document in yaml.safe_load_all(Path(path).read_bytes()) if document is not None]
+    except (OSError, ValueError, RecursionError, yaml.YAMLError) as error:
+        raise argparse.ArgumentTypeError(f"cannot read {path}: {' '.join(str(error).split())}") from None
+    if len(documents) != 1:
+        raise argparse.ArgumentTypeError(f"{path} must hold one document, not {len(documents)}")
+    return documents[0]

@@ -1,0 +1,136 @@
+"""What the cluster holds of our output, and what has yet to be written. It does no I/O."""
+
+import asyncio
+from collections import OrderedDict
+from itertools import cycle
+from typing import Literal, NamedTuple, get_args
+
+from footprint.controller.targets import PodState, State, Write
+from footprint.model import Key
+
+# Lanes take turns, so that a backlog in one never holds up another. `changes` gets every other turn.
+Lane = Literal["changes", "backlog", "summaries", "annotations", "retries"]
+_TURNS: tuple[Lane, ...] = ("changes", "backlog", "changes", "summaries", "changes", "annotations", "retries")
+
+ECHO_SECONDS = 10
+_MAX_BACKOFF = 30
+_MAX_REFUSED_BACKOFF = 900
+_RETRY_SPACING = 0.5  # however many writes are being refused, trying them again stays a trickle
+
+
+class _Sent(NamedTuple):
+    state: State | None
+    timeout: asyncio.TimerHandle | None  # None while the request is in flight
+
+
+class Outbox:
+    def __init__(self) -> None:
+        self.observed: dict[Key, State] = {}
+        self.lanes: dict[Lane, OrderedDict[Key, Write]] = {lane: OrderedDict() for lane in get_args(Lane)}
+        self.doubtful: set[Key] = set()  # the planner is to offer these again
+        self.refused: set[Key] = set()
+        self._in_flight: set[Key] = set()
+        self._overtaken: set[Key] = set()  # offered something else while in flight
+        self._expected: dict[Key, _Sent] = {}  # written, but not yet seen on the watch
+        self._failures: dict[Key, int] = {}
+        self._resting: dict[Key, asyncio.TimerHandle] = {}
+        self._turns = cycle(_TURNS)
+        self._next_retry = 0.0
+        self._loop = asyncio.get_running_loop()
+
+    @property
+    def unconfirmed(self) -> int:
+        return len(self._expected)
+
+    def current(self, key: Key) -> State | None:
+        return self._expected[key].state if key in self._expected else self.observed.get(key)
+
+    def observe(self, key: Key, state: State | None) -> None:
+        """Takes what the watch shows. Anything but the echo of our own write casts doubt on the object."""
+        before = self.observed.pop(key, None)
+        if state is not None:
+            self.observed[key] = state
+        is_pod_gone = isinstance(before, PodState) and (not isinstance(state, PodState) or state.uid != before.uid)
+        if key in self._expected and self._expected[key].state == state:
+            self._forget(key)
+        elif is_pod_gone:
+            self._forget(key)
+            self.withdraw(key)
+        elif state != before:
+            self.doubtful.add(key)
+
+    def offer(self, write: Write, lane: Lane) -> None:
+        """Queues the write if it would change anything. The newest offer wins, and keeps its place in the queue."""
+        key = write.key
+        if self.current(key) == write.state:
+            self.withdraw(key)
+        elif key in self._in_flight:
+            self._overtaken.add(key)
+        elif key not in self._resting:
+            lane = "retries" if key in self.refused else "changes" if key in self.lanes["changes"] else lane
+            for name, queue in self.lanes.items():
+                if name != lane:
+                    queue.pop(key, None)
+            self.lanes[lane][key] = write
+
+    def withdraw(self, key: Key) -> None:
+        for queue in self.lanes.values():
+            queue.pop(key, None)
+        if key not in self._expected:
+            self._forget(key)
+
+    def take(self) -> tuple[Write, State | None] | None:
+        """The next write, and the state that it replaces. Follow with `succeeded` or `failed`."""
+        for _ in _TURNS:
+            lane = next(self._turns)
+            if not self.lanes[lane] or (lane == "retries" and self._loop.time() < self._next_retry):
+                continue
+            if lane == "retries":
+                self._next_retry = self._loop.time() + _RETRY_SPACING
+            key, write = self.lanes[lane].popitem(last=False)
+            replaced = self.current(key)
+            self._stop_expecting(key)
+            self._expected[key] = _Sent(write.state, None)
+            self._in_flight.add(key)
+            return write, replaced
+        return None
+
+    def succeeded(self, key: Key) -> None:
+        self._land(key)
+        self.refused.discard(key)
+        if sent := self._expected.get(key):
+            # No echo comes if something alters what we write. Without the rest that follows, we would loop.
+            self._expected[key] = sent._replace(timeout=self._loop.call_later(ECHO_SECONDS, self._rest, key))
+
+    def failed(self, key: Key, *, refused: bool) -> None:
+        self._land(key)
+        if refused and key in self._expected:
+            self.refused.add(key)
+        self._rest(key)
+
+    def _land(self, key: Key) -> None:
+        self._in_flight.discard(key)
+        if key in self._overtaken:
+            self._overtaken.discard(key)
+            self.doubtful.add(key)
+
+    def _rest(self, key: Key) -> None:
+        self._stop_expecting(key)
+        failures = self._failures[key] = min(self._failures.get(key, 0) + 1, 20)
+        delay = min(2**failures, _MAX_REFUSED_BACKOFF) if key in self.refused else min(2**failures / 8, _MAX_BACKOFF)
+        self._resting[key] = self._loop.call_later(delay, self._wake, key)
+
+    def _wake(self, key: Key) -> None:
+        self._resting.pop(key, None)
+        self.doubtful.add(key)
+
+    def _stop_expecting(self, key: Key) -> None:
+        if (sent := self._expected.pop(key, None)) and sent.timeout:
+            sent.timeout.cancel()
+
+    def _forget(self, key: Key) -> None:
+        self._stop_expecting(key)
+        self._failures.pop(key, None)
+        self.refused.discard(key)
+        if timer := self._resting.pop(key, None):
+            timer.cancel()

@@ -1,0 +1,99 @@
+"""The two things that we write, reports and pod annotations: how to compare them, and how to send them."""
+
+from typing import Any, NamedTuple
+
+import msgspec
+
+from footprint.api import GROUP, VERSION
+from footprint.api.crds import DEFINITIONS
+from footprint.api.workload import Footprint
+from footprint.controller.client import JSON_PATCH, MERGE_PATCH, METADATA_ONLY, Client
+from footprint.kinds.apps import POD
+from footprint.kinds.base import ApiResource
+from footprint.manifest.sharing import shared
+from footprint.model import Key, Labels
+from footprint.report.pod import ANNOTATIONS
+from footprint.report.reporter import Report
+
+REPORTS = {
+    (GROUP, item.kind): ApiResource(
+        group=GROUP, kind=item.kind, plural=item.plural, versions=(VERSION,), namespaced=item.namespaced
+    )
+    for item in DEFINITIONS
+}
+
+_sorted = msgspec.json.Encoder(order="sorted")
+
+
+class ReportState(NamedTuple):
+    digest: int
+    verdict: str  # with the subject's uid, tells when a verdict has turned
+    subject: str
+
+
+class PodState(NamedTuple):
+    uid: str
+    annotations: Labels
+
+
+State = ReportState | PodState
+
+
+class Write(NamedTuple):
+    """The state that an object should have. None is for a report that should not exist."""
+
+    key: Key
+    state: State | None
+    body: bytes = b""
+
+
+def report_key(kind: str, namespace: str, name: str) -> Key:
+    return Key(GROUP, kind, namespace, name)
+
+
+def report_state(data: dict[str, Any]) -> ReportState:
+    owners, status = data["metadata"].get("ownerReferences", []), data.get("status", {})
+    digest = hash(_sorted.encode((owners, data.get("spec"), status)))
+    return ReportState(digest, status.get("verdict", ""), owners[0]["uid"] if owners else "")
+
+
+def report_write(report: Report) -> Write:
+    metadata, owners = report.metadata, report.metadata.owner_references
+    spec, verdict = (report.spec, report.status.verdict) if isinstance(report, Footprint) else (None, "")
+    state = ReportState(hash(_sorted.encode((owners, spec, report.status))), verdict, owners[0].uid if owners else "")
+    return Write(report_key(report.kind, metadata.namespace, metadata.name), state, msgspec.json.encode(report))
+
+
+def pod_state(data: dict[str, Any]) -> PodState:
+    metadata = data["metadata"]
+    present = metadata.get("annotations") or {}
+    return PodState(metadata["uid"], shared(Labels({name: present[name] for name in ANNOTATIONS if name in present})))
+
+
+def verb_for(write: Write, current: State | None) -> str:
+    return "delete" if write.state is None else "create" if current is None else "patch"
+
+
+async def send(client: Client, write: Write, verb: str) -> None:
+    key = write.key
+    if isinstance(write.state, PodState):
+        # The uid cannot be changed, so the patch fails on a new pod of the same name.
+        annotations = dict.fromkeys(ANNOTATIONS) | write.state.annotations
+        patch = msgspec.json.encode({"metadata": {"uid": write.state.uid, "annotations": annotations}})
+        await client.write("PATCH", f"{POD.path('v1', key.namespace)}/{key.name}", patch, MERGE_PATCH, METADATA_ONLY)
+        return
+    collection = REPORTS[key[:2]].path(VERSION, key.namespace)
+    if verb == "create":
+        await client.write("POST", collection, write.body, accept=METADATA_ONLY)
+    elif verb == "patch":
+        await client.write("PATCH", f"{collection}/{key.name}", _replacing(write.body), JSON_PATCH, METADATA_ONLY)
+    else:
+        await client.write("DELETE", f"{collection}/{key.name}", b"{}")
+
+
+def _replacing(body: bytes) -> bytes:
+    """Replaces all that is ours, needs no resourceVersion, and leaves other people's labels alone."""
+    report = msgspec.json.decode(body)
+    values = {f"/{name}": report[name] for name in ("spec", "status") if name in report}
+    values["/metadata/ownerReferences"] = report["metadata"].get("ownerReferences", [])
+    return msgspec.json.encode([{"op": "add", "path": path, "value": value} for path, value in values.items()])
