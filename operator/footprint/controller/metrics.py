@@ -81,6 +81,7 @@ class Metrics(Collector):
         pipeline = self._pipeline
         outbox, planner = pipeline.outbox, pipeline.planner
         depths: dict[tuple[str, ...], int] = {(lane,): len(queue) for lane, queue in outbox.lanes.items()}
+        depths["retries",] += outbox.resting
         depths["handlers",] = len(pipeline.intake.staged)
         depths["evaluations",] = planner.depth
         depths["events",] = len(pipeline.writer.announcer.waiting)

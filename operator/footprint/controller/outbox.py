@@ -42,6 +42,10 @@ class Outbox:
     def unconfirmed(self) -> int:
         return len(self._expected)
 
+    @property
+    def resting(self) -> int:
+        return len(self._resting)
+
     def current(self, key: Key) -> State | None:
         return self._expected[key].state if key in self._expected else self.observed.get(key)
 

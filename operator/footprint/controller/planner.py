@@ -44,7 +44,10 @@ class Planner:
 
     @property
     def depth(self) -> int:
-        return sum(map(len, self.queues.values())) + len(self._summaries)
+        """Zero only when nothing that has been seen is left to evaluate."""
+        changes = self._cluster.changes
+        uncollected = (changes.workloads, changes.pods, changes.nodes, changes.namespaces, changes.topics)
+        return sum(map(len, (*self.queues.values(), *uncollected, self._summaries, self._moved, self._outbox.doubtful)))
 
     async def run(self) -> None:
         while True:
