@@ -6,9 +6,10 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from footprint.kinds.base import MAIN, Kind
+from footprint.kinds.inject import with_unmodelled
 from footprint.manifest.field import Field
 from footprint.manifest.spec import read_spec, read_template
-from footprint.model import Plan, PodSet, PodSpec, Rollout, Toleration
+from footprint.model import Plan, PodSet, Rollout, Toleration
 from footprint.quantity import divide_up
 
 _DAEMON_TOLERATIONS = tuple(
@@ -53,13 +54,8 @@ def _hundredths(allowance: Field, replicas: int) -> int:
 def _read_stateful_set(obj: Field) -> Plan:
     (pod_set,) = _read_replicated(obj).pod_sets
     if obj["spec"]["volumeClaimTemplates"].value:
-        pod_set = replace(pod_set, template=_with_volumes(pod_set.template))
+        pod_set = replace(pod_set, template=with_unmodelled(pod_set.template, "persistent volumes"))
     return Plan((pod_set,))
-
-
-def _with_volumes(spec: PodSpec) -> PodSpec:
-    unmodelled = tuple(dict.fromkeys((*spec.placement.unmodelled, "persistent volumes")))
-    return replace(spec, placement=replace(spec.placement, unmodelled=unmodelled))
 
 
 def _read_daemon_set(obj: Field) -> Plan:
