@@ -19,6 +19,7 @@ MERGE_PATCH = "application/merge-patch+json"
 JSON_PATCH = "application/json-patch+json"
 METADATA_ONLY = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
 
+_CHECK_SECONDS = 5
 _RELOAD_SECONDS = 60
 _MAX_RETRY_AFTER = 60
 _READ_TIMEOUT = aiohttp.ClientTimeout(total=90, sock_connect=10)
@@ -41,8 +42,9 @@ class ApiError(Exception):
 
     @property
     def is_outdated(self) -> bool:
-        """Whether a write came too late: its object is gone, was replaced, or is already there."""
-        return self.status in (404, 409) or (self.status == 422 and "metadata.uid" in str(self))
+        """Whether a write came too late: its object or namespace is gone, was replaced, or is already there."""
+        sign = {403: "because it is being terminated", 422: "metadata.uid"}.get(self.status)
+        return self.status in (404, 409) or (sign is not None and sign in str(self))
 
 
 class Client:
@@ -59,6 +61,17 @@ class Client:
 
     async def close(self) -> None:
         await self._session.close()
+
+    async def check_credentials(self) -> None:
+        """Raises if they are wrong. A server that is only unreachable is for the caller to wait for."""
+        try:
+            async with asyncio.timeout(_CHECK_SECONDS):
+                await self.get("/version")
+        except TimeoutError:
+            pass
+        except ApiError as error:
+            if error.status == 401 or isinstance(error.__cause__, aiohttp.ClientConnectorCertificateError):
+                raise credentials.CredentialsError(f"cannot log in to {self.credentials.server}: {error}") from error
 
     async def get(self, path: str, params: Mapping[str, str] | None = None, accept: str = JSON) -> bytes:
         return await self._exchange("GET", path, {"Accept": accept}, params=params, timeout=_READ_TIMEOUT)

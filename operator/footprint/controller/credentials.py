@@ -30,7 +30,7 @@ def load() -> Credentials:
     try:
         return _load()
     except Exception as error:  # the library lets through whatever a bad file causes
-        raise CredentialsError(f"cannot load credentials: {error}") from error
+        raise CredentialsError(f"cannot load credentials: {' '.join(str(error).split())}") from error
 
 
 def _load() -> Credentials:
@@ -52,10 +52,14 @@ def _load() -> Credentials:
     if found.cert_file:
         tls.load_cert_chain(found.cert_file, found.key_file)
     bearer = found.auth_settings().get("BearerToken")
+    authorization = (bearer["value"] or "").strip() if bearer else ""
+    # The library carries on anonymously after an empty token file or a failed exec plugin. Plain HTTP is kubectl proxy.
+    if not (authorization or found.cert_file or found.host.startswith("http://")):
+        raise CredentialsError("there is no token or client certificate")
     return Credentials(
         server=found.host.rstrip("/"),
         namespace=namespace,
-        authorization=(bearer["value"] or "").strip() if bearer else "",
+        authorization=authorization,
         tls=tls,
         tls_identity=tuple(Path(path).read_bytes() for path in (found.ssl_ca_cert, found.cert_file) if path),
         server_name=found.tls_server_name,

@@ -41,12 +41,14 @@ class Discovery:
 
     async def require_ready(self) -> None:
         """A server that is starting forbids everything and hides CRDs, which must not be believed."""
-        await self._client.get("/version")
-        try:
-            await self._client.get("/readyz")
-        except ApiError as error:
-            if error.is_passing:
-                raise
+        for path in ("/version", "/readyz"):
+            try:
+                await self._client.get(path)
+            except ApiError as error:
+                if error.status >= 500:  # says nothing about any one kind
+                    raise ApiError(0, f"the API server is not ready: {path} gives {error.status}") from error
+                if error.is_passing or path == "/version":  # some clusters keep /readyz from us
+                    raise
 
     async def _recall(self, path: str) -> Any:
         async with self._lock:
@@ -56,7 +58,7 @@ class Discovery:
                     answer = await self._names_at(path)
                 except ApiError as error:
                     answer = error
-                lifetime = 1 if isinstance(answer, ApiError) else POLL_SECONDS - 1
+                lifetime = max(answer.retry_after, 1) if isinstance(answer, ApiError) else POLL_SECONDS - 1
                 self._answers[path] = (time.monotonic() + lifetime, answer)
         if isinstance(answer, ApiError):
             raise answer.with_traceback(None)

@@ -2,6 +2,7 @@
 
 import time
 from collections import OrderedDict
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -15,15 +16,15 @@ SETTLE_SECONDS = 2  # a verdict can be bad for a moment, between a quota's updat
 MAX_WAITING = 1000  # a mass failure is for the metrics to announce
 
 
-class _Waiting(NamedTuple):
-    due: float
-    path: str
+class Event(NamedTuple):
+    report: Key
+    verdict: str
     body: bytes
 
 
 class Announcer:
     def __init__(self) -> None:
-        self.waiting: OrderedDict[Key, _Waiting] = OrderedDict()
+        self.waiting: OrderedDict[Key, tuple[float, Event]] = OrderedDict()  # each with the time when it is due
 
     def written(self, write: Write, replaced: State | None) -> None:
         """The stored report is the memory, so neither a restart nor a new leader announces anything twice."""
@@ -33,17 +34,19 @@ class Announcer:
             return
         was = (replaced.verdict, replaced.subject) if isinstance(replaced, ReportState) else None
         if was != (state.verdict, state.subject) and len(self.waiting) < MAX_WAITING:
-            self.retry(write.key, f"/api/v1/namespaces/{write.key.namespace}/events", _event(write.body))
+            self.queue(Event(write.key, state.verdict, _event(write.body)))
 
-    def retry(self, key: Key, path: str, body: bytes) -> None:
-        self.waiting.pop(key, None)
-        self.waiting[key] = _Waiting(time.monotonic() + SETTLE_SECONDS, path, body)
+    def queue(self, event: Event) -> None:
+        self.waiting.pop(event.report, None)
+        self.waiting[event.report] = (time.monotonic() + SETTLE_SECONDS, event)
 
-    def take(self) -> tuple[Key, str, bytes] | None:
-        if not self.waiting or next(iter(self.waiting.values())).due > time.monotonic():
-            return None
-        key, waiting = self.waiting.popitem(last=False)
-        return key, waiting.path, waiting.body
+    def take(self, stored: Callable[[Key], State | None]) -> Event | None:
+        """The next that is due and still true: the garbage collector or another leader may have been at its report."""
+        while self.waiting and next(iter(self.waiting.values()))[0] <= time.monotonic():
+            key, (_, event) = self.waiting.popitem(last=False)
+            if isinstance(state := stored(key), ReportState) and state.verdict == event.verdict:
+                return event
+        return None
 
 
 def _event(body: bytes) -> bytes:

@@ -14,6 +14,7 @@ from typing import Any, Literal, Protocol
 import msgspec
 
 from footprint.controller.client import ApiError, Client
+from footprint.controller.decoding import decode
 from footprint.controller.discovery import POLL_SECONDS, Discovery
 from footprint.controller.logs import log
 from footprint.kinds.base import ApiResource
@@ -26,6 +27,7 @@ STALE_SECONDS = 150  # a watch is reopened after 70 silent seconds, so this is t
 _GRACE_SECONDS = 5  # of failure before the data counts as stale
 _GIVE_UP_SECONDS = 30  # of failure before an optional kind stops holding up the others
 _MAX_BACKOFF = 5
+_EMPTY_WATCH = {"watch": "true", "fieldSelector": "metadata.name=", "timeoutSeconds": "1"}
 
 
 class Sink(Protocol):
@@ -56,6 +58,8 @@ class Feed:
         self._known: set[Key] = set()
         self._listed: set[Key] = set()
         self._failing_since: float | None = None
+        self._broken_since: float | None = None  # 5xx for this kind alone, as opposed to an outage
+        self._was_watch_forbidden = False
 
     @property
     def count(self) -> int:
@@ -63,6 +67,9 @@ class Feed:
 
     @property
     def is_fresh(self) -> bool:
+        """Or given up on, so that it holds up nothing."""
+        if self.state == "failing":
+            return True
         now = time.monotonic()
         return now - self.heard_at < STALE_SECONDS and now - (self._failing_since or now) < _GRACE_SECONDS
 
@@ -83,7 +90,7 @@ class Feed:
         self._enter("listing")
         keys: list[Key] = []
         for item in page.items or ():
-            data = msgspec.json.decode(item)
+            data = decode(item)
             key = self._key(data)
             self._listed.add(key)
             keys += self._pass_on(key, data)
@@ -101,8 +108,9 @@ class Feed:
             async with aclosing(self._client.watch(self._path(), params)) as batches:
                 async for lines in batches:
                     self._heard()
-                    keys, version = [], ""
-                    for event in map(msgspec.json.decode, lines):
+                    keys: list[Key] = []
+                    version = ""
+                    for event in map(decode, lines):
                         if event["type"] == "ERROR":
                             yield keys, version
                             raise ApiError(event["object"].get("code", 500), event["object"].get("message", ""))
@@ -110,6 +118,7 @@ class Feed:
                         keys += self._take_event(event["type"], event["object"])
                     yield keys, version
         except ApiError as error:
+            self._was_watch_forbidden = error.status == 403
             if error.status != 410:
                 await self._back_off(error)
             # 504 is how a server that was restored from a backup says that our resourceVersion is in its future.
@@ -122,9 +131,9 @@ class Feed:
     async def _fetch_page(self, params: Mapping[str, str]) -> _Page | State:
         if "continue" not in params:
             version = await self._discovery.served_version(self.resource)
-            if version is None:
+            if version is None and not self._known:  # objects are dropped only when their own list says so
                 return "absent"
-            self._version = version
+            self._version = version or self._version
         try:
             return await self._get_page(params)
         except ApiError as error:
@@ -139,7 +148,12 @@ class Feed:
             return "forbidden" if error.status == 403 else "absent"
 
     async def _get_page(self, params: Mapping[str, str]) -> _Page:
-        return msgspec.json.decode(await self._client.get(self._path(), params), type=_Page)
+        if self._was_watch_forbidden:  # a list alone would be out of date at once, and repeated for ever
+            async with aclosing(self._client.watch(self._path(), _EMPTY_WATCH)) as batches:
+                await anext(batches)
+            self._was_watch_forbidden = False
+        page: _Page = decode(await self._client.get(self._path(), params), _Page)
+        return page
 
     def _path(self) -> str:
         return self.resource.path(self._version, self.namespace)
@@ -175,15 +189,15 @@ class Feed:
     def _heard(self) -> None:
         if self._failing_since is not None:
             log.info("reading works again", extra={"resource": self.name})
-        self.heard_at, self._failing_since = time.monotonic(), None
+        self.heard_at, self._failing_since, self._broken_since = time.monotonic(), None, None
 
     async def _back_off(self, error: ApiError) -> None:
         now = time.monotonic()
         if self._failing_since is None:
             self._failing_since = now
             log.warning("cannot read; retrying", extra={"resource": self.name, "error": str(error)})
-        failing_for = now - self._failing_since
+        self._broken_since = (self._broken_since or now) if error.status >= 500 else None
         # A broken conversion webhook fails one kind for as long as it likes.
-        if failing_for > _GIVE_UP_SECONDS and error.status >= 500 and not self.resource.builtin:
+        if now - (self._broken_since or now) > _GIVE_UP_SECONDS and not self.resource.builtin:
             self._enter("failing")
-        await asyncio.sleep(max(error.retry_after, min(0.25 + failing_for / 2, _MAX_BACKOFF)))
+        await asyncio.sleep(max(error.retry_after, min(0.25 + (now - self._failing_since) / 2, _MAX_BACKOFF)))

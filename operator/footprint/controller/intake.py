@@ -12,7 +12,7 @@ from footprint.state.cluster import Cluster
 class Intake:
     def __init__(self, cluster: Cluster, outbox: Outbox, *, annotate: bool) -> None:
         self.staged: dict[Key, Object | None] = {}  # the newest record of each key whose handler has yet to run
-        self.unsettled: set[Feed] = set()  # listing, or not serving the reports that we write
+        self.listing: set[Feed] = set()
         self._cluster = cluster
         self._outbox = outbox
         self._annotate = annotate
@@ -45,11 +45,11 @@ class Intake:
         self._cluster.put(record)
 
     def state_changed(self, feed: Feed) -> None:
-        is_report = feed.resource.id in targets.REPORTS
-        is_settled = feed.state == "watching" if is_report else feed.state != "listing"
-        (self.unsettled.discard if is_settled else self.unsettled.add)(feed)
         if feed.state == "listing":
+            self.listing.add(feed)
             return
+        self.listing.discard(feed)
+        is_report = feed.resource.id in targets.REPORTS
         self._last_listed.update(self.staged)
         skipped = feed.state in ("forbidden", "failing")
         if feed.state != "watching" and is_report:

@@ -38,26 +38,30 @@ class Lease:
     async def run(self) -> None:
         throttle, was_held = Throttle(), False
         while True:
+            retry_after = 0.0
             try:
                 async with asyncio.timeout(_TIMEOUT_SECONDS):
                     await self._acquire_or_renew()
             except (ApiError, TimeoutError) as error:
+                retry_after = getattr(error, "retry_after", 0)
                 if getattr(error, "status", 0) != 409 and throttle.allows("error"):
                     log.warning("cannot update the Lease", extra={"error": str(error) or "timed out"})
             if self.is_held != was_held:
                 was_held = not was_held
                 log.info("became the leader" if was_held else "lost the Lease", extra={"identity": self._identity})
-            await asyncio.sleep(_RENEW_SECONDS if was_held else _POLL_SECONDS)
+            await asyncio.sleep(max(retry_after, _RENEW_SECONDS if was_held else _POLL_SECONDS))
 
     async def release(self) -> None:
         """Lets a standby take over without waiting for the Lease to expire."""
         self._trusted_until = 0
-        with suppress(ApiError, TimeoutError):
-            async with asyncio.timeout(_TIMEOUT_SECONDS):
-                lease = await self._read()
-                if lease["spec"].get("holderIdentity") == self._identity:
-                    lease["spec"]["holderIdentity"] = ""
-                    await self._store(lease)
+        for _ in range(2):  # a renewal that was cancelled in flight may land in between
+            with suppress(ApiError, TimeoutError):
+                async with asyncio.timeout(_TIMEOUT_SECONDS):
+                    lease = await self._read()
+                    if lease["spec"].get("holderIdentity") == self._identity:
+                        lease["spec"]["holderIdentity"] = ""
+                        await self._store(lease)
+                    return
 
     async def _acquire_or_renew(self) -> None:
         began, lease = time.monotonic(), await self._read()

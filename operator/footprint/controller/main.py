@@ -35,6 +35,7 @@ async def _run(identity: credentials.Credentials, chosen: options.Options) -> in
     async with AsyncExitStack() as stack:
         client = Client(identity)
         stack.push_async_callback(client.close)
+        await client.check_credentials()
         if chosen.clean_up:
             return 0 if await clean_up(client, chosen) else 1
         pipeline = Pipeline(client, chosen)

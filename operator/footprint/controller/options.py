@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, NoReturn, get_args
 
 import yaml
 
@@ -30,8 +30,13 @@ class Options:
     clean_up: bool
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}\n")  # without the usage, which would bury it in a pod's log
+
+
 def parser() -> argparse.ArgumentParser:
-    result = argparse.ArgumentParser(
+    result = _Parser(
         prog="footprint-operator",
         description="Publish what each workload really costs, and whether it will run. "
         "Credentials come from KUBECONFIG, or else from the pod that it runs in.",

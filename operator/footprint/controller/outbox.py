@@ -5,7 +5,7 @@ from collections import OrderedDict
 from itertools import cycle
 from typing import Literal, NamedTuple, get_args
 
-from footprint.controller.targets import PodState, State, Write
+from footprint.controller.targets import PodState, ReportState, State, Write
 from footprint.model import Key
 
 # Lanes take turns, so that a backlog in one never holds up another. `changes` gets every other turn.
@@ -13,14 +13,21 @@ Lane = Literal["changes", "backlog", "summaries", "annotations", "retries"]
 _TURNS: tuple[Lane, ...] = ("changes", "backlog", "changes", "summaries", "changes", "annotations", "retries")
 
 ECHO_SECONDS = 10
-_MAX_BACKOFF = 30
-_MAX_REFUSED_BACKOFF = 900
+_MAX_BACKOFF = 30  # after trouble that should pass
+_MAX_LASTING_BACKOFF = 300  # after a refusal, or a write that does not stick
+_FIRST_REFUSAL = 3  # counts as this many earlier failures, which makes the first wait two seconds
 _RETRY_SPACING = 0.5  # however many writes are being refused, trying them again stays a trickle
 
 
 class _Sent(NamedTuple):
     state: State | None
     timeout: asyncio.TimerHandle | None  # None while the request is in flight
+
+
+class Taken(NamedTuple):
+    write: Write
+    stored: State | None
+    published: State | None  # the same, unless someone else has changed it
 
 
 class Outbox:
@@ -32,10 +39,12 @@ class Outbox:
         self._in_flight: set[Key] = set()
         self._overtaken: set[Key] = set()  # offered something else while in flight
         self._expected: dict[Key, _Sent] = {}  # written, but not yet seen on the watch
+        self._displaced: dict[Key, State] = {}  # what a report was before someone else changed it
         self._failures: dict[Key, int] = {}
         self._resting: dict[Key, asyncio.TimerHandle] = {}
         self._turns = cycle(_TURNS)
         self._next_retry = 0.0
+        self._retrying: Key | None = None
         self._loop = asyncio.get_running_loop()
 
     @property
@@ -62,6 +71,8 @@ class Outbox:
             self.withdraw(key)
         elif state != before:
             self.doubtful.add(key)
+            if isinstance(before, ReportState) and key not in self._expected:
+                self._displaced.setdefault(key, before)
 
     def offer(self, write: Write, lane: Lane) -> None:
         """Queues the write if it would change anything. The newest offer wins, and keeps its place in the queue."""
@@ -83,34 +94,42 @@ class Outbox:
         if key not in self._expected:
             self._forget(key)
 
-    def take(self) -> tuple[Write, State | None] | None:
-        """The next write, and the state that it replaces. Follow with `succeeded` or `failed`."""
+    def take(self) -> Taken | None:
+        """The next write, and what it replaces. Follow with `succeeded` or `failed`."""
         for _ in _TURNS:
             lane = next(self._turns)
             if not self.lanes[lane] or (lane == "retries" and self._loop.time() < self._next_retry):
                 continue
+            key, write = self.lanes[lane].popitem(last=False)
+            if (stored := self.current(key)) == write.state:  # another replica got there first
+                self.withdraw(key)
+                continue
             if lane == "retries":
                 self._next_retry = self._loop.time() + _RETRY_SPACING
-            key, write = self.lanes[lane].popitem(last=False)
-            replaced = self.current(key)
+                self._retrying = key
             self._stop_expecting(key)
             self._expected[key] = _Sent(write.state, None)
             self._in_flight.add(key)
-            return write, replaced
+            return Taken(write, stored, self._displaced.get(key, stored))
         return None
 
     def succeeded(self, key: Key) -> None:
         self._land(key)
         self.refused.discard(key)
+        self._displaced.pop(key, None)
+        if key == self._retrying:  # the obstacle may be gone for all of them
+            self._next_retry = 0
         if sent := self._expected.get(key):
             # No echo comes if something alters what we write. Without the rest that follows, we would loop.
-            self._expected[key] = sent._replace(timeout=self._loop.call_later(ECHO_SECONDS, self._rest, key))
+            timeout = self._loop.call_later(ECHO_SECONDS, self._rest, key, _MAX_LASTING_BACKOFF)
+            self._expected[key] = sent._replace(timeout=timeout)
 
     def failed(self, key: Key, *, refused: bool) -> None:
         self._land(key)
-        if refused and key in self._expected:
+        if refused and key in self._expected and key not in self.refused:
             self.refused.add(key)
-        self._rest(key)
+            self._failures[key] = _FIRST_REFUSAL  # whatever went before: a server that is starting refuses everything
+        self._rest(key, _MAX_LASTING_BACKOFF if refused else _MAX_BACKOFF)
 
     def _land(self, key: Key) -> None:
         self._in_flight.discard(key)
@@ -118,11 +137,10 @@ class Outbox:
             self._overtaken.discard(key)
             self.doubtful.add(key)
 
-    def _rest(self, key: Key) -> None:
+    def _rest(self, key: Key, longest: float) -> None:
         self._stop_expecting(key)
         failures = self._failures[key] = min(self._failures.get(key, 0) + 1, 20)
-        delay = min(2**failures, _MAX_REFUSED_BACKOFF) if key in self.refused else min(2**failures / 8, _MAX_BACKOFF)
-        self._resting[key] = self._loop.call_later(delay, self._wake, key)
+        self._resting[key] = self._loop.call_later(min(2**failures / 8, longest), self._wake, key)
 
     def _wake(self, key: Key) -> None:
         self._resting.pop(key, None)
@@ -134,6 +152,7 @@ class Outbox:
 
     def _forget(self, key: Key) -> None:
         self._stop_expecting(key)
+        self._displaced.pop(key, None)
         self._failures.pop(key, None)
         self.refused.discard(key)
         if timer := self._resting.pop(key, None):

@@ -40,7 +40,8 @@ class Pipeline:
             for resource in (*self.cluster.catalog.resources.values(), *targets.REPORTS.values())
             for namespace in (options.namespaces if resource.namespaced and options.namespaces else [""])
         ]
-        self.intake.unsettled.update(self.feeds)
+        self.intake.listing.update(self.feeds)
+        self._report_feeds = [feed for feed in self.feeds if feed.resource.id in targets.REPORTS]
 
     @property
     def is_leader(self) -> bool:
@@ -48,26 +49,30 @@ class Pipeline:
 
     def is_synced(self) -> bool:
         """Whether the cache is whole. Half a list would make reports vanish or lie."""
-        return self._knows_version and self.intake.has_applied_lists and not self.intake.unsettled
+        return self._knows_version and self.intake.has_applied_lists and not self.intake.listing
 
     def is_ready(self) -> bool:
-        fresh = all(feed.is_fresh or feed.state == "failing" for feed in self.feeds)
-        return fresh and self.is_synced() and self.planner.has_planned_all
+        return self._is_current() and self.planner.has_planned_all
 
     def dead_feeds(self) -> list[Feed]:
         """Those that have stopped trying. An outage does not count, since a restart would not help."""
         return [feed for feed in self.feeds if time.monotonic() - feed.tried_at > _DEAD_SECONDS]
 
     def _may_write(self) -> bool:
-        return self.is_leader and self.is_synced()
+        return self.is_leader and self._is_current()
+
+    def _is_current(self) -> bool:
+        """Whether we see the cluster, and what we have written to it, as they are now."""
+        sees_reports = all(feed.state == "watching" for feed in self._report_feeds)
+        return sees_reports and self.is_synced() and all(feed.is_fresh for feed in self.feeds)
 
     async def follow_version(self) -> None:
         """The rules depend on it, and control planes are upgraded under running operators."""
         while True:
             try:
                 version = await self._discovery.server_version()
-            except ApiError:  # the feeds say why
-                await asyncio.sleep(1)
+            except ApiError as error:  # the feeds say why
+                await asyncio.sleep(error.retry_after or 1)
                 continue
             if not self._knows_version or version != self.cluster.settings.version:
                 verified = OLDEST_KNOWN <= version <= NEWEST_VERIFIED

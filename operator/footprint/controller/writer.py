@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine
 
 from footprint.controller import targets
 from footprint.controller.client import ApiError, Client
-from footprint.controller.events import Announcer
+from footprint.controller.events import Announcer, Event
 from footprint.controller.logs import Throttle, log
 from footprint.controller.outbox import Outbox
 from footprint.controller.pace import Pace
@@ -41,13 +41,13 @@ class Writer:
                     await asyncio.sleep(_IDLE_SECONDS)
 
     def _next_request(self) -> Coroutine[None, None, None] | None:
-        if not self._outbox.lanes["changes"] and (event := self.announcer.take()):
-            return self._announce(*event)
+        if not self._outbox.lanes["changes"] and (event := self.announcer.take(self._outbox.current)):
+            return self._announce(event)
         taken = self._outbox.take()
         return self._write(*taken) if taken else None
 
-    async def _write(self, write: Write, replaced: State | None) -> None:
-        verb = targets.verb_for(write, replaced)
+    async def _write(self, write: Write, stored: State | None, published: State | None) -> None:
+        verb = targets.verb_for(write, stored)
         try:
             await targets.send(self._client, write, verb)
         except ApiError as error:
@@ -57,14 +57,14 @@ class Writer:
             self.counts[write.key.kind, verb, "ok"] += 1
             log.debug("wrote", extra={"object": str(write.key), "verb": verb})
             self._outbox.succeeded(write.key)
-            self.announcer.written(write, replaced)
+            self.announcer.written(write, published)
 
-    async def _announce(self, key: Key, path: str, body: bytes) -> None:
+    async def _announce(self, event: Event) -> None:
         try:
-            await self._client.write("POST", path, body)
+            await self._client.write("POST", f"/api/v1/namespaces/{event.report.namespace}/events", event.body)
         except ApiError as error:
-            if self._note_failure(key._replace(kind="Event"), "create", error) == "error":
-                self.announcer.retry(key, path, body)
+            if self._note_failure(event.report._replace(kind="Event"), "create", error) == "error":
+                self.announcer.queue(event)
         else:
             self.counts["Event", "create", "ok"] += 1
 
