@@ -1,8 +1,8 @@
 """The files that are generated from the code. `make generate` writes them, and a test fails when they drift."""
 
-from tests.generate import crds
+from tests.generate import crds, manifests
 
-GENERATORS = (crds,)
+GENERATORS = (crds, manifests)
 
 
 def all_files() -> dict[str, str]:
