@@ -67,7 +67,8 @@ def divide_up(value: int, divisor: int) -> int:
 
 
 def round_up(value: int, step: int) -> int:
-    return value + -value % step
+    """Away from zero, as apimachinery does, so that a negative value stays negative."""
+    return value + -value % step if value >= 0 else value - value % step
 
 
 def exact(value: int) -> str:

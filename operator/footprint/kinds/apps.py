@@ -24,7 +24,10 @@ _HOST_NETWORK_TOLERATION = Toleration("node.kubernetes.io/network-unavailable", 
 
 
 def _read_pod(obj: Field) -> Plan:
-    return Plan((PodSet(MAIN, 1, read_spec(obj["spec"])),))
+    spec = read_spec(obj["spec"])
+    if obj["spec"]["overhead"] and not spec.overhead:
+        spec = replace(spec, empty_overhead=True)
+    return Plan((PodSet(MAIN, 1, spec),))
 
 
 def _read_replicated(obj: Field) -> Plan:

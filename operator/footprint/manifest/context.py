@@ -1,7 +1,5 @@
 """Reading the objects around a workload."""
 
-import msgspec
-
 from footprint.manifest.field import Field
 from footprint.manifest.meta import Meta, has_condition, read_owner
 from footprint.manifest.placement import read_requirements, read_tolerations
@@ -98,7 +96,7 @@ def read_blueprint(obj: Field, meta: Meta) -> Blueprint:
         "metadata": {"name": key.name, "namespace": key.namespace},
         "spec": obj["spec"].value,
     }
-    return Blueprint(**meta, document=msgspec.json.encode(document))
+    return Blueprint(**meta, document=Field(document).json())
 
 
 def read_booking(obj: Field, meta: Meta) -> Booking:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import Any, TypeVar
 
+import msgspec
+
 from footprint import quantity
 from footprint.model import NO_LABELS, Labels
 from footprint.resources import NOTHING, Resources
@@ -72,11 +74,15 @@ class Field:
         return self._typed(dict, {})
 
     def entries(self) -> list[tuple[str, "Field"]]:
-        return [(str(key), Field(value, self, str(key))) for key, value in self.mapping().items()]
+        return [(self._unicode(str(key)), Field(value, self, str(key))) for key, value in self.mapping().items()]
 
     def text(self, default: str = "") -> str:
         value = self.value
-        return value if type(value) is str else self._typed(str, default)
+        return value if type(value) is str and value.isascii() else self._unicode(self._typed(str, default))
+
+    def timestamp(self) -> str:
+        """As text, also where YAML has made a date of it."""
+        return self._unicode(str(self.value or ""))
 
     def texts(self) -> tuple[str, ...]:
         return tuple(item.text() for item in self)
@@ -111,14 +117,29 @@ class Field:
     def labels(self) -> Labels:
         return Labels({name: item.text() for name, item in self.entries()}) if self.value else NO_LABELS
 
+    def json(self) -> bytes:
+        try:
+            return msgspec.json.encode(self.value)
+        except (TypeError, ValueError, RecursionError) as error:
+            raise self.error(f"cannot be written as JSON: {error}") from None
+
+    def _unicode(self, text: str) -> str:
+        """An escape in a file can make half a surrogate pair, which no report could hold."""
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            raise self.error(f"{text[:60]!a} is not valid Unicode") from None
+        return text
+
     def _typed(self, expected: type[T], default: T) -> T:
         if self.value is None:
             return default
-        if type(self.value) is not expected:
+        if not isinstance(self.value, expected) or (expected is int and isinstance(self.value, bool)):
             raise self._wrong_type(_TYPE_NAMES[expected])
         return self.value
 
     def _wrong_type(self, expected: str) -> InputError:
-        found = _TYPE_NAMES[type(self.value)] if isinstance(self.value, dict | list) else repr(self.value)[:60]
-        hint = "; put it in quotes" if expected == "text" and not isinstance(self.value, dict | list) else ""
-        return self.error(f"must be {expected}, not {found}{hint}")
+        if isinstance(self.value, dict | list):
+            return self.error(f"must be {expected}, not {_TYPE_NAMES[dict if isinstance(self.value, dict) else list]}")
+        hint = "; put it in quotes" if expected == "text" else ""
+        return self.error(f"must be {expected}, not {repr(self.value)[:60]}{hint}")

@@ -37,7 +37,7 @@ def read_meta(obj: Field, key: Key) -> Meta:
         uid=metadata["uid"].text(),
         # A static pod is owned by its Node, which is no workload.
         owner=owner if owner and owner.key[:2] not in (("", "Node"), ("", "Namespace")) else None,
-        created=sys.intern(str(metadata["creationTimestamp"].value or "")),
+        created=sys.intern(metadata["creationTimestamp"].timestamp()),
         terminating=bool(metadata["deletionTimestamp"]),
     )
 

@@ -8,6 +8,11 @@ from footprint.model import NodeTerm, Placement, Requirement, Toleration
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+# Volumes that the scheduler checks for their zone, their other users or the node's limit on attachments.
+_ATTACHED = frozenset({
+    "persistentVolumeClaim", "ephemeral", "awsElasticBlockStore", "azureDisk", "cinder", "gcePersistentDisk", "iscsi",
+    "portworxVolume", "rbd", "vsphereVolume",
+})  # fmt: skip
 
 
 def read_placement(spec: Field) -> Placement:
@@ -54,7 +59,7 @@ def _unmodelled(spec: Field) -> Iterator[str]:
         yield "required pod anti-affinity"
     if any(item["whenUnsatisfiable"].value != "ScheduleAnyway" for item in spec["topologySpreadConstraints"]):
         yield "DoNotSchedule topology spread"
-    if any(volume["persistentVolumeClaim"] or volume["ephemeral"] for volume in spec["volumes"]):
+    if any(volume[source] for volume in spec["volumes"] for source in _ATTACHED.intersection(volume.mapping())):
         yield "persistent volumes"
     if spec["resourceClaims"].value:
         yield "resource claims"

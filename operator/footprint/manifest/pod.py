@@ -62,7 +62,7 @@ def _resize(pod: Field, spec: PodSpec, statuses: list[Field]) -> ResizeStatus | 
     status = pod["status"]
     conditions = {
         item.value["type"]: ResizeCondition(
-            item["reason"].text(), item["message"].text(), str(item["lastTransitionTime"].value or "")
+            item["reason"].text(), item["message"].text(), item["lastTransitionTime"].timestamp()
         )
         for item in status["conditions"]
         if item.mapping().get("type") in ("PodResizePending", "PodResizeInProgress")
@@ -103,7 +103,7 @@ def _as_desired(status: ContainerStatus, spec: PodSpec) -> bool:
 def _runs(statuses: list[Field]) -> Labels:
     return Labels(
         {
-            item["name"].text(): f"{item['restartCount'].integer()}@{item['state']['running']['startedAt'].value or ''}"
+            item["name"].text(): f"{item['restartCount'].integer()}@{item['state']['running']['startedAt'].timestamp()}"
             for item in statuses
             if not item["state"]["waiting"] and not item["state"]["terminated"]
         }

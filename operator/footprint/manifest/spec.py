@@ -5,8 +5,9 @@ from difflib import get_close_matches
 
 from footprint.manifest.field import Field
 from footprint.manifest.placement import crosses_namespaces, read_placement
+from footprint.manifest.ports import port_faults, read_host_ports
 from footprint.manifest.sharing import shared
-from footprint.model import ANYWHERE, Container, ContainerType, FieldRef, HostPort, PodSpec, Requirements
+from footprint.model import ANYWHERE, Container, ContainerType, FieldRef, PodSpec, Requirements
 from footprint.quantity import UNIT
 
 _RESOURCES_KEYS = ("requests", "limits", "claims")
@@ -41,10 +42,11 @@ def read_spec(spec: Field, *, placed: bool = False) -> PodSpec:
             cross_namespace_affinity=crosses_namespaces(spec["affinity"]),
             host_network=host_network,
             windows=spec["os"]["name"].value == "windows",
-            host_ports=tuple(port for item in lasting for port in _host_ports(item, host_network)),
+            host_ports=read_host_ports(lasting, host_network),
             field_refs=(*_env_refs([*inits, *mains, *spec["ephemeralContainers"]]), *_file_refs(spec["volumes"])),
             claims=tuple(_claim(item) for item in spec["resourceClaims"]),
             placement=ANYWHERE if placed else read_placement(spec),
+            port_faults=() if placed else tuple(port_faults(inits, mains, host_network)),
         )
     )
 
@@ -73,13 +75,6 @@ def _init_type(container: Field) -> ContainerType:
     return "Sidecar" if container["restartPolicy"].value == "Always" else "InitContainer"
 
 
-def _host_ports(container: Field, host_network: bool) -> Iterator[HostPort]:
-    for port in container["ports"]:
-        if number := port["hostPort"].integer() or (port["containerPort"].integer() if host_network else 0):
-            ip = port["hostIP"].text()
-            yield HostPort(number, port["protocol"].text() or "TCP", "" if ip == "0.0.0.0" else ip)
-
-
 def _env_refs(containers: list[Field]) -> Iterator[FieldRef]:
     for container in containers:
         # The last definition of a variable wins.
@@ -98,7 +93,9 @@ def _file_refs(volumes: Field) -> Iterator[FieldRef]:
 
 
 def _field_ref(ref: Field, **where: str) -> FieldRef:
-    return FieldRef(ref["resource"].text(), ref["divisor"].quantity() or UNIT, ref["containerName"].text(), **where)
+    divisor = ref["divisor"].quantity()
+    written = str(ref["divisor"].value).strip() if divisor else ""
+    return FieldRef(ref["resource"].text(), divisor or UNIT, ref["containerName"].text(), **where, divisor_text=written)
 
 
 def _claim(claim: Field) -> str:

@@ -31,6 +31,7 @@ class FieldRef(Record, frozen=True):
     env: str = ""
     volume: str = ""
     path: str = ""
+    divisor_text: str = ""  # the API server minds how it is written
 
 
 class HostPort(Record, frozen=True):
@@ -84,6 +85,8 @@ class PodSpec(Record, frozen=True, cache_hash=True):
     field_refs: tuple[FieldRef, ...] = ()
     claims: tuple[str, ...] = ()  # DRA claims, named for people
     placement: Placement = ANYWHERE
+    port_faults: tuple[str, ...] = ()  # why the API server refuses its host ports
+    empty_overhead: bool = False  # a Pod's `overhead: {}`, which a template loses on its way to the pod
 
     def container(self, name: str) -> Container | None:
         return next((container for container in self.containers if container.name == name), None)

@@ -139,14 +139,16 @@ def _default_containers(spec: PodSpec, defaults: limit_range.Defaults, sources: 
 
 def _class_faults(spec: PodSpec, admitter: Admitter) -> Iterator[str]:
     runtime_class, name = admitter.runtime_class, f"RuntimeClass {spec.runtime_class}"
+    if spec.empty_overhead and not (runtime_class and runtime_class.overhead):
+        yield "an empty overhead is written, and no RuntimeClass sets one; remove it"
     if runtime_class is None:
         if spec.runtime_class:
             yield f"{name} was not found"
         elif spec.overhead:
-            yield f"overhead {spec.overhead} is written with no RuntimeClass"
+            yield f"overhead {spec.overhead} is written with no RuntimeClass; remove it"
         return
     if spec.overhead and spec.overhead != runtime_class.overhead:
-        yield f"overhead {spec.overhead} is written, but {name} has {runtime_class.overhead}"
+        yield f"overhead {spec.overhead} is written, but {name} has {runtime_class.overhead}; remove it"
     for key, value in sorted(runtime_class.selector.items()):
         if (written := spec.placement.selector.get(key, value)) != value:
             yield f"nodeSelector {key}={written} conflicts with {value} in {name}"

@@ -1,6 +1,7 @@
 """The API server's validation of a defaulted pod, as far as it concerns resources."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from difflib import get_close_matches
 
@@ -25,7 +26,8 @@ from footprint.rules.provenance import LIMIT_RANGE, POD_LEVEL, Sources, Subject,
 _STANDARD = (CPU, MEMORY, EPHEMERAL_STORAGE)
 _DNS_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _QUALIFIED = re.compile(rf"(?:{_DNS_LABEL}(?:\.{_DNS_LABEL})*/)?[A-Za-z0-9](?:[-\w.]{{0,61}}[A-Za-z0-9])?", re.ASCII)
-_SIZE_DIVISORS = {base**power * UNIT for base in (1000, 1024) for power in range(7)}
+_DECIMAL_UNITS, _BINARY_UNITS = ({base**power * UNIT for power in range(7)} for base in (1000, 1024))
+_MAX_DOMAIN = 253
 
 
 def problems(spec: PodSpec, sources: Sources) -> Iterator[Problem]:
@@ -41,6 +43,10 @@ def describe_ref(ref: FieldRef) -> str:
 
 
 def _resource_faults(spec: PodSpec, sources: Sources) -> Iterator[str]:
+    for name, uses in Counter(container.name for container in spec.containers).items():
+        if name and uses > 1:
+            yield f"{uses} containers are named {name}"
+    yield from spec.port_faults
     containers = [container_subject(container, sources) for container in spec.containers]
     for subject in containers:
         yield from (f"{subject.name}: {fault}" for fault in _faults(subject))
@@ -67,7 +73,8 @@ def _faults(subject: Subject) -> Iterator[str]:
 
 
 def _name_fault(name: str) -> str:
-    valid_form = len(name.rpartition("/")[0]) <= 253 and _QUALIFIED.fullmatch(name)
+    quota_name = f"requests.{name}" if is_extended(name) else name  # which must be valid too
+    valid_form = len(quota_name.rpartition("/")[0]) <= _MAX_DOMAIN and _QUALIFIED.fullmatch(name)
     known = name in _STANDARD or is_hugepages(name) or is_extended(name) or "kubernetes.io/" in name
     if valid_form and known:
         return ""
@@ -129,6 +136,16 @@ def _field_ref_fault(ref: FieldRef) -> str:
         return "containerName is required"
     if side not in ("requests", "limits") or not (name in _STANDARD or is_hugepages(name)):
         return f"{ref.resource} cannot be selected, only requests and limits of cpu, memory, storage and hugepages"
-    if ref.divisor not in ((UNIT, MILLI) if name == CPU else _SIZE_DIVISORS):
-        return f"the divisor must be {'1 or 1m' if name == CPU else '1 or one unit, such as 1Mi'}"
+    if ref.divisor not in _divisors(name, ref.divisor_text):
+        allowed = "1 or 1m" if name == CPU else "1 or one unit, such as 1Mi"
+        return f"the divisor must be {allowed}, not {ref.divisor_text}"
     return ""
+
+
+def _divisors(resource: str, written: str) -> set[int]:
+    """They are compared in the notation that they were written in: 1024Ki is 1Mi, but 1048576 and 1e6 are not units."""
+    if re.search(r"[eE][-+]?[0-9]", written):
+        return {UNIT}
+    if resource == CPU:
+        return {UNIT, MILLI}
+    return _BINARY_UNITS if written.endswith("i") else _DECIMAL_UNITS

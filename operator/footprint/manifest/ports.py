@@ -1,0 +1,33 @@
+"""Reading a pod's host ports."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from footprint.manifest.field import Field
+from footprint.model import HostPort
+
+
+def read_host_ports(containers: list[Field], host_network: bool) -> tuple[HostPort, ...]:
+    return tuple(
+        HostPort(port.port, port.protocol, "" if port.ip == "0.0.0.0" else port.ip)
+        for port in _as_written(containers, host_network)
+    )
+
+
+def port_faults(inits: list[Field], mains: list[Field], host_network: bool) -> Iterator[str]:
+    """Why the API server refuses them. It checks each init container alone, and compares addresses as text."""
+    for containers in (mains, *([container] for container in inits)):
+        for port, uses in Counter(_as_written(containers, host_network)).items():
+            if uses > 1:
+                yield f"host port {port.port}/{port.protocol} is used twice"
+    for entry in (entry for container in mains for entry in container["ports"]) if host_network else ():
+        outer, inner = entry["hostPort"].integer(), entry["containerPort"].integer()
+        if outer not in (0, inner):
+            yield f"with hostNetwork, hostPort {outer} must equal its containerPort {inner}"
+
+
+def _as_written(containers: list[Field], host_network: bool) -> Iterator[HostPort]:
+    for container in containers:
+        for port in container["ports"]:
+            if number := port["hostPort"].integer() or (port["containerPort"].integer() if host_network else 0):
+                yield HostPort(number, port["protocol"].text() or "TCP", port["hostIP"].text())
