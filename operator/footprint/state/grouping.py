@@ -22,17 +22,20 @@ from footprint.model import (
 from footprint.rules import resize, scheduler
 from footprint.rules.admission import Admitter
 from footprint.state import shape
-from footprint.state.catalog import LIMIT_RANGE, RUNTIME_CLASS
+from footprint.state.catalog import LIMIT_RANGE, NAMESPACE, RUNTIME_CLASS
 from footprint.state.changes import NODES
 from footprint.state.cluster import Cluster
 from footprint.state.view import Group, View
 
 
 def view_of(cluster: Cluster, key: Key) -> View | None:
-    """None unless the key is a top-level workload that has not finished."""
+    """None unless the key is a top-level workload that has not finished, in a namespace that is not being deleted."""
     ownership = cluster.ownership
     top = ownership.members.get(key)
     if not ownership.is_top(key) or cluster.is_gone(key) or (top and not _is_active(top)):
+        return None
+    # Its deletion removes the reports, and the API server refuses new ones.
+    if (namespace := cluster.get(Key(*NAMESPACE.id, "", key.namespace))) and namespace.terminating:
         return None
     family = [*filter(None, [top]), *ownership.descendants(key)]
     # An owner that we only know from references lasts as long as something under it does.
