@@ -15,8 +15,8 @@ class Advice(NamedTuple):
 class Reason(Enum):
     InvalidResources = Advice(
         "error",
-        "The API server refuses the pod's resources, often because a LimitRange default landed below a request. "
-        "The workload itself may be accepted and then never get a pod.",
+        "The API server refuses the pod's resources or host ports, often because a LimitRange default landed below a "
+        "request. The workload itself may be accepted and then never get a pod.",
         "Write both the request and the limit in the container, or correct the value that the message names.",
     )
     LimitRangeViolation = Advice(
@@ -42,8 +42,8 @@ class Reason(Enum):
     )
     RolloutBlocked = Advice(
         "warning",
-        "A rolling update must add a pod before it may remove one, and a ResourceQuota has no room for it.",
-        "Set `maxUnavailable` to 1 or more, or leave room in the quota for one more pod.",
+        "A rolling update would stall: it may remove no more old pods, and a ResourceQuota has no room for a new one.",
+        "Raise `maxUnavailable` or the quota. If the new pods are larger, the quota must hold all of them.",
     )
     NoNodeFits = Advice(
         "error",
@@ -164,6 +164,12 @@ class Reason(Enum):
         "warning",
         "The node has more of a device than it offers to pods. Its device plugin reports some as unhealthy.",
         "Check the device plugin and the driver on that node.",
+    )
+    DryRunRefused = Advice(
+        "error",
+        "With `--dry-run`, the API server refused the pod for a reason outside these rules, such as Pod Security or an "
+        "admission webhook.",
+        "Do what the API server's message asks.",
     )
     Unreadable = Advice(
         "error",

@@ -45,11 +45,15 @@ def allowance(view: View, usage: Usage) -> Allowance:
             message = f"ResourceQuota {limit.quota.key.name} allows {group.existing + allowed} of {group.count} pods"
             refusals.append(Problem(Reason.QuotaExceeded, f"{message}: {_describe(limit, spec)}", "OverQuota"))
         if allowed and group.shape.admission.admitted is not False:
-            added = rules.usage(spec) * allowed
-            usage = {quota: used + added if rules.applies(quota, spec) else used for quota, used in usage.items()}
+            usage = _with_pods(usage, spec, allowed)
         allows.append(group.existing + allowed)
         problems += [view.about(group, problem) for problem in refusals]
     return Allowance(allows, problems, usage)
+
+
+def _with_pods(usage: Usage, spec: PodSpec, count: int) -> Usage:
+    added = rules.usage(spec) * count
+    return {quota: used + added if rules.applies(quota, spec) else used for quota, used in usage.items()}
 
 
 def tightest(spec: PodSpec, usage: Usage) -> Limit | None:
@@ -77,20 +81,41 @@ def _unspecified(group: Group, usage: Usage) -> Iterator[Problem]:
             yield Problem(Reason.QuotaNeedsResources, message, "Rejected")
 
 
-def blocked_rollout(view: View, usage: Usage) -> Problem | None:
-    """Blocked only if no old pod may go first, and no new one can come first."""
-    rollout = view.rollout
-    if rollout is None or rollout.unavailable:
+def blocked_rollout(view: View, usage: Usage, allowed: int | None = None) -> Problem | None:
+    """Whether a rolling update would stall. `usage` includes the `allowed` pods, by default all of them."""
+    if view.rollout is None or not usage:
         return None
     group = view.groups[0]
-    limit = tightest(group.shape.spec, usage)
-    if limit is None or limit.pods or len(group.pods) > group.count:
+    spec, count = group.shape.spec, group.count
+    floor = max(count - view.rollout.unavailable, 0)
+    pods = max(len(group.pods), count if allowed is None else allowed)
+    old = [pod.spec for pod in group.pods if rules.usage(pod.spec) != rules.usage(spec)]
+    if old:
+        limit = _stall(spec, old, pods - len(old), count, floor, usage)
+    else:  # where old and new are alike, one swap decides them all
+        limit = tightest(spec, _with_pods(usage, spec, -max(pods - floor, 0)))
+    if limit is None or limit.pods:
         return None
     return Problem(
         Reason.RolloutBlocked,
-        f"a rolling update peaks at {group.count + rollout.surge} pods and may not drop below {group.count}, but "
-        f"ResourceQuota {limit.quota.key.name} has no room for one more: {_describe(limit, group.shape.spec)}",
+        f"a rolling update peaks at {count + view.rollout.surge} pods and may not drop below {floor}, but "
+        f"ResourceQuota {limit.quota.key.name} "
+        f"{'runs out before all are replaced' if old else 'has no room for one more'}: {_describe(limit, spec)}",
     )
+
+
+def _stall(spec: PodSpec, old: list[PodSpec], new: int, count: int, floor: int, usage: Usage) -> Limit | None:
+    """Plays the controller: old pods go while `floor` remain, and new ones come while the quotas have room."""
+    while new < count:
+        kept = max(floor - new, 0)
+        for gone, times in Counter(old[kept:]).items():
+            usage = _with_pods(usage, gone, -times)
+        del old[kept:]
+        limit = tightest(spec, usage)
+        if limit is None or not limit.pods:
+            return limit
+        usage, new = _with_pods(usage, spec, limit.pods), new + limit.pods
+    return None
 
 
 class Ledger:
@@ -114,26 +139,29 @@ class Ledger:
         return self.total | {quota: allowed.usage[quota] for quota in self._counted}
 
     def _add_up(self, cluster: Cluster, tops: list[Key], quotas: list[Quota]) -> Usage:
-        family = (obj for top in tops for obj in (cluster.get(top), *cluster.ownership.descendants(top)))
-        pods = Counter(
-            (resize.scheduler_view(obj, cluster.settings.version), obj.finished)
-            for obj in family
-            if isinstance(obj, Pod)
-        )
-        usage = {
-            quota: total(
-                (Resources({rules.POD_OBJECTS: UNIT}) if finished else rules.usage(spec)) * count
-                for (spec, finished), count in pods.items()
-                if rules.applies(quota, spec)
-            )
-            for quota in quotas
-        }
+        usage = used_by_pods(cluster, tops, quotas)
         for top in sorted(tops, key=lambda key: _age(cluster, key)):
             if view := view_of(cluster, top):
                 self._before[top] = usage
                 self.topics |= view.topics
                 usage = allowance(view, usage).usage
         return usage
+
+
+def used_by_pods(cluster: Cluster, tops: list[Key], quotas: list[Quota]) -> Usage:
+    """What the quota controller would count."""
+    family = (obj for top in tops for obj in (cluster.get(top), *cluster.ownership.descendants(top)))
+    pods = Counter(
+        (resize.scheduler_view(obj, cluster.settings.version), obj.finished) for obj in family if isinstance(obj, Pod)
+    )
+    return {
+        quota: total(
+            (Resources({rules.POD_OBJECTS: UNIT}) if finished else rules.usage(spec)) * count
+            for (spec, finished), count in pods.items()
+            if rules.applies(quota, spec)
+        )
+        for quota in quotas
+    }
 
 
 def _age(cluster: Cluster, key: Key) -> tuple[bool, str, tuple[str, ...]]:

@@ -1,7 +1,10 @@
 """The one way from a cluster to its reports, for the operator, the CLI and the library alike."""
 
+from collections.abc import Sequence
+
 from footprint.api.namespace import NamespaceFootprint
 from footprint.api.node import NodeFootprint
+from footprint.api.reasons import Problem
 from footprint.api.workload import Footprint
 from footprint.checks.quota import Ledger
 from footprint.model import Key
@@ -23,9 +26,10 @@ class Reporter:
         self._ledgers: dict[str, Ledger] = {}
         self._ledgers_revision = -1
 
-    def workload(self, key: Key) -> Evaluation | None:
-        """Also brings the workload's share of its namespace's totals up to date."""
-        view = view_of(self.cluster, key)
+    def workload(self, key: Key, known: Sequence[Problem] = ()) -> Evaluation | None:
+        """Also updates the workload's share of its namespace's totals. `known` is what the cluster cannot show."""
+        if view := view_of(self.cluster, key):
+            view.problems += known
         evaluation = workload.evaluate(self.cluster, view, self.ledger(key.namespace)) if view else None
         tally = self.tallies.get(key.namespace) or self.tallies.setdefault(key.namespace, Tally())
         if old := self.shares.pop(key, None):

@@ -52,7 +52,6 @@ class Evaluation(NamedTuple):
 class _QuotaOutcome(NamedTuple):
     allows: list[int | None]
     problems: list[Problem]
-    rollout_blocked: bool
 
 
 def evaluate(cluster: Cluster, view: View, ledger: quota.Ledger) -> Evaluation:
@@ -90,7 +89,7 @@ def evaluate(cluster: Cluster, view: View, ledger: quota.Ledger) -> Evaluation:
         gpu=_gpu_column(totals.reserved, groups),
         pod_sets=shown,
         live=_live(view.pods, settings.version),
-        rollout=_rollout(view, within_quota.rollout_blocked),
+        rollout=_rollout(view, any(problem.reason is Reason.RolloutBlocked for problem in problems)),
         resize=resizes,
         kueue=_kueue(view),
         findings=findings.to_findings(problems),
@@ -124,10 +123,10 @@ def _check_quota(cluster: Cluster, view: View, ledger: quota.Ledger) -> _QuotaOu
     if ledger.total and (wants_more or view.rollout):
         view.topics |= {quota_usage(namespace), *ledger.topics}
     allowed = quota.allowance(view, ledger.before(view.key))
-    blocked = quota.blocked_rollout(view, ledger.after(allowed))
+    blocked = quota.blocked_rollout(view, ledger.after(allowed), sum(allowed.allows))
     doubts = cluster.doubts(QUOTA, namespace) if wants_more else []
     allows = [None if doubts and group.missing else n for group, n in zip(view.groups, allowed.allows, strict=True)]
-    return _QuotaOutcome(allows, [*allowed.problems, *doubts, *filter(None, [blocked])], blocked is not None)
+    return _QuotaOutcome(allows, [*allowed.problems, *doubts, *filter(None, [blocked])])
 
 
 def _pod_set(cluster: Cluster, view: View, group: Group, allows: int | None, placeable: int | None) -> PodSetReport:

@@ -19,6 +19,7 @@ class Shape:
     estimate: Resources  # Kueue's total, before its exclusions and transformations
     charge: Resources  # and after them
     limit_ranges: tuple[LimitRange, ...] = ()
+    limit_range_first: bool = False  # Kueue's order of defaulting
 
     @property
     def spec(self) -> PodSpec:
@@ -33,12 +34,14 @@ def of_template(
     if kind.charged_from_pods:
         estimate = totals.requests(admission.spec)
     else:
-        seen = as_stored(template, admitter.version) if kind.builtin else charged or template
+        seen = as_stored(charged or template, admitter.version) if kind.builtin else charged or template
         defaults = limit_range.as_requirements(limit_range.largest(limit_range.offers(admitter.limit_ranges)))
         overhead = admitter.runtime_class.overhead if admitter.runtime_class and seen.runtime_class else NOTHING
         estimate = kueue.template_requests(seen, defaults, overhead, settings.defaulting)
     held, charge = held_by_spec(admission.spec), kueue.charge(estimate, settings)
-    return Shape(template, admission, held, estimate, charge, admitter.limit_ranges)
+    return Shape(
+        template, admission, held, estimate, charge, admitter.limit_ranges, settings.defaulting == "limitrange-first"
+    )
 
 
 @lru_cache(maxsize=1024)
