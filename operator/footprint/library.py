@@ -49,10 +49,19 @@ class DocumentReader:
 
     def read(self, document: Any) -> Iterator[tuple[Field, Object]]:
         """Each object that matters, with its place in the document."""
-        for obj in _objects(Field(document)):
-            if resource := self._catalog.resource_of(obj):
-                key = self._catalog.key_of(obj, resource, self._default_namespace, self._generated_name(obj))
-                yield obj, self._catalog.read(obj.value, key)
+        return ((obj, record) for obj in self.objects(document) if (record := self.record(obj)))
+
+    @staticmethod
+    def objects(document: Any) -> Iterator[Field]:
+        top = Field(document)
+        return (obj for item in (top if isinstance(document, list) else [top]) for obj in _objects(item))
+
+    def record(self, obj: Field) -> Object | None:
+        """None for a kind that has no bearing on any footprint."""
+        if resource := self._catalog.resource_of(obj):
+            key = self._catalog.key_of(obj, resource, self._default_namespace, self._generated_name(obj))
+            return self._catalog.read(obj.value, key)
+        return None
 
     def _generated_name(self, obj: Field) -> str:
         """Stands in for the random suffix, and keeps objects with the same prefix apart."""
