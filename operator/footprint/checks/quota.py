@@ -89,6 +89,8 @@ def blocked_rollout(view: View, usage: Usage, allowed: int | None = None) -> Pro
     spec, count = group.shape.spec, group.count
     floor = max(count - view.rollout.unavailable, 0)
     pods = max(len(group.pods), count if allowed is None else allowed)
+    for leaving, times in Counter(pod.spec for pod in view.pods if pod.terminating).items():
+        usage = _with_pods(usage, leaving, -times)
     old = [pod.spec for pod in group.pods if rules.usage(pod.spec) != rules.usage(spec)]
     if old:
         limit = _stall(spec, old, pods - len(old), count, floor, usage)
