@@ -12,7 +12,7 @@ from footprint.checks.packing import Packing
 from footprint.kinds.apps import POD
 from footprint.model import HostPort, Node, Pod, PodSpec
 from footprint.resources import is_extended
-from footprint.rules import kubelet, scheduler
+from footprint.rules import kubelet, resize, scheduler
 from footprint.rules.scheduler import Ask
 from footprint.state.catalog import NODE
 from footprint.state.changes import NODES, ROOM
@@ -43,6 +43,8 @@ class _Tally:
 def check(cluster: Cluster, view: View) -> Fit:
     if not cluster.room.nodes:
         waits = any(group.missing or not all(pod.node for pod in group.pods) for group in view.groups)
+        if waits:
+            view.topics.add(NODES)
         return Fit([None] * len(view.groups), cluster.doubts(NODE) if waits else [], [])
     return _Check(cluster, view).run()
 
@@ -71,6 +73,7 @@ class _Check:
         for tally in tallies:
             self._add_existing(tally)
             self._add_missing(tally)
+            self._try_replacement(tally)
         asks = self._place_the_rest(tallies)
         placeable = [self._conclude(tally) for tally in tallies]
         problems = [self._view.about(tally.group, problem) for tally in tallies for problem in tally.problems]
@@ -97,6 +100,19 @@ class _Check:
         else:
             for node in group.empty_nodes:
                 self._add_waiting(tally, spec, 1, node)
+
+    def _try_replacement(self, tally: _Tally) -> None:
+        """Pods that run say nothing of a template that has outgrown them, or of a manifest about to replace them."""
+        group, spec = tally.group, tally.group.shape.spec
+        if group.shape.template is None or spec.placement.node_name or not 0 < group.count <= tally.placed:
+            return
+        held = {resize.held_by_spec(live).reserved for live in {pod.spec for pod in group.pods}}
+        has_grown = all(size.at_least(group.shape.held.reserved.nonzero()) != size for size in held)
+        if has_grown or not self._view.subject.uid:
+            self._view.topics.add(NODES)
+            ask = scheduler.ask_of(spec, self._cluster.settings.ignored_resources)
+            if not self._room.sizes(ask) and not self._cluster.doubts(NODE):
+                tally.problems.append(Problem(Reason.NoNodeFits, shortage.never(self._room, ask), "NoNodeFits"))
 
     def _add_waiting(self, tally: _Tally, spec: PodSpec, count: int, node: str = "") -> None:
         self._view.topics.add(ROOM)
@@ -177,14 +193,14 @@ class _Check:
         for (tally, ask, count), placed in zip(demands, counts, strict=True):
             tally.fitting += placed
             if placed < count:
-                tally.problems.append(self._no_room(tally, ask, count, placed))
+                tally.problems.append(self._no_room(tally, ask, count))
         return [ask for _, ask, _ in demands]
 
-    def _no_room(self, tally: _Tally, ask: Ask, wanted: int, placed: int) -> Problem:
+    def _no_room(self, tally: _Tally, ask: Ask, wanted: int) -> Problem:
         if not self._room.survey(ask).slots:
             return Problem(Reason.NoNodeFits, shortage.never(self._room, ask), "NoNodeFits")
         have, count = tally.placed + tally.fitting, tally.group.count
-        lead = f"room for {have} of {count} pods: " if placed and have < count else ""
+        lead = f"room for {have} of {count} pods: " if 0 < have < count else ""
         return Problem(Reason.NoRoom, lead + shortage.not_now(self._room, ask, wanted), "NoRoom")
 
     def _conclude(self, tally: _Tally) -> int | None:

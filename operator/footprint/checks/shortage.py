@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from footprint.model import HostPort, Node
-from footprint.resources import PODS, show
+from footprint.quantity import MILLI, UNIT, round_up
+from footprint.resources import CPU, PODS, show
 from footprint.rules import scheduler
 from footprint.rules.scheduler import Ask
 from footprint.state.room import Room
@@ -28,7 +29,7 @@ def never(room: Room, ask: Ask) -> str:
 def _never(room: Room, ask: Ask) -> str:
     for name in sorted(ask.need):
         if not any(name in node.allocatable or name in node.capacity for node in room.nodes.values()):
-            return f"no node lists {name}"
+            return "no node lists pod slots in status.allocatable" if name == PODS else f"no node lists {name}"
     nodes = room.accepting(ask.placement)
     if not nodes:
         objections = Counter(scheduler.objection(ask.placement, node) for node in room.nodes.values())
@@ -69,14 +70,15 @@ def not_now(room: Room, ask: Ask, wanted: int) -> str:
     name, need = supply.name, show(supply.name, ask.need[supply.name])
     if survey.total >= wanted:
         return "the workload's other pods need the same room"
-    if supply.pods >= wanted:
-        if ask.ports:
-            return f"each pod needs host port {ask.ports[0].port} free, on a node of its own"
-        return f"too few nodes have {ask.need.only(lambda name: name != PODS)} and a pod slot free together"
+    if supply.pods >= wanted or (supply.pods and not survey.total):  # no one resource explains it
+        wants = [f"{show(name, amount)} {name}" for name, amount in sorted(ask.need.items()) if name != PODS]
+        wants += [f"host port {port}" for port in sorted({port.port for port in ask.ports})]
+        nodes = "too few nodes have" if survey.total else "no node has"
+        return f"{nodes} {', '.join(wants)} and a pod slot free together"
     if name == PODS:
         return "the nodes have no more pod slots"
-    largest = show(name, supply.largest)
     if "/" in name:
+        largest = show(name, supply.largest)
         withheld = room.derived(
             ("withheld", ask.placement, name), lambda: _withheld(room.accepting(ask.placement), name)
         )
@@ -84,7 +86,16 @@ def not_now(room: Room, ask: Ask, wanted: int) -> str:
     # The total of cpu or memory moves with every pod, and saying it would rewrite every waiting report.
     if supply.pods:
         return f"each needs {need} {name}"
+    largest = show(name, _coarse(name, supply.largest, below=ask.need[name]))
     return f"at most {largest} {name} free on one node; a pod needs {need}"
+
+
+def _coarse(name: str, amount: int, below: int) -> int:
+    """Up to two digits, or to as few as keep it below the need: easy to read, and seldom moved by a small pod."""
+    units = [MILLI] if name == CPU else [UNIT << 30, UNIT << 20, UNIT << 10]
+    unit = next((unit for unit in units if amount >= 10 * unit or not amount % unit), UNIT)
+    steps = (unit * 10**power for power in reversed(range(max(len(str(amount // unit)) - 1, 1))))
+    return next((rounded for step in steps if (rounded := round_up(amount, step)) < below), amount)
 
 
 def _supply(room: Room, ask: Ask, name: str) -> _Supply:

@@ -232,6 +232,6 @@ class Cluster:
 
     def _outdate_all(self) -> None:
         self.revision += 1
-        self.changes.nodes.update(self.room.nodes)
+        self.changes.nodes.update(self.room.nodes, (key.name for key in self.unreadable if key[:2] == NODE.id))
         for name in self.namespaces:
             self._outdate_namespace(name)
