@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 
 from footprint.api.reasons import Problem, Reason
 from footprint.model import Booking, Key, Pod, PodSpec, Requirements
@@ -17,10 +18,16 @@ def drift(group: Group) -> Iterator[Problem]:
         return
     differing: Counter[str] = Counter()
     for spec, count in Counter(pod.spec for pod in group.pods).items():
-        if difference := next(_differences(spec, group.shape.spec), ""):
+        for difference in (*_injected(spec, group.shape.spec), *islice(_differences(spec, group.shape.spec), 1)):
             differing[difference] += count
     for difference, count in differing.items():
         yield Problem(Reason.TemplateDrift, f"{count} of {len(group.pods)} live pods: {difference}")
+
+
+def _injected(live: PodSpec, next_pod: PodSpec) -> Iterator[str]:
+    for container in live.containers:
+        if next_pod.container(container.name) is None:
+            yield f"{label(container)} (requests: {container.requests}) is not in the template"
 
 
 def _differences(live: PodSpec, next_pod: PodSpec) -> Iterator[str]:
@@ -30,10 +37,12 @@ def _differences(live: PodSpec, next_pod: PodSpec) -> Iterator[str]:
         if predicted := next_pod.container(container.name):
             yield from _changes(f"{label(container)} requests", container.requests, predicted.requests)
             yield from _changes(f"{label(container)} is limited to", container.limits, predicted.limits)
-        else:
-            yield f"{label(container)} (requests: {container.requests}) is not in the template"
     yield from (f"{label(item)} is missing" for item in next_pod.containers if live.container(item.name) is None)
-    yield from _changes("overhead is", live.overhead, next_pod.overhead)
+    yield from _changes(
+        f"the overhead of RuntimeClass {live.runtime_class or next_pod.runtime_class} is",
+        live.overhead,
+        next_pod.overhead,
+    )
     own, predicted_own = live.pod_level or Requirements(), next_pod.pod_level or Requirements()
     yield from _changes("the pod requests", own.requests, predicted_own.requests)
     yield from _changes("the pod is limited to", own.limits, predicted_own.limits)

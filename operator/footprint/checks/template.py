@@ -1,6 +1,6 @@
 """Surprises in one pod's resources, whatever else is in the cluster."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 from msgspec.structs import replace
@@ -10,12 +10,12 @@ from footprint.model import Container, PodSpec, Requirements
 from footprint.quantity import MILLI, UNIT, exact
 from footprint.resources import CPU, EPHEMERAL_STORAGE, MEMORY, show
 from footprint.rules import downward, limit_range, totals
-from footprint.rules.provenance import LIMIT_RANGE, label
+from footprint.rules.provenance import LIMIT_RANGE, POD_LEVEL, Sources, label
 from footprint.rules.validation import describe_ref
 from footprint.state.shape import Shape
 
 _SMALLEST_LIKELY_SIZE = 10**6 * UNIT // 16  # 62.5 kB: below this, a suffix was surely forgotten
-_MOST_LIKELY_CPUS = 100_000 * UNIT
+_UNLIKELY_CPUS = 500 * UNIT  # few machines have as many, and 500m is a common request
 
 
 @lru_cache(maxsize=1024)
@@ -26,7 +26,7 @@ def problems(shape: Shape) -> tuple[Problem, ...]:
         *_defaults_from_max(shape),
         *_pod_level(shape),
         *_dominant_init_container(shape.spec),
-        *_suspicious_quantities(shape.spec),
+        *_suspicious_quantities(shape.spec, shape.admission.sources),
         *_dangling_refs(shape.spec),
         *_claims(shape.spec),
     )
@@ -40,7 +40,18 @@ def _kueue_mismatch(shape: Shape) -> Iterator[Problem]:
         charged, held = estimate.get(name, 0), reserved.get(name, 0)
         if charged != held:
             message = f"Kueue charges {show(name, charged)} {name} for a pod that reserves {show(name, held)}"
-            yield Problem(Reason.KueueMismatch, message)
+            yield Problem(Reason.KueueMismatch, message + _mismatch_cause(shape, name))
+
+
+def _mismatch_cause(shape: Shape, name: str) -> str:
+    slot, sources = f"requests.{name}", shape.admission.sources
+    if sources.get(POD_LEVEL, {}).get(slot) == "Containers":
+        return ": it takes the pod-level limit where no pod-level request is written"
+    default = limit_range.largest(limit_range.offers(shape.limit_ranges)).get(("requests", name))
+    takers = [taker for taker in sources if taker != POD_LEVEL and sources[taker].get(slot) == "Limit"]
+    if default and takers and shape.limit_range_first:
+        return f": it prefers the default of LimitRange {default.limit_range} to the limit of container {takers[0]}"
+    return ""
 
 
 def _defaults_from_max(shape: Shape) -> Iterator[Problem]:
@@ -58,7 +69,8 @@ def _defaults_from_max(shape: Shape) -> Iterator[Problem]:
 def _pod_level(shape: Shape) -> Iterator[Problem]:
     written, own = shape.template and shape.template.pod_level, shape.spec.pod_level
     if written and own is None and written != Requirements():
-        yield Problem(Reason.PodResourcesDropped, "this Kubernetes version silently drops pod-level resources")
+        dropped = f"requests: {written.requests}; limits: {written.limits}"
+        yield Problem(Reason.PodResourcesDropped, f"Kubernetes before 1.34 drops the pod-level resources ({dropped})")
     without = replace(shape.spec, pod_level=None)
     if (
         own
@@ -82,20 +94,35 @@ def _dominant_init_container(spec: PodSpec) -> Iterator[Problem]:
             )
 
 
-def _suspicious_quantities(spec: PodSpec) -> Iterator[Problem]:
-    parts: list[tuple[str, Container | Requirements]] = [(label(container), container) for container in spec.containers]
-    for owner, part in [*parts, ("pod", spec.pod_level or Requirements())]:
-        for name, value in sorted({*part.requests.items(), *part.limits.items()}):
-            if doubt := _doubt(name, value):
-                yield Problem(Reason.SuspiciousQuantity, f"{owner}: {name} {doubt}")
+def _suspicious_quantities(spec: PodSpec, sources: Sources) -> Iterator[Problem]:
+    """Each is laid at the door of whoever wrote it."""
+    parts: list[tuple[str, str, Container | Requirements]] = [
+        (item.name, label(item), item) for item in spec.containers
+    ]
+    for key, owner, part in [*parts, (POD_LEVEL, "pod", spec.pod_level or Requirements())]:
+        for side, values in (("requests", part.requests), ("limits", part.limits)):
+            for name, value in values.items():
+                source = sources.get(key, {}).get(f"{side}.{name}", "")
+                author = source.replace("/", " ") if source.startswith(LIMIT_RANGE) else owner
+                yield from suspicious(author, {name: value})
+    yield from suspicious(f"overhead of RuntimeClass {spec.runtime_class}", spec.overhead)
+
+
+def suspicious(author: str, values: Mapping[str, int]) -> Iterator[Problem]:
+    for name, value in values.items():
+        if doubt := _doubt(name, value):
+            yield Problem(Reason.SuspiciousQuantity, f"{author}: {name} {doubt}")
 
 
 def _doubt(name: str, value: int) -> str:
-    if name in (MEMORY, EPHEMERAL_STORAGE) and 0 < value < _SMALLEST_LIKELY_SIZE:
+    if (
+        name.removeprefix("requests.").removeprefix("limits.") in (MEMORY, EPHEMERAL_STORAGE)
+        and 0 < value < _SMALLEST_LIKELY_SIZE
+    ):
         if value % UNIT and value < 100 * UNIT:
             return f"{exact(value)} is {value / UNIT:g} bytes; did you mean {value // MILLI}Mi?"
         return f"{show(name, value)} is only {value / UNIT:g} bytes; did you mean Mi or Gi?"
-    if name == CPU and value >= _MOST_LIKELY_CPUS:
+    if name == CPU and value >= _UNLIKELY_CPUS:
         return f"{show(name, value)} is {value // UNIT} cores; did you mean m, for millicores?"
     return ""
 

@@ -10,16 +10,17 @@ from footprint.api.common import Live, Metadata, Verdict
 from footprint.api.namespace import Bounds, Defaults, NamespaceFootprint, NamespaceFootprintStatus, QuotaReport
 from footprint.api.reasons import Problem, Reason
 from footprint.checks.quota import Ledger, Usage
+from footprint.checks.template import suspicious
 from footprint.model import Key, LimitRange, Owner, Quota, Requirement
 from footprint.quantity import exact
 from footprint.report.findings import to_findings
 from footprint.report.workload import Totals, owned_by
-from footprint.resources import NOTHING, Resources, Sum, approximate, gpus, show
+from footprint.resources import CPU, NOTHING, Resources, Sum, approximate, gpus, show
 from footprint.rules import limit_range
 from footprint.rules import quota as quota_rules
 from footprint.rules.provenance import LIMIT_RANGE as LIMIT_RANGE_SOURCE
 from footprint.state.catalog import LIMIT_RANGE, NAMESPACE, QUOTA
-from footprint.state.cluster import Cluster
+from footprint.state.cluster import Cluster, NamespaceState
 
 MAX_QUOTAS = 32
 BLOCKED: tuple[Verdict, ...] = ("Rejected", "OverQuota", "NoNodeFits", "NoRoom")
@@ -70,7 +71,7 @@ def evaluate(cluster: Cluster, name: str, tally: Tally, ledger: Ledger) -> Names
         bounds=tuple(filter(None, (_bounds(kind, state.limit_ranges) for kind in ("Container", "Pod")))),
         quotas=tuple(_quota(quota, ledger.total[quota]) for quota in state.quotas[:MAX_QUOTAS]),
         tightest_quota=_tightest(ledger.total),
-        findings=to_findings([*doubts, *_problems(offered)]),
+        findings=to_findings([*doubts, *_problems(offered), *_slips(state)]),
         truncated=("quotas",) if len(state.quotas) > MAX_QUOTAS else (),
     )
     owners = owned_by(Owner(obj.key, obj.api_version, obj.uid)) if obj else ()
@@ -84,6 +85,18 @@ def _problems(offered: limit_range.Offers) -> Iterator[Problem]:
         if side == "requests" and default.is_max:
             message = f"a container that sets no {name} requests {show(name, default.value)}"
             yield Problem(Reason.DefaultFromMax, f"{message}, the max of LimitRange {default.limit_range}")
+
+
+def _slips(state: NamespaceState) -> Iterator[Problem]:
+    """A great deal of cpu is no slip in a quota or a maximum."""
+    ceilings = [(f"ResourceQuota {quota.key.name}", quota.hard) for quota in state.quotas]
+    for obj in state.limit_ranges:
+        for item in obj.items:
+            ceilings.append((f"LimitRange {obj.key.name}", item.max))
+            for values in (item.default, item.default_request):
+                yield from suspicious(f"LimitRange {obj.key.name}", values)
+    for author, values in ceilings:
+        yield from suspicious(author, values.only(lambda name: name != CPU))
 
 
 def _defaults(defaults: limit_range.Defaults) -> Defaults:
