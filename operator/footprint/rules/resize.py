@@ -59,7 +59,9 @@ def scheduler_view(pod: Pod, version: Version) -> PodSpec:
             actual.requests.at_least(wanted.requests).at_least(allocated), actual.limits.at_least(wanted.limits)
         )
 
-    return _view(pod.spec, status, largest, sidecars=modern, pod_level=version >= _POD_LEVEL_RESIZE_SINCE)
+    # Even where a plain init container can be resized, the scheduler goes by its spec.
+    by_spec = ("InitContainer",) if modern else ("InitContainer", "Sidecar")
+    return _view(pod.spec, status, largest, by_spec=by_spec, pod_level=version >= _POD_LEVEL_RESIZE_SINCE)
 
 
 def allocated_view(pod: Pod) -> PodSpec:
@@ -93,13 +95,12 @@ def _resized(desired: Requirements, requests: Resources, limits: Resources) -> R
 
 
 def _view(
-    spec: PodSpec, status: ResizeStatus, view: _View, *, sidecars: bool = True, pod_level: bool = True
+    spec: PodSpec, status: ResizeStatus, view: _View, *, by_spec: tuple[str, ...] = (), pod_level: bool = True
 ) -> PodSpec:
     containers = []
     for container in spec.containers:
         reported = status.container(container.name)
-        counts = container.type == "Container" or (sidecars and container.type == "Sidecar")
-        if counts and reported and reported.actual:
+        if container.type not in by_spec and reported and reported.actual:
             seen = view(Requirements(container.requests, container.limits), reported, reported.actual)
             container = replace(container, requests=seen.requests, limits=seen.limits)
         containers.append(container)
