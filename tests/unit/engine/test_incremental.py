@@ -1,0 +1,157 @@
+"""Re-evaluating only what the cache names must give what a fresh cluster gives. The operator relies on it."""
+
+from random import Random
+
+import pytest
+
+from footprint.kinds.apps import POD
+from footprint.library import DocumentReader
+from footprint.model import Key, Pod
+from footprint.report.pod import annotations
+from footprint.report.reporter import Reporter
+from footprint.settings import Settings
+from footprint.state.catalog import LIMIT_RANGE, NODE, QUOTA, RUNTIME_CLASS
+from footprint.state.changes import ROOM
+from footprint.state.cluster import Cluster
+from tests.support import builders as b
+from tests.support.generated import SCALE, SEED
+from tests.unit.engine import support as s
+from tests.unit.engine.world import random_object
+
+
+class Follower:
+    """Keeps every report current, with as little work as the cache allows."""
+
+    def __init__(self) -> None:
+        self.cluster = Cluster(Settings())
+        self.reporter = Reporter(self.cluster)
+        self.written = {}
+        self.topics = {}
+
+    def catch_up(self) -> set[Key]:
+        cluster, changes = self.cluster, self.cluster.take_changes()
+        workloads = changes.workloads | {key for key, topics in self.topics.items() if topics & changes.topics}
+        for key in sorted(workloads):
+            evaluation = self.reporter.workload(key)
+            self.topics[key] = evaluation.topics if evaluation else set()
+            self.written["workload", key] = evaluation and evaluation.report
+        for name in changes.nodes:
+            self.written["node", name] = self.reporter.node(name)
+        for name in changes.namespaces | {key.namespace for key in (*workloads, *changes.topics)} - {""}:
+            self.written["namespace", name] = self.reporter.namespace(name)
+        for key in changes.pods:
+            pod = cluster.get(key)
+            self.written["pod", key] = annotations(cluster, pod) if is_live(pod) else None
+        self.written = {key: value for key, value in self.written.items() if value}
+        return workloads
+
+    def reports(self):
+        return by_name(value for (what, _), value in self.written.items() if what != "pod")
+
+    def annotations(self):
+        return {key: value for (what, key), value in self.written.items() if what == "pod"}
+
+
+def is_live(record):
+    return isinstance(record, Pod) and not record.finished
+
+
+def by_name(reports):
+    return {(report.kind, report.metadata.namespace, report.metadata.name): report for report in reports}
+
+
+def assert_current(follower, records, access, rng):
+    fresh = Cluster(follower.cluster.settings)
+    for resource, (watched, forbidden) in access.items():
+        fresh.set_access(resource, "", watched=watched, forbidden=forbidden)
+    for record in rng.sample(list(records.values()), len(records)):
+        fresh.put(record)
+    assert follower.reports() == by_name(Reporter(fresh).everything())
+    pods = [record for record in records.values() if is_live(record)]
+    assert follower.annotations() == {pod.key: annotations(fresh, pod) for pod in pods}
+
+
+@pytest.mark.parametrize("seed", range(25 * SCALE))
+def test_changes_name_everything_that_went_out_of_date(seed):
+    rng, follower, records, access = Random(f"{SEED}/{seed}"), Follower(), {}, {}
+    cluster, removals = follower.cluster, rng.choice((0.15, 0.45))
+    reader = DocumentReader(cluster.catalog, "")
+    switchable = (POD, NODE, LIMIT_RANGE, QUOTA, RUNTIME_CLASS, cluster.catalog.kinds["apps", "ReplicaSet"])
+    for _ in range(100):
+        chance = rng.random()
+        if chance < 0.01:
+            cluster.set_version(rng.choice(((1, 32), (1, 34))))
+        elif chance < 0.03:
+            resource, forbidden = rng.choice(switchable), rng.random() < 0.3
+            access[resource] = (not forbidden, forbidden)
+            cluster.set_access(resource, "", watched=not forbidden, forbidden=forbidden)
+        elif chance < removals and records:
+            cluster.remove(records.pop(rng.choice(list(records))).key)
+        else:
+            ((_, record),) = reader.read(random_object(rng))
+            records[record.key] = record
+            cluster.put(record)
+        if rng.random() < 0.7:
+            follower.catch_up()
+            assert_current(follower, records, access, rng)
+
+    for key in rng.sample(list(records), len(records)):
+        cluster.remove(key)
+    follower.catch_up()
+    assert follower.written == {}
+    assert leftovers(cluster, follower.reporter) == {}
+
+
+def leftovers(cluster, reporter):
+    """Every collection that is not empty, but for the access flags and the caches of a fixed size."""
+    holders = (cluster, cluster.room, cluster.ownership, cluster.names, reporter)
+    held = {name: value for holder in holders for name, value in vars(holder).items()}
+    held["surveyed nodes"] = [name for survey in held["_surveys"].values() for name in survey.slots]
+    allowed = ("_watched", "_forbidden", "_surveys", "_from_nodes", "_ledgers")
+    return {
+        name: value
+        for name, value in held.items()
+        if isinstance(value, dict | set | list) and value and name not in allowed
+    }
+
+
+def test_a_pod_that_starts_leaves_settled_workloads_alone():
+    follower, web = Follower(), b.deployment("web", requests={"cpu": 1})
+    s.put(follower.cluster, b.node("a"), web, s.running("web-1", owner=web), b.job("waiting", requests={"cpu": 1}))
+    follower.catch_up()
+    s.put(follower.cluster, s.running("other", requests={"cpu": 1}))
+    assert ROOM in follower.cluster.changes.topics
+    assert {key.name for key in follower.catch_up()} == {"other", "waiting"}
+
+
+def test_a_limit_range_touches_its_namespace_and_a_runtime_class_its_users():
+    follower = Follower()
+    elsewhere = s.stored(b.job("elsewhere", runtimeClassName="kata"), namespace="other")
+    s.put(follower.cluster, b.job("here"), elsewhere)
+    follower.catch_up()
+    s.put(follower.cluster, b.limit_range(default={"cpu": 1}))
+    assert {key.name for key in follower.catch_up()} == {"here"}
+    s.put(follower.cluster, b.runtime_class("kata"))
+    assert {key.name for key in follower.catch_up()} == {"elsewhere"}
+    s.put(follower.cluster, b.runtime_class("kata"), b.limit_range(default={"cpu": 1}))
+    assert follower.catch_up() == set()
+
+
+def test_small_pods_that_start_rewrite_no_waiting_report():
+    follower, quota = Follower(), b.quota(hard={"requests.cpu": 120})
+    s.put(follower.cluster, b.node("a", cpu=64, memory="256Gi", gpus=8), s.counted(quota, {"requests.cpu": "30100m"}))
+    s.put(follower.cluster, s.running("big", requests={"cpu": "30100m", "memory": "200Gi", b.GPU: 3}))
+    for index, requests in enumerate(({"cpu": 40}, {"cpu": 1, "memory": "60Gi"}, {"cpu": 1, b.GPU: 8}, {"cpu": 20})):
+        s.put(follower.cluster, b.job(f"queued-{index}", limits=requests, parallelism=2))
+    s.put(follower.cluster, b.job("queued-over-quota", requests={"cpu": 100}))
+
+    def waiting():
+        follower.catch_up()
+        return [report for (_, _, name), report in sorted(follower.reports().items()) if "queued" in name]
+
+    before = waiting()
+    assert [report.status.verdict for report in before] == ["NoRoom"] * 4 + ["OverQuota"]
+    for index in range(5):
+        used = s.counted(quota, {"requests.cpu": f"{30200 + index * 100}m"})
+        s.put(follower.cluster, s.running(f"small-{index}", requests={"cpu": "100m", "memory": "100Mi"}), used)
+        assert waiting() == before

@@ -1,0 +1,127 @@
+"""Random objects of every kind, with few enough names that they keep meeting."""
+
+from random import Random
+
+from tests.support import Json
+from tests.support import builders as b
+from tests.unit.engine import support as s
+
+NODES = ("a", "b", "c")
+OWNERS = (
+    *(b.deployment("web"), b.replica_set("web-1"), b.job("batch"), b.cron_job("nightly"), b.daemon_set("agent")),
+    *(s.job_set("set"), s.foreign("x"), s.foreign("x", api_version="other.example/v1"), b.pod("p0")),
+)
+
+
+def random_object(rng: Random) -> Json:
+    make = rng.choice((_pod, _pod, _pod, _workload, _workload, _node, _rule, _cluster_wide))
+    obj = make(rng)
+    obj["metadata"]["namespace"] = rng.choice(("one", "one", "one", "two"))
+    obj = s.stored(obj, creationTimestamp=f"2026-01-0{rng.randint(1, 3)}T00:00:00Z")
+    if rng.random() < 0.05:
+        obj["metadata"]["deletionTimestamp"] = s.STARTED
+    if rng.random() < 0.06:
+        _spoil(obj)
+    return obj
+
+
+def _spoil(obj: Json) -> None:
+    if obj["kind"] == "Pod":
+        obj["spec"]["containers"] = []
+    else:
+        obj["spec"] = obj["overhead"] = obj["value"] = "spoilt"
+
+
+def _spec(rng: Random) -> Json:
+    requests = rng.choice(({}, {"cpu": 1}, {"cpu": 3, "memory": "1Gi"}, {"cpu": 6}))
+    devices = rng.choice(({}, {}, {b.GPU: 2}))
+    fields = rng.choice(
+        (
+            *({}, {}, {"env": [b.downward_env("CPUS", "limits.cpu")]}),
+            {"ports": [{"containerPort": 80, "hostPort": 80}]},
+        )
+    )
+    extra = rng.choice(
+        (
+            *({}, {}, {"runtimeClassName": "kata"}, {"nodeSelector": {"zone": "east"}}, {"schedulerName": "other"}),
+            {"initContainers": [b.sidecar(requests={"cpu": "500m"})], "resources": {"requests": {"cpu": "7"}}},
+            {"tolerations": [{"operator": "Exists"}], "activeDeadlineSeconds": 5},
+        )
+    )
+    return b.pod_spec(b.container(requests=requests | devices, limits=devices, **fields), **extra)
+
+
+def _pod(rng: Random) -> Json:
+    name, spec, owner = f"p{rng.randrange(8)}", _spec(rng), rng.choice((None, None, *OWNERS))
+    containers = spec.pop("containers")
+    match rng.randrange(8):
+        case 0:
+            return s.pending(name, *containers, owner=owner, **spec)
+        case 1:
+            return s.pending(name, *containers, owner=owner, nodeName=rng.choice(NODES), **spec)
+        case 2:
+            pod = s.pending(name, *containers, labels={"kueue.x-k8s.io/pod-group-name": "group"}, **spec)
+            pod["metadata"]["annotations"] = {"kueue.x-k8s.io/pod-group-total-count": "2"}
+            return pod
+    pod = s.running(name, *containers, node=rng.choice(NODES), owner=owner, **spec)
+    if rng.random() < 0.15:
+        pod["status"]["phase"] = "Succeeded"
+    # What a variable was before a resize is history, which a fresh cluster cannot know.
+    if rng.random() < 0.3 and "env" not in containers[0]:
+        state = rng.choice(("Proposed", "Deferred", "Infeasible", "InProgress", "Done"))
+        return s.resized(pod, {"requests": {"cpu": 5}}, state, legacy=rng.random() < 0.3)
+    return pod
+
+
+def _workload(rng: Random) -> Json:
+    spec, count = _spec(rng) | rng.choice(({}, {}, {}, {"nodeName": "a"})), rng.randrange(4)
+    containers = spec.pop("containers")
+    job = b.job("batch", *containers, parallelism=count, **spec)
+    train = b.manifest("trainer.kubeflow.org/v1alpha1", "TrainJob", "train", spec={"runtimeRef": {"name": "torch"}})
+    return rng.choice(
+        (
+            b.deployment("web", *containers, replicas=count, **spec),
+            s.stored(b.replica_set("web-1", *containers, replicas=count, **spec), owner=rng.choice(OWNERS[:7:6])),
+            b.daemon_set("agent", *containers, **spec),
+            b.stateful_set("db", *containers, replicas=count, **spec),
+            b.cron_job("nightly", *containers, **spec),
+            s.stored(job, owner=rng.choice((None, OWNERS[3], OWNERS[5], OWNERS[7], OWNERS[8]))),
+            job | {"status": {"conditions": [{"type": "Complete", "status": "True"}]}},
+            s.job_set("set", leader=job, workers=b.job("x", requests={"cpu": 2}, parallelism=3)),
+            s.booking(rng.choice(OWNERS), 2, rng.choice((None, {"cpu": "2"}))),
+            train,
+        )
+    )
+
+
+def _node(rng: Random) -> Json:
+    return b.node(
+        rng.choice(NODES),
+        cpu=rng.choice((2, 8)),
+        gpus=rng.choice((0, 4)),
+        labels={"zone": rng.choice(("east", "west"))},
+        taints=rng.choice(([], [], [{"key": "team", "effect": "NoSchedule"}])),
+        unschedulable=rng.random() < 0.1,
+    )
+
+
+def _rule(rng: Random) -> Json:
+    name = rng.choice(("first", "second"))
+    by_priority = {"matchExpressions": [{"scopeName": "PriorityClass", "operator": "In", "values": ["usual"]}]}
+    scope = rng.choice(({}, {}, {"scopes": ["NotTerminating"]}, {"scopeSelector": by_priority}))
+    quota = b.quota(name, hard=rng.choice(({"requests.cpu": 9}, {"pods": 4, "count/pods": 6})), **scope)
+    used = dict.fromkeys(quota["spec"]["hard"], str(rng.randrange(9)))
+    defaults = b.limit_range(name, defaultRequest={"cpu": rng.choice((1, 2))})
+    return rng.choice((quota, s.counted(quota, used), defaults, b.limit_range(name, max={"cpu": 4})))
+
+
+def _cluster_wide(rng: Random) -> Json:
+    template = {"spec": s.job_set("x", node=b.job("x", requests={"cpu": rng.randint(1, 3)}))["spec"]}
+    return rng.choice(
+        (
+            b.runtime_class("kata", overhead={"cpu": rng.choice(("250m", "2"))}),
+            b.priority_class(rng.choice(("usual", "other")), rng.randrange(3), globalDefault=rng.random() < 0.7),
+            b.namespace(rng.choice(("one", "two"))),
+            b.manifest("trainer.kubeflow.org/v1alpha1", "ClusterTrainingRuntime", "torch", spec={"template": template}),
+        )
+    )
