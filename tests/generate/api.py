@@ -1,0 +1,117 @@
+"""The API reference. Its examples are the engine's own output."""
+
+from collections.abc import Iterator
+
+import yaml
+
+from footprint.api import API_VERSION
+from footprint.api.crds import DEFINITIONS, Definition, crd
+from footprint.report import pod, workload
+from footprint.report.namespace import MAX_QUOTAS
+from tests.generate.markdown import HEADER, table
+from tests.support import Json
+from tests.support import builders as b
+from tests.unit.engine import support as s
+
+ANNOTATIONS = {
+    pod.REQUESTS: "What Kueue charges for the pod's spec.",
+    pod.RESERVED: "What the scheduler holds for it, a resize included.",
+    pod.LIMITS: "Its limits, summed as Kubernetes does.",
+    pod.RESIZE: "Only while a resize is unfinished. It has the fields of `status.resize.pods[]`, less `pod`.",
+    pod.DOWNWARD: "Only on a pod that uses `resourceFieldRef`. It has the fields of `status.podSets[].downward[]`.",
+}
+
+PAGE = """\
+# API reference
+
+A Job of two pods, each with a limit of 4 cpu, under a LimitRange that defaults memory to 8Gi, on one 6-cpu node:
+
+```yaml
+{example}```
+
+The operator writes three kinds in `{api_version}`, and [annotations on pods](#pod-annotations). It undoes
+edits to them. Quantities are strings: cpu is exact to the millicore, and the rest are rounded up to whole units.
+[Concepts](../concepts.md) says how the figures come about, and [findings](../findings.md) what to do about them.
+
+## Queries
+
+```sh
+kubectl get fp -A --field-selector status.verdict!=Ok           # what will not run, or may not
+kubectl get fp -A --field-selector status.resize.stuck=true     # stuck resizes
+kubectl get fp --sort-by .status.reserved.cpu
+kubectl get nfp --field-selector status.overcommitted=true
+kubectl wait --for condition=Schedulable fp/job-train
+```
+
+{kinds}
+## Bounds on lists
+
+A Footprint lists at most {workload.MAX_POD_SETS} pod sets, {workload.MAX_CONTAINERS} containers, \
+{pod.MAX_DOWNWARD} Downward API values and {workload.MAX_RESIZES} resizes, and a
+NamespaceFootprint {max_quotas} quotas. `status.truncated` names the lists that were cut. Totals cover everything.
+
+## Pod annotations
+
+Each is compact JSON with sorted keys. Only pods are annotated, never a controller or a template, and `--no-annotate`
+turns that off.
+
+{annotations}
+
+A pod whose resize from 1 to 3 cpu is waiting for room:
+
+```yaml
+{annotated}```
+"""
+
+
+def files() -> dict[str, str]:
+    page = PAGE.format(
+        example=_example(),
+        api_version=API_VERSION,
+        kinds="\n".join(map(_kind, DEFINITIONS)),
+        workload=workload,
+        pod=pod,
+        max_quotas=MAX_QUOTAS,
+        annotations=table(("Annotation", "Meaning"), ((f"`{name}`", ANNOTATIONS[name]) for name in pod.ANNOTATIONS)),
+        annotated=_annotated(),
+    )
+    return {"docs/reference/api.md": HEADER + page}
+
+
+def _example() -> str:
+    context = b.limit_range(default={"memory": "8Gi"}), b.node("a", cpu=6)
+    report = s.reports(*context, b.job("train", parallelism=2, limits={"cpu": 4}))[0]
+    return yaml.safe_dump(report, sort_keys=False, default_flow_style=None, width=116)
+
+
+def _annotated() -> str:
+    container = b.container(limits={"cpu": 4}, requests={"cpu": 1}, env=[b.downward_env("GOMAXPROCS", "limits.cpu")])
+    resized = s.resized(s.running("web", container), {"requests": {"cpu": 3}, "limits": {"cpu": 4}}, "Deferred")
+    resized["status"]["conditions"][0]["message"] = "Node didn't have enough resource: cpu"
+    values = s.annotations(resized)
+    return yaml.safe_dump(
+        {name: values[name.partition("/")[2]] for name in pod.ANNOTATIONS}, sort_keys=False, width=999
+    )
+
+
+def _kind(definition: Definition) -> str:
+    schema = crd(definition)["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
+    scope = "Namespaced" if definition.namespaced else "Cluster-scoped"
+    selectable = ", ".join(f"`{path[1:]}`" for path in definition.selectable)
+    columns = ((item.name.upper(), f"`{item.path[1:]}`", "`-o wide`" * item.wide) for item in definition.columns)
+    described = {name: part for name, part in schema["properties"].items() if name in ("spec", "status")}
+    fields = (row for name, part in described.items() for row in _fields(part, name))
+    return (
+        f"## {definition.kind}\n\n{schema['description']}\n{scope}, with the short name `{definition.short_name}`.\n"
+        + (f"`--field-selector` works on {selectable}.\n" if selectable else "")
+        + f"\n{table(('Column', 'Field', 'Only with'), columns)}\n\n{table(('Field', 'Type', 'Meaning'), fields)}\n"
+    )
+
+
+def _fields(schema: Json, path: str) -> Iterator[tuple[str, str, str]]:
+    for name, field in schema.get("properties", {}).items():
+        item = field.get("items", field)
+        kind = "map" if "additionalProperties" in item else item["type"]
+        place = f"{path}.{name}" + "[]" * (item is not field)
+        yield f"`{place}`", kind, field["description"]
+        yield from _fields(item, place)
