@@ -48,6 +48,15 @@ class Cluster:
         self._watched: set[Scope] = set()
         self._forbidden: set[Scope] = set()
 
+    def copy(self) -> "Cluster":
+        """Records are frozen, so the two share them."""
+        other = Cluster(self.settings)
+        other.all_pods_known = self.all_pods_known
+        other._watched, other._forbidden = set(self._watched), set(self._forbidden)
+        for obj in (*self._context.values(), *self.ownership.members.values()):
+            other.put(obj)
+        return other
+
     def get(self, key: Key) -> Object | None:
         return self.ownership.members.get(key) or self._context.get(key)
 
