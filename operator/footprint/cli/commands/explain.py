@@ -1,0 +1,158 @@
+"""`explain`: the working behind one workload's figures."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from footprint.api.reasons import Reason
+from footprint.api.workload import ContainerReport, Downward, FootprintStatus, PodResources, PodSetReport
+from footprint.cli import choosing, completion, figures, findings, formats, options, terminal
+from footprint.cli.options import Request
+from footprint.cli.scene import Scene
+from footprint.cli.selectors import parse_names
+from footprint.model import Container, PodSpec
+from footprint.resources import is_pod_level, show
+from footprint.rules import totals
+from footprint.state.grouping import view_of
+from footprint.state.view import Group
+
+_TYPES = {"Container": "", "InitContainer": " (init)", "Sidecar": " (sidecar)"}
+_SOURCES = {"Spec": "as written", "Limit": "its limit", "Containers": "the containers"}
+_DOWNWARD_SOURCES = {
+    "Container": "the container",
+    "PodLimit": "the pod-level limit",
+    "NodeAllocatable": "node allocatable",
+    "Unset": "nothing: it is not set",
+}
+
+
+@click.command("explain", short_help="Show how one workload's figures come about.")
+@click.argument("names", nargs=-1, metavar="KIND/NAME", shell_complete=completion.workloads)
+@options.files
+@options.with_cluster
+@options.namespace
+@options.output("text", *formats.DATA)
+@options.connection
+@options.settings
+def command(names: tuple[str, ...], output: str, **flags: Any) -> None:
+    """Show what was written, what was filled in and by what, how it adds up, and how to fix each finding.
+
+    \b
+      kubectl footprint explain deploy/web
+      kubectl footprint explain job/train -f manifests/
+    """
+    chosen = parse_names(names)
+    scene = Scene.load(Request(**flags))
+    key, report = choosing.one_workload(scene, chosen)
+    if output in formats.DATA:
+        formats.write_data(report, output)
+        return scene.finish()
+    status, view = report.status, view_of(scene.cluster, key)
+    terminal.line(f"{key}: {status.verdict}", label=terminal.coloured(status.verdict))
+    if status.message:
+        terminal.line(status.message, indent=2)
+    for pod_set, group in zip(status.pod_sets, view.groups if view else (), strict=False):
+        _show_pod_set(pod_set, group)
+    _show_whole(status)
+    _show_findings(status)
+    return scene.finish()
+
+
+def _show_pod_set(pod_set: PodSetReport, group: Group) -> None:
+    facts = [figures.counted(pod_set.count, "pod"), pod_set.qos_class]
+    for text, count in (("quota allows", pod_set.quota_allows), ("the nodes can take", pod_set.placeable)):
+        if count is not None and count < pod_set.count:
+            facts.append(f"{text} {count}")
+    terminal.heading(f"Pod set {pod_set.name}: {', '.join(facts)}")
+    parts: list[tuple[str, ContainerReport | PodResources]] = [
+        (container.name + _TYPES[container.type], container) for container in pod_set.containers
+    ]
+    parts += [("(pod-level)", pod_set.pod_resources)] if pod_set.pod_resources else []
+    written = _SOURCES if group.shape.template else _SOURCES | {"Spec": "the stored pod"}
+    rows = [row for name, part in parts for row in _values(name, part, written)]
+    terminal.table([("CONTAINER", "FIELD", "VALUE", "FROM"), *rows], indent=2)
+
+    if names := figures.in_order([*pod_set.reserved, *pod_set.requests, *pod_set.limits, *pod_set.unbounded]):
+        terminal.heading("  Each pod")
+        limits = pod_set.limits | dict.fromkeys(pod_set.unbounded, "none")
+        sums = [
+            (name, *(side.get(name, "-") for side in (pod_set.requests, limits, pod_set.reserved)), _sum(group, name))
+            for name in names
+        ]
+        terminal.table([("RESOURCE", "KUEUE", "LIMIT", "RESERVED", "MADE OF"), *sums], indent=2)
+    if pod_set.downward:
+        terminal.heading("  Downward API")
+        terminal.table([("WHERE", "SELECTS", "VALUE", "FROM"), *map(_downward, pod_set.downward)], indent=2)
+
+
+def _values(name: str, part: ContainerReport | PodResources, sources: dict[str, str]) -> Iterator[list[str]]:
+    if not (part.requests or part.limits):
+        yield [name, "(none)", "", ""]
+    for side, values in (("requests", part.requests), ("limits", part.limits)):
+        for resource in figures.in_order(values):
+            source = part.sources[f"{side}.{resource}"]
+            yield [name, f"{side}.{resource}", values[resource], sources.get(source, source)]
+            name = ""
+
+
+def _sum(group: Group, name: str) -> str:
+    spec = group.shape.spec
+    if spec.pod_level and name in spec.pod_level.requests and is_pod_level(name):
+        terms = [("pod-level", spec.pod_level.requests[name])]
+    else:
+        terms = [(item.name, item.requests.get(name, 0)) for item in _at_peak(spec, name)]
+    terms.append(("overhead", spec.overhead.get(name, 0)))
+    text = " + ".join(f"{show(name, amount)} {part}" for part, amount in terms if amount)
+    resizing = group.shape.held.reserved.get(name, 0) != totals.requests(spec).to_units().get(name, 0)
+    return f"{text} is asked for, but a resize is unfinished" if resizing else text
+
+
+def _at_peak(spec: PodSpec, name: str) -> list[Container]:
+    """The containers that run together when the pod needs the most."""
+    lasting = [item for item in spec.containers if item.type != "InitContainer"]
+    if sum(item.requests.get(name, 0) for item in lasting) >= totals.container_requests(spec).get(name, 0):
+        return lasting
+    peak = totals.peak_init_container(spec, name)
+    return [*(item for item in spec.containers[: spec.containers.index(peak)] if item.type == "Sidecar"), peak]
+
+
+def _downward(entry: Downward) -> tuple[str, ...]:
+    where = f"{entry.env} in {entry.container}" if entry.env else f"{entry.volume}/{entry.path}"
+    value = entry.value or (f"{entry.min} to {entry.max}" if entry.min else "unknown")
+    stale = f"; a restart gives {entry.after_restart}" if entry.after_restart else ""
+    return where, entry.resource, value, _DOWNWARD_SOURCES[entry.source] + stale
+
+
+def _show_whole(status: FootprintStatus) -> None:
+    if status.count is None:
+        return
+    terminal.heading(f"In all: {figures.counted(status.count, 'pod')}")
+    lines = {"the scheduler reserves": status.reserved, "Kueue charges": status.requests}
+    if status.kueue and status.kueue.booked is not None:
+        lines[f"Kueue has booked in {status.kueue.queue}"] = status.kueue.booked
+    if status.live.pods:
+        lines[f"live, in {figures.counted(status.live.pods, 'pod')}"] = status.live.reserved
+    if status.rollout:
+        lines[f"at a rollout's peak of {status.rollout.peak_pods} pods"] = status.rollout.peak
+    widest = max(map(len, lines))
+    for text, values in lines.items():
+        terminal.line(f"{text:{widest}}   {figures.listed(values)}", indent=2, hang=widest + 3)
+    if status.resize:
+        terminal.heading("Unfinished resizes")
+        for pod in status.resize.pods:
+            sides = {"desired": pod.desired, "allocated": pod.allocated, "actual": pod.actual, "reserved": pod.reserved}
+            terminal.line(f"{pod.pod}: {pod.state}" + (pod.since and f" since {pod.since}"), indent=2)
+            for side, values in sides.items():
+                terminal.line(f"{side:9}   {figures.listed(values)}", indent=4, hang=12)
+    if status.truncated:
+        terminal.note(f"these lists were cut, though the totals cover everything: {', '.join(status.truncated)}")
+
+
+def _show_findings(status: FootprintStatus) -> None:
+    if status.findings:
+        terminal.heading("Findings")
+    for finding, following in zip(status.findings, [*status.findings[1:], None], strict=False):
+        findings.show(finding, indent=2)
+        if following is None or following.reason != finding.reason:
+            terminal.line(f"Fix: {Reason[finding.reason].value.fix}", indent=4, hang=5)

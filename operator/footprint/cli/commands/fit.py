@@ -1,0 +1,108 @@
+"""`fit`: how many more of a workload's pods could run."""
+
+from typing import Any
+
+import click
+from msgspec.structs import replace
+
+from footprint.cli import choosing, completion, figures, formats, options, terminal
+from footprint.cli.errors import Failure
+from footprint.cli.options import Request
+from footprint.cli.scene import Scene
+from footprint.cli.selectors import parse_names, short_name
+from footprint.manifest.spec import read_spec
+from footprint.model import Key, PodSpec
+from footprint.preview import capacity
+from footprint.preview.capacity import Capacity, NodeGroup
+from footprint.state.grouping import view_of
+from footprint.state.view import Group
+
+
+@click.command("fit", short_help="Say how many more of a workload's pods fit, and what limits that.")
+@click.argument("names", nargs=-1, metavar="[KIND/NAME]", shell_complete=completion.workloads)
+@options.files
+@options.with_cluster
+@options.namespace
+@options.output("text", *formats.DATA)
+@options.connection
+@options.settings
+def command(names: tuple[str, ...], output: str, **flags: Any) -> None:
+    """Say how many more pods fit beside those on nodes now, what limits that, and why each group of nodes refuses.
+
+    Each pod set is counted as if it had the room to itself. With files and no name, it takes every workload in them.
+
+    \b
+      kubectl footprint fit deploy/web
+      kubectl footprint fit -f job.yaml --cluster
+    """
+    chosen = parse_names(names)
+    if not (chosen or flags["files"]):
+        raise Failure("name a workload, such as deployment/web, or give a file with -f")
+    scene = Scene.load(Request(**flags))
+    scene.forecast.arriving.clear()  # the question is about the room that there is now
+    keys = list(scene.footprints(choosing.workloads(scene, chosen)))
+    if not keys:
+        raise Failure(f"no unfinished workload was found{choosing.where(scene)}")
+    answers = {key: _capacities(scene, key) for key in keys}
+    if output in formats.DATA:
+        items = [
+            {"namespace": key.namespace, "kind": key.kind, "name": key.name, "podSets": pod_sets}
+            for key, pod_sets in answers.items()
+        ]
+        formats.write_data({"items": items}, output)
+    else:
+        for number, (key, item) in enumerate((key, item) for key, items in answers.items() for item in items):
+            title = str(key) + (f", pod set {item.name}" if len(answers[key]) > 1 else "")
+            (terminal.heading if number else terminal.line)(f"{title}: {_summary(item)}")
+            _show(item)
+    if not scene.request.is_live and not scene.cluster.room.nodes:
+        terminal.note("the files hold no Node; add --cluster to use the cluster's")
+    scene.finish()
+
+
+def _capacities(scene: Scene, key: Key) -> list[Capacity]:
+    view = view_of(scene.cluster, key)
+    assert view is not None
+    view.problems += scene.forecast.known[key]
+    if not view.groups:
+        terminal.note(f"the pods of {short_name(key)} are not known" + "".join(f": {p.message}" for p in view.problems))
+    usage = scene.forecast.reporter.ledger(key.namespace).before(key)
+    return [capacity.of_group(scene.cluster, view, group, _next_pod(scene, group), usage) for group in view.groups]
+
+
+def _next_pod(scene: Scene, group: Group) -> PodSpec:
+    """The record of a pod on a node has dropped its constraints."""
+    if group.shape.template is not None or not group.pods[0].accepted:
+        return group.shape.spec
+    spec = read_spec(scene.document(group.pods[0].key)["spec"])
+    return replace(spec, placement=replace(spec.placement, node_name=""))
+
+
+def _summary(item: Capacity) -> str:
+    if item.more is None:
+        return "how many more pods fit is unknown"
+    if not item.more:
+        return "no more pods fit"
+    amount = "1 more pod fits" if item.more == 1 else f"{item.more} more pods fit"
+    return f"at most {amount}" if item.doubts else amount
+
+
+def _show(item: Capacity) -> None:
+    lines = [f"It needs {figures.counted(item.count, 'pod')} and has {item.placed} on nodes."]
+    lines[0] += f" Each reserves {figures.listed(item.reserved)}."
+    if item.quota:
+        room = f"has room for {item.quota.room} more: {item.quota.limited_by}"
+        lines.append(f"ResourceQuota {item.quota.name} {room}.")
+    if item.limited_by:
+        lines.append(f"Limited by {item.limited_by}.")
+    lines += (f"Unsure: {doubt}." for doubt in item.doubts if item.more != 0)
+    for line in lines:
+        terminal.line(line, indent=2)
+    if item.nodes:
+        terminal.line()
+        terminal.table([("NODES", "ROOM FOR", "LIMITED BY", "NAMES"), *map(_row, item.nodes)], indent=2)
+
+
+def _row(group: NodeGroup) -> tuple[str, ...]:
+    names = (*group.examples, "...") if group.nodes > len(group.examples) else group.examples
+    return str(group.nodes), str(group.room), group.limited_by, ", ".join(names)

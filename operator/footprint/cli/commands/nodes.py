@@ -1,0 +1,128 @@
+"""`nodes`: what is reserved and what is left."""
+
+import sys
+from collections import defaultdict
+from typing import Any
+
+import click
+
+from footprint.checks.fit import unseen_pods
+from footprint.cli import completion, formats, options, terminal
+from footprint.cli.errors import Failure
+from footprint.cli.options import Request
+from footprint.cli.scene import Scene
+from footprint.model import Node
+from footprint.preview.headroom import Headroom
+from footprint.quantity import UNIT
+from footprint.resources import CPU, MEMORY, PODS, approximate, gpus
+from footprint.state.catalog import NODE
+
+_UNLABELLED = "(none)"
+_SHORTEST_BAR, _LONGEST_BAR, _PIPED_BAR = 4, 20, 10
+
+
+@click.command("nodes", short_help="Draw what is reserved and what is free on each node.")
+@click.argument("names", nargs=-1, metavar="[NAME]...", shell_complete=completion.nodes)
+@click.option("--group-by", metavar="LABEL", help="Add up the nodes that share a value of this label.")
+@options.selector
+@options.files
+@options.output("table", "wide", *formats.DATA)
+@options.connection
+@click.option("-n", "--namespace", hidden=True, expose_value=False)  # as for `kubectl get nodes`
+@click.option("-A", "--all-namespaces", is_flag=True, hidden=True, expose_value=False)
+def command(names: tuple[str, ...], group_by: str | None, output: str, **flags: Any) -> None:
+    """Draw what is reserved against what is allocatable, with free GPUs and the largest pod that still fits.
+
+    The largest pod is what is free on the one node with the most free GPUs, then cpu. It has to tolerate that node's
+    taints. Cordoned nodes offer nothing.
+
+    \b
+      kubectl footprint nodes
+      kubectl footprint nodes --group-by node.kubernetes.io/instance-type
+    """
+    request = Request(**flags)
+    if request.is_live:
+        scene = Scene(request)
+        scene.read_cluster(())
+    else:
+        scene = Scene.load(request)
+    groups: defaultdict[str, list[Node]] = defaultdict(list)
+    for node in _chosen(scene, [name.rpartition("/")[2] for name in names]):
+        groups[node.labels.get(group_by, _UNLABELLED) if group_by else node.key.name].append(node)
+    rows = [Headroom(name, nodes, scene.cluster.room) for name, nodes in sorted(groups.items())]
+    doubts = [*unseen_pods(scene.cluster), *scene.cluster.doubts(NODE)]
+    if output in formats.DATA:
+        formats.write_data({"partial": bool(doubts), "items": [_as_data(row) for row in rows]}, output)
+    else:
+        _show(rows, grouped=bool(group_by), wide=output == "wide")
+    for doubt in doubts:
+        terminal.note(f"these figures are partial: {doubt.message}")
+    scene.finish()
+
+
+def _chosen(scene: Scene, names: list[str]) -> list[Node]:
+    known = scene.cluster.room.nodes
+    for name in names:
+        if name not in known:
+            raise Failure(f"node {name} was not found")
+    nodes = [known[name] for name in dict.fromkeys(names or known) if scene.is_selected(known[name].key)]
+    if not nodes:
+        raise Failure("no node has those labels" if known else "no Node is known")
+    return nodes
+
+
+def _as_data(row: Headroom) -> dict[str, Any]:
+    amounts = {
+        "allocatable": row.allocatable,
+        "reserved": row.reserved,
+        "free": row.free,
+        "largestPod": row.largest_pod,
+    }
+    return {"name": row.name, "nodes": row.nodes, "cordoned": row.cordoned} | {
+        name: values.to_text() for name, values in amounts.items()
+    }
+
+
+def _show(rows: list[Headroom], *, grouped: bool, wide: bool) -> None:
+    has_gpus = any(gpus(row.allocatable) for row in rows)
+
+    def cells(bar: int) -> list[list[terminal.Cell]]:
+        columns = [_columns(row, bar, grouped=grouped, has_gpus=has_gpus, wide=wide) for row in rows]
+        return [list(map(terminal.Cell, columns[0])), *(list(row.values()) for row in columns)]
+
+    shortest = cells(_SHORTEST_BAR)
+    needed = sum(max(len(cell.text) for cell in column) + 2 for column in zip(*shortest, strict=True)) - 2
+    spare = max(terminal.width() - needed, 0) // (3 if has_gpus else 2)
+    terminal.table(cells(min(_SHORTEST_BAR + spare, _LONGEST_BAR) if sys.stdout.isatty() else _PIPED_BAR))
+
+
+def _columns(row: Headroom, bar: int, *, grouped: bool, has_gpus: bool, wide: bool) -> dict[str, terminal.Cell]:
+    columns = {"GROUP": row.name, "NODES": str(row.nodes)} if grouped else {"NAME": row.name}
+    cells = {title: terminal.Cell(text) for title, text in columns.items()}
+    for name in (CPU, MEMORY):
+        reserved, offered = row.reserved.get(name, 0), row.allocatable.get(name, 0)
+        figure = f"{reserved * 100 // offered:3}%" if offered else ""
+        figure += f" {approximate(name, reserved)}/{approximate(name, offered)}" if wide else ""
+        cells[name.upper()] = _bar(reserved, offered, bar, figure)
+    if has_gpus:
+        cells["GPU"] = _bar(gpus(row.reserved), gpus(row.allocatable), bar, f"{gpus(row.free)} free")
+    if wide:
+        cells["PODS"] = terminal.Cell(f"{row.reserved.get(PODS, 0) // UNIT}/{row.allocatable.get(PODS, 0) // UNIT}")
+    return cells | {"LARGEST POD": terminal.Cell(_largest(row))}
+
+
+def _bar(reserved: int, offered: int, length: int, figure: str) -> terminal.Cell:
+    """Empty and full are drawn only when they are true."""
+    if offered <= 0:
+        return terminal.Cell("")
+    filled = length if reserved >= offered else min(max(round(length * reserved / offered), reserved > 0), length - 1)
+    full, empty = "█░" if sys.stdout.isatty() else "#."
+    colour = "red" if reserved > offered else "yellow" if reserved * 10 >= offered * 9 else None
+    return terminal.Cell(f"{full * filled}{empty * (length - filled)} {figure}", colour)
+
+
+def _largest(row: Headroom) -> str:
+    if not row.largest_pod:
+        return "cordoned" if row.cordoned == row.nodes else "no pod slot"
+    cpu, memory = (approximate(name, row.largest_pod.get(name, 0)) for name in (CPU, MEMORY))
+    return f"{cpu} cpu, {memory}" + (f", {count} GPU" if (count := gpus(row.largest_pod)) else "")

@@ -1,0 +1,24 @@
+"""A report's figures as words and cells."""
+
+from collections.abc import Iterable
+
+from footprint import quantity
+from footprint.api.common import Quantities
+from footprint.resources import CPU, MEMORY, approximate
+
+
+def cell(values: Quantities, name: str) -> str:
+    """Rounded where the exact form would not fit a column."""
+    return approximate(name, quantity.parse(values[name])) if name in values else ""
+
+
+def listed(values: Quantities) -> str:
+    return ", ".join(f"{values[name]} {name}" for name in in_order(values)) or "nothing"
+
+
+def in_order(names: Iterable[str]) -> list[str]:
+    return sorted(set(names), key=lambda name: (name not in (CPU, MEMORY), name))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""Files, as people have them, to plain data that remembers its lines."""

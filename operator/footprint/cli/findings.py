@@ -1,0 +1,23 @@
+"""What the commands do with findings."""
+
+from collections.abc import Iterable
+
+from footprint.api.common import Finding
+from footprint.cli import terminal
+from footprint.cli.errors import FINDINGS
+
+_FAILING = {"error": {"error"}, "warning": {"error", "warning"}, "never": set()}
+
+
+def exit_status(findings: Iterable[Finding], fail_on: str) -> int:
+    return FINDINGS if any(finding.severity in _FAILING[fail_on] for finding in findings) else 0
+
+
+def without(findings: Iterable[Finding], reasons: frozenset[str]) -> tuple[Finding, ...]:
+    return tuple(finding for finding in findings if finding.reason not in reasons)
+
+
+def show(finding: Finding, *, place: str = "", subject: str = "", indent: int = 0) -> None:
+    """In the form that compilers use, which editors make a link of."""
+    parts = filter(None, (place, finding.severity, subject, f"{finding.message} [{finding.reason}]"))
+    terminal.line(": ".join(parts), indent=indent, hang=2, label=terminal.coloured(finding.severity))

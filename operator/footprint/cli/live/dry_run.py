@@ -1,0 +1,119 @@
+"""Asking the API server what it would make of a workload's pods, webhooks and all."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import quote
+
+from msgspec.structs import replace
+
+from footprint.api.reasons import Problem, Reason
+from footprint.cli import terminal
+from footprint.cli.live.api import Api, Refusal
+from footprint.cli.manifests import pod_specs
+from footprint.cli.selectors import short_name
+from footprint.kinds.apps import POD
+from footprint.kinds.paths import follow
+from footprint.manifest.field import Field, InputError, Path
+from footprint.manifest.spec import read_spec
+from footprint.model import PodSet, PodSpec, Workload
+from footprint.resources import NOTHING
+from footprint.rules.admission import Admission, Admitter, admit
+from footprint.rules.provenance import label
+from footprint.state.cluster import Cluster
+
+# These say nothing about the pod: we may not ask, its own pods fill the quota, or the files create what it lacks.
+_INCONCLUSIVE = re.compile(r"cannot create resource|exceeded quota|not found|was found|does not support dry run")
+_OF_A_STORED_POD = ("uid", "resourceVersion", "name", "namespace", "ownerReferences", "managedFields")
+
+
+class DryRun:
+    def __init__(self, api: Api, cluster: Cluster, workload: Workload, document: Field) -> None:
+        self._api, self._cluster, self._document, self._key = api, cluster, document, workload.key
+        self.problems: list[Problem] = []
+        if workload.plan.deferred:
+            self._in_doubt("its pods have no template of their own")
+        pod_sets = tuple(self._as_admitted(pod_set) for pod_set in workload.plan.pod_sets)
+        self.workload = replace(workload, plan=replace(workload.plan, pod_sets=pod_sets))
+
+    def _as_admitted(self, pod_set: PodSet) -> PodSet:
+        path = max(self._templates_of(pod_set), key=lambda path: self._is_named(path, pod_set.name), default=None)
+        if path is None:
+            self._in_doubt(f"the controller builds the {pod_set.name} pod itself")
+            return pod_set
+        written = replace(read_spec(follow(self._document, path)), overhead=NOTHING, runtime_class="")
+        limit_ranges = self._cluster.namespace(self._key.namespace).limit_ranges
+        predicted = admit(written, Admitter(self._cluster.settings.version, limit_ranges))
+        try:
+            admitted = read_spec(Field(self._create(path))["spec"])
+        except Refusal as refusal:
+            self._refused(refusal, predicted)
+            return pod_set
+        template = self._merged(pod_set.template, predicted.spec, admitted)
+        return replace(pod_set, template=template, charged=pod_set.charged or pod_set.template)
+
+    def _templates_of(self, pod_set: PodSet) -> Iterator[Path]:
+        for path, _ in pod_specs(self._document.value):
+            try:
+                containers = read_spec(follow(self._document, path)).containers
+            except InputError:
+                continue
+            if set(containers) <= set(pod_set.template.containers):
+                yield path
+
+    def _is_named(self, path: Path, name: str) -> bool:
+        """Roles can have the same containers, and differ in the annotations that webhooks go by."""
+        above = (follow(self._document, path[:length]).value for length in range(1, len(path)))
+        names = [parent.get(key) for parent in above if isinstance(parent, dict) for key in ("name", "groupName")]
+        return name in names or any(str(step).lower().startswith(name) for step in path)
+
+    def _create(self, path: Path) -> Any:
+        template = follow(self._document, path[:-1])
+        metadata = {key: value for key, value in template["metadata"].mapping().items() if key not in _OF_A_STORED_POD}
+        spec = template["spec"].mapping()
+        # A StatefulSet's controller adds the volumes of its claim templates.
+        claims = [claim["metadata"]["name"].text() for claim in self._document["spec"]["volumeClaimTemplates"]]
+        volumes = [volume.value for volume in template["spec"]["volumes"] if volume["name"].value not in claims]
+        volumes += [{"name": name, "persistentVolumeClaim": {"claimName": name}} for name in claims]
+        pod = {"metadata": metadata | {"generateName": "kube-footprint-"}, "spec": spec | {"volumes": volumes}}
+        url = POD.path("v1", quote(self._key.namespace, safe=""))
+        return self._api.dry_run("POST", url, {"apiVersion": "v1", "kind": "Pod"} | pod)
+
+    def _merged(self, template: PodSpec, predicted: PodSpec, admitted: PodSpec) -> PodSpec:
+        """Takes only what we did not predict, so that the other values keep their sources."""
+        containers = []
+        for container in admitted.containers:
+            expected = predicted.container(container.name)
+            if container != expected:
+                change = "changes" if expected else "adds"
+                terminal.note(f"{short_name(self._key)}: admission {change} {label(container)} ({container.requests})")
+            containers.append((container == expected and template.container(container.name)) or container)
+        containers += (
+            item
+            for item in template.containers
+            if not (predicted.container(item.name) or admitted.container(item.name))
+        )
+        placement = replace(
+            admitted.placement,
+            tolerations=admitted.placement.tolerations + template.placement.tolerations,
+            unmodelled=tuple(dict.fromkeys(admitted.placement.unmodelled + template.placement.unmodelled)),
+        )
+        return replace(
+            admitted,
+            containers=tuple(sorted(containers, key=lambda item: item.type == "Container")),
+            pod_level=template.pod_level if admitted.pod_level == predicted.pod_level else admitted.pod_level,
+            overhead=template.overhead,
+            placement=placement,
+        )
+
+    def _refused(self, refusal: Refusal, predicted: Admission) -> None:
+        if refusal.status not in (400, 403, 422) or not predicted.admitted or _INCONCLUSIVE.search(refusal.message):
+            self._in_doubt(refusal.message)
+        else:
+            reason = re.sub(r'^pods? "[^"]*" is (forbidden|invalid): ', "", refusal.message, flags=re.IGNORECASE)
+            self.problems.append(Problem(Reason.DryRunRefused, f"the API server refuses it: {reason}", "Rejected"))
+
+    def _in_doubt(self, why: str) -> None:
+        self.problems.append(
+            Problem(Reason.IncompleteData, f"no dry run, so webhooks are not counted: {why}", "Unknown")
+        )

@@ -1,0 +1,134 @@
+"""The flags that several commands share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any, get_args
+
+import click
+
+from footprint.api.reasons import Reason
+from footprint.cli import completion
+from footprint.cli.selectors import Selector, parse_selector
+from footprint.rules.kueue import Defaulting
+
+Decorator = Callable[[Any], Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What to read. Commands pass on the flags that they do not use themselves."""
+
+    files: tuple[str, ...] = ()
+    recursive: bool = False
+    cluster: bool = False
+    dry_run: bool = False
+    namespace: str | None = None
+    all_namespaces: bool = False
+    selector: Selector = ()
+    kubeconfig: str | None = None
+    context: str | None = None
+    kube_version: str | None = None
+    kueue_config: str | None = None
+    kueue_defaulting: Defaulting = "limits-first"
+    config: str | None = None
+
+    @property
+    def is_live(self) -> bool:
+        return self.cluster or self.dry_run or not self.files
+
+
+def _all(*decorators: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def file_option(*names: str, help: str) -> Decorator:
+    return click.option(
+        *names, multiple=True, type=click.Path(allow_dash=True, readable=False), metavar="FILE", help=help
+    )
+
+
+def output(*formats: str) -> Decorator:
+    return click.option(
+        "-o", "--output", type=click.Choice(formats), default=formats[0], help="The form of the output."
+    )
+
+
+def _reasons(_context: click.Context, _parameter: click.Parameter, values: tuple[str, ...]) -> frozenset[str]:
+    reasons = frozenset(reason.strip() for value in values for reason in value.split(",")) - {""}
+    for unknown in sorted(reasons - Reason.__members__.keys()):
+        close = get_close_matches(unknown, Reason.__members__, 1)
+        raise click.BadParameter(f"no finding is called {unknown}" + (f"; did you mean {close[0]}?" if close else ""))
+    return reasons
+
+
+recursive = click.option("-R", "--recursive", is_flag=True, help="Also read the folders inside a folder.")
+files = _all(
+    file_option("-f", "--filename", "files", help="Read a file, a folder or - (standard input), and not the cluster."),
+    recursive,
+)
+with_cluster = _all(
+    click.option("--cluster", is_flag=True, help="Judge the files against the cluster, as if they were applied."),
+    click.option("--dry-run", is_flag=True, help="Ask the API server for a dry-run pod, so that webhooks count."),
+)
+namespace = click.option(
+    "-n",
+    "--namespace",
+    metavar="NAME",
+    shell_complete=completion.namespaces,
+    help="The namespace to look in, and that of objects that name none.",
+)
+all_namespaces = click.option("-A", "--all-namespaces", is_flag=True, help="Look in every namespace.")
+selector = click.option(
+    "-l",
+    "--selector",
+    metavar="SELECTOR",
+    callback=lambda _context, _parameter, text: parse_selector(text or ""),
+    help="Only what has these labels, such as app=web.",
+)
+connection = _all(
+    click.option("--kubeconfig", type=click.Path(readable=False), metavar="FILE", help="The kubeconfig file to use."),
+    click.option("--context", metavar="NAME", help="The kubeconfig context to use."),
+    click.option("--kube-version", metavar="X.Y", help="Whose rules apply. The default is the cluster's version."),
+)
+settings = _all(
+    click.option(
+        "--kueue-config",
+        type=click.Path(readable=False),
+        metavar="FILE",
+        help="Kueue's Configuration, or the ConfigMap that holds it.",
+    ),
+    click.option(
+        "--kueue-defaulting",
+        type=click.Choice(get_args(Defaulting)),
+        default="limits-first",
+        help="Kueue through 0.19.2 is limitrange-first.",
+    ),
+    click.option(
+        "--config",
+        type=click.Path(readable=False),
+        metavar="FILE",
+        help="A kube-footprint Config: more kinds, ignored resources.",
+    ),
+)
+failing = _all(
+    click.option(
+        "--fail-on",
+        type=click.Choice(["error", "warning", "never"]),
+        default="error",
+        show_default=True,
+        help="Exit with 1 for a finding at least this severe.",
+    ),
+    click.option(
+        "--ignore",
+        multiple=True,
+        metavar="REASON",
+        callback=_reasons,
+        help="Leave out findings with this reason. Repeat it, or use commas.",
+    ),
+)

@@ -1,0 +1,162 @@
+"""Everything that a command has read, from files, a cluster or both."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from footprint.api.workload import Footprint
+from footprint.cli import selectors, terminal
+from footprint.cli.errors import UNUSABLE, Failure
+from footprint.cli.files.reading import read_all, read_one
+from footprint.cli.manifests import Manifest, read_manifests
+from footprint.cli.options import Request
+from footprint.manifest.field import Field, InputError
+from footprint.model import Key, Object, Unreadable, Workload
+from footprint.preview.forecast import Forecast
+from footprint.settings import OLDEST_KNOWN, Settings, parse_version
+from footprint.settings.documents import read_settings
+from footprint.state.cluster import Cluster
+
+if TYPE_CHECKING:
+    from footprint.cli.live.api import Api
+
+EVERYWHERE = ("",)
+
+
+class Scene:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.cluster = Cluster(_settings(request))
+        self.forecast = Forecast(self.cluster)
+        self.manifests: dict[Key, Manifest] = {}
+        self._labelled: set[Key] = set()
+        self._faults: list[str] = []
+
+    @classmethod
+    def load(cls, request: Request) -> "Scene":
+        """The files, the cluster, or the cluster with the files applied to it."""
+        scene = cls(request)
+        scene.manifests = scene.read_files(request.files)
+        if not request.is_live:
+            scene.put(manifest.record for manifest in scene.manifests.values())
+            return scene
+        in_files = sorted({key.namespace for key in scene.manifests} - {""})
+        scene.read_cluster(EVERYWHERE if request.all_namespaces else in_files or [scene.namespace])
+        records = [scene.as_applied(manifest) for manifest in scene.manifests.values()]
+        admitted = scene._dry_run(records)  # now, while our rules are the ones that the API server goes by
+        scene.forecast.apply(records)
+        scene.put(admitted)
+        return scene
+
+    @cached_property
+    def api(self) -> "Api":
+        from footprint.cli.live.api import Api
+
+        return Api(self.request.kubeconfig, self.request.context)
+
+    @property
+    def namespace(self) -> str:
+        return self.request.namespace or (self.api.namespace if self.request.is_live else "default")
+
+    def read_files(self, names: tuple[str, ...]) -> dict[Key, Manifest]:
+        if not names:
+            return {}
+        manifests = read_manifests(
+            read_all(names, recursive=self.request.recursive), self.cluster.catalog, self.namespace
+        )
+        for key, manifest in manifests.items():
+            self._note_labels(key, manifest.field)
+            if isinstance(manifest.record, Unreadable):
+                self._faults.append(f"{manifest.place()}: {key.kind} {key.name}: {manifest.record.message}")
+        return manifests
+
+    def read_cluster(self, namespaces: Sequence[str]) -> None:
+        from footprint.cli.live.listing import Listing, server_version
+
+        terminal.progress("Connecting")
+        if self.request.kube_version is None:
+            version = parse_version(server_version(self.api))
+            if version < OLDEST_KNOWN:
+                terminal.note(f"the cluster is older than 1.{OLDEST_KNOWN[1]}, whose rules stand in for its own")
+            self.cluster.set_version(max(version, OLDEST_KNOWN))
+        catalog = self.cluster.catalog
+        for resource, item in Listing(self.api, self.cluster).read(namespaces):
+            key = catalog.key_of(Field(item), resource)
+            self.cluster.put(catalog.read(item, key))
+            self._note_labels(key, Field(item))
+
+    def put(self, records: Iterable[Object]) -> None:
+        for record in records:
+            self.cluster.put(record)
+
+    def as_applied(self, manifest: Manifest) -> Object:
+        """A manifest with no `replicas` leaves the live count alone, as it must under an autoscaler."""
+        record, live = manifest.record, self.cluster.get(manifest.record.key)
+        if not (isinstance(record, Workload) and isinstance(live, Workload) and record.key.group == "apps"):
+            return record
+        if manifest.field["spec"]["replicas"]:
+            return record
+        spec = manifest.field["spec"].mapping() | {"replicas": live.plan.pod_sets[0].count}
+        return self.cluster.catalog.read(manifest.field.mapping() | {"spec": spec}, record.key)
+
+    def document(self, key: Key) -> Field:
+        """An object in full, which its record is not."""
+        if key in self.manifests:
+            return Field(self.manifests[key].field.value)
+        from footprint.cli.live.listing import fetch
+
+        record = self.cluster.get(key)
+        assert record is not None
+        return Field(fetch(self.api, self.cluster.catalog.resources[key[:2]], record.api_version, key))
+
+    def is_selected(self, key: Key) -> bool:
+        return not self.request.selector or key in self._labelled
+
+    def footprints(self, keys: Sequence[Key]) -> dict[Key, Footprint]:
+        """Finished workloads have none."""
+        if not self.request.files:
+            self.put(self._dry_run(filter(None, map(self.cluster.get, keys))))
+        return self.forecast.footprints(keys)
+
+    def finish(self, status: int = 0) -> None:
+        """An object in the files that could not be read costs none of the other answers, but fails the command."""
+        for fault in self._faults:
+            terminal.error(fault)
+        click.get_current_context().exit(UNUSABLE if self._faults else status)
+
+    def _dry_run(self, records: Iterable[Object]) -> list[Workload]:
+        if not self.request.dry_run:
+            return []
+        from footprint.cli.live.dry_run import DryRun
+
+        admitted = []
+        for record in records:
+            if isinstance(record, Workload) and not record.plan.finished:
+                terminal.progress(f"Asking for a dry run of {record.key}")
+                run = DryRun(self.api, self.cluster, record, self.document(record.key))
+                self.forecast.known[record.key] += run.problems
+                admitted.append(run.workload)
+        terminal.progress()
+        return admitted
+
+    def _note_labels(self, key: Key, obj: Field) -> None:
+        with suppress(InputError):
+            if self.request.selector and selectors.selects(self.request.selector, obj["metadata"]["labels"].labels()):
+                self._labelled.add(key)
+
+
+def _settings(request: Request) -> Settings:
+    arguments: dict[str, Any] = {"kube_version": request.kube_version, "kueue_defaulting": request.kueue_defaulting}
+    settings = read_settings(**arguments)
+    for argument, name in (("kueue_config", request.kueue_config), ("config", request.config)):
+        if name is not None:  # one at a time, so that an error names its file
+            document = read_one(name)
+            arguments[argument] = document.value
+            try:
+                settings = read_settings(**arguments)
+            except InputError as error:
+                raise Failure(f"{document.place(error.path)}: {error}") from None
+    return settings
