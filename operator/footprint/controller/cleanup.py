@@ -1,14 +1,15 @@
 """Removing everything that the operator has written."""
 
 import asyncio
-from collections.abc import AsyncIterator
-
-import msgspec
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
+from typing import TypeVar
 
 from footprint.controller import targets
 from footprint.controller.client import ApiError, Client
+from footprint.controller.decoding import decode
 from footprint.controller.feed import Json
-from footprint.controller.logs import log
+from footprint.controller.logs import Throttle, log
 from footprint.controller.options import Options
 from footprint.controller.pace import Pace
 from footprint.controller.targets import PodState, Write
@@ -16,61 +17,86 @@ from footprint.kinds.apps import POD
 from footprint.kinds.base import ApiResource
 from footprint.model import NO_LABELS, Key
 
+T = TypeVar("T")
+
 _METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 _ATTEMPTS = 5
 
 
 async def clean_up(client: Client, options: Options) -> bool:
     """Returns whether nothing is left. It can be run again."""
-    pace, is_clean = Pace(options.qps), True
-    for resource in (*targets.REPORTS.values(), *([POD] if options.annotate else [])):
-        # Collected first, since a list's continuation would expire while we write at a polite rate.
+    cleaner = _Cleaner(client, options.qps)
+    try:
+        for resource in (*targets.REPORTS.values(), *([POD] if options.annotate else [])):
+            for namespace in options.scopes(resource):
+                await cleaner.clean(resource, namespace)
+    except ApiError as error:
+        log.error("giving up; run it again when the API server is well", extra={"error": str(error)})
+        return False
+    counts = {"removed": cleaner.removed, "refusals": cleaner.refusals}
+    if cleaner.refusals:
+        log.error("not all was cleaned up", extra=counts)
+    else:
+        log.info("cleaned up", extra=counts)
+    return not cleaner.refusals
+
+
+class _Cleaner:
+    def __init__(self, client: Client, qps: float) -> None:
+        self.removed = self.refusals = 0
+        self._client = client
+        self._pace = Pace(qps)
+        self._throttle = Throttle()
+
+    async def clean(self, resource: ApiResource, namespace: str) -> None:
+        """Carries on after a refusal. Raises if the server stays in trouble."""
         try:
-            writes = [write async for write in _removals(client, resource, options)]
+            # Collected first, since a list's continuation would expire while we write at a polite rate.
+            writes = [write async for write in self._removals(resource, namespace)]
         except ApiError as error:
-            if error.status != 404:
-                log.error("cannot list", extra={"resource": resource.qualified_name, "error": str(error)})
-                is_clean = False
-            continue
+            self._note_failure(error, resource, "cannot list", namespace=namespace)
+            return
         log.info("cleaning up", extra={"resource": resource.qualified_name, "objects": len(writes)})
         for write in writes:
-            is_clean &= await _remove(client, write, pace)
-    return is_clean
+            try:
+                await self._request(partial(targets.send, self._client, write, "patch" if write.state else "delete"))
+                self.removed += 1
+            except ApiError as error:
+                self._note_failure(error, resource, "cannot clean up", object=str(write.key))
 
-
-async def _removals(client: Client, resource: ApiResource, options: Options) -> AsyncIterator[Write]:
-    for namespace in options.namespaces if resource.namespaced and options.namespaces else [""]:
-        async for item in _items(client, resource.path(resource.versions[0], namespace)):
+    async def _removals(self, resource: ApiResource, namespace: str) -> AsyncIterator[Write]:
+        async for item in self._items(resource.path(resource.versions[0], namespace)):
             key = Key(*resource.id, item["metadata"].get("namespace", ""), item["metadata"]["name"])
             if resource is not POD:
                 yield Write(key, None)
             elif (state := targets.pod_state(item)).annotations:
                 yield Write(key, PodState(state.uid, NO_LABELS))
 
+    async def _items(self, path: str) -> AsyncIterator[Json]:
+        params = {"limit": "500"}
+        while True:
+            page = decode(await self._request(partial(self._client.get, path, params, _METADATA_LIST)))
+            for item in page["items"] or ():
+                yield item
+            if not page["metadata"].get("continue"):
+                return
+            params["continue"] = page["metadata"]["continue"]
 
-async def _items(client: Client, path: str) -> AsyncIterator[Json]:
-    params = {"limit": "500"}
-    while True:
-        page = msgspec.json.decode(await client.get(path, params, _METADATA_LIST))
-        for item in page["items"] or ():
-            yield item
-        if not page["metadata"].get("continue"):
-            return
-        params["continue"] = page["metadata"]["continue"]
-
-
-async def _remove(client: Client, write: Write, pace: Pace) -> bool:
-    for attempt in range(1, _ATTEMPTS + 1):
-        await pace.wait()
-        pace.spend()
+    async def _request(self, send: Callable[[], Awaitable[T]], attempt: int = 1) -> T:
+        await self._pace.wait()
+        self._pace.spend()
         try:
-            await targets.send(client, write, "delete" if write.state is None else "patch")
+            return await send()
         except ApiError as error:
-            if error.is_passing and attempt < _ATTEMPTS:
-                await asyncio.sleep(error.retry_after or attempt)
-                continue
-            if not error.is_outdated:
-                log.error("cannot clean up", extra={"object": str(write.key), "error": str(error)})
-                return False
-        break
-    return True
+            if not error.is_passing or attempt == _ATTEMPTS:
+                raise
+            await asyncio.sleep(error.retry_after or 2**attempt / 8)
+        return await self._request(send, attempt + 1)
+
+    def _note_failure(self, error: ApiError, resource: ApiResource, message: str, **fields: str) -> None:
+        if error.is_passing:
+            raise error
+        if not error.is_outdated:
+            self.refusals += 1
+            if self._throttle.allows((resource, message, error.status)):
+                log.error(message, extra={"resource": resource.qualified_name, "error": str(error), **fields})

@@ -1,6 +1,7 @@
 """Where the API server is and who we are, from KUBECONFIG or from the pod."""
 
 import os
+import re
 import ssl
 from pathlib import Path
 from typing import NamedTuple
@@ -35,6 +36,7 @@ def load() -> Credentials:
 
 def _load() -> Credentials:
     found = Configuration()
+    found.host = ""  # or a kubeconfig with no server would mean localhost
     # Never ~/.kube/config: something that writes to every pod must not start on whichever cluster is current.
     if kubeconfig := os.environ.get("KUBECONFIG"):
         config.load_kube_config(kubeconfig, client_configuration=found, persist_config=False)
@@ -45,6 +47,8 @@ def _load() -> Credentials:
     else:
         raise CredentialsError("set KUBECONFIG, or run in a pod")
 
+    if not re.fullmatch(r"https?://[^/\s]+\S*", found.host):
+        raise CredentialsError(f"the server must be a URL like https://10.0.0.1:6443, not {found.host!r}")
     tls = ssl.create_default_context(cafile=found.ssl_ca_cert)
     tls.verify_flags &= ~ssl.VERIFY_X509_STRICT  # many cluster CAs lack extensions that Go does not ask for
     if not found.verify_ssl:
@@ -56,6 +60,8 @@ def _load() -> Credentials:
     # The library carries on anonymously after an empty token file or a failed exec plugin. Plain HTTP is kubectl proxy.
     if not (authorization or found.cert_file or found.host.startswith("http://")):
         raise CredentialsError("there is no token or client certificate")
+    if not authorization.isprintable():
+        raise CredentialsError("the token must be one line of text")
     return Credentials(
         server=found.host.rstrip("/"),
         namespace=namespace,

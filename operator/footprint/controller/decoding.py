@@ -1,9 +1,11 @@
-"""JSON from the API server, which accepts nesting ten times deeper than Python can decode."""
+"""JSON from the API server, or from whatever answers in its place."""
 
 import re
 from typing import Any
 
 import msgspec
+
+from footprint.controller.client import ApiError
 
 MAX_DEPTH = 100  # the engine reads nothing nearly so deep
 
@@ -11,11 +13,13 @@ _TOKEN = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}]')
 
 
 def decode(data: bytes | msgspec.Raw, type: Any = Any) -> Any:
-    """One such object would otherwise stop its whole kind from being read."""
     try:
         return msgspec.json.decode(data, type=type)
+    except msgspec.DecodeError as error:  # a proxy's page, most likely
+        raise ApiError(0, f"the answer is not the API server's: {error}") from error
     except RecursionError:
-        return msgspec.json.decode(_shallow(bytes(data)), type=type)
+        # The server accepts nesting ten times deeper than Python does. One such object must not stop its whole kind.
+        return decode(_shallow(bytes(data)), type)
 
 
 def _shallow(data: bytes) -> bytes:

@@ -4,9 +4,8 @@ import asyncio
 import time
 from typing import Any
 
-import msgspec
-
 from footprint.controller.client import ApiError, Client
+from footprint.controller.decoding import decode
 from footprint.kinds.base import ApiResource
 from footprint.model import Version
 from footprint.settings import parse_version
@@ -23,7 +22,7 @@ class Discovery:
         self._answers: dict[str, tuple[float, Any]] = {}
 
     async def server_version(self) -> Version:
-        info = msgspec.json.decode(await self._client.get("/version"))
+        info = decode(await self._client.get("/version"))
         if emulated := info.get("emulationMinor", "").rstrip("+"):
             return parse_version(f"1.{emulated}")
         return parse_version(info["gitVersion"])
@@ -67,7 +66,7 @@ class Discovery:
     async def _names_at(self, path: str) -> set[str]:
         await self.require_ready()
         try:
-            document = msgspec.json.decode(await self._client.get(path))
+            document = decode(await self._client.get(path))
         except ApiError as error:
             if error.status == 404:
                 return set()

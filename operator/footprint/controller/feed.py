@@ -5,6 +5,7 @@ what was deleted while the watch was down, outlasts every kind of failure, and h
 """
 
 import asyncio
+import math
 import sys
 import time
 from collections.abc import AsyncIterator, Mapping
@@ -27,6 +28,7 @@ STALE_SECONDS = 150  # a watch is reopened after 70 silent seconds, so this is t
 _GRACE_SECONDS = 5  # of failure before the data counts as stale
 _GIVE_UP_SECONDS = 30  # of failure before an optional kind stops holding up the others
 _MAX_BACKOFF = 5
+_MAX_RELIST_WAIT = 30
 _EMPTY_WATCH = {"watch": "true", "fieldSelector": "metadata.name=", "timeoutSeconds": "1"}
 
 
@@ -60,6 +62,8 @@ class Feed:
         self._failing_since: float | None = None
         self._broken_since: float | None = None  # 5xx for this kind alone, as opposed to an outage
         self._was_watch_forbidden = False
+        self._relisted_at = -math.inf
+        self._relist_wait = 0.0
 
     @property
     def count(self) -> int:
@@ -104,14 +108,16 @@ class Feed:
         if self.state != "watching":
             await asyncio.sleep(POLL_SECONDS)
             raise RelistError
+        is_ended_by_server = False
         try:
             async with aclosing(self._client.watch(self._path(), params)) as batches:
                 async for lines in batches:
                     self._heard()
                     keys: list[Key] = []
                     version = ""
-                    for event in map(decode, lines):
+                    for event in list(map(decode, lines)):  # all or none: what is taken in has to reach kopf
                         if event["type"] == "ERROR":
+                            is_ended_by_server = True  # and would be again, from the same version
                             yield keys, version
                             raise ApiError(event["object"].get("code", 500), event["object"].get("message", ""))
                         version = event["object"]["metadata"]["resourceVersion"]
@@ -122,8 +128,9 @@ class Feed:
             if error.status != 410:
                 await self._back_off(error)
             # 504 is how a server that was restored from a backup says that our resourceVersion is in its future.
-            if not error.is_passing or error.status == 504 or self.state != "watching":
+            if is_ended_by_server or not error.is_passing or error.status == 504 or self.state != "watching":
                 self._enter("listing" if self.state == "watching" else self.state)
+                await self._space_out_lists()
                 raise RelistError from error
         else:
             await asyncio.sleep(opened_at + 1 - time.monotonic())  # never spin on a watch that ends at once
@@ -190,6 +197,13 @@ class Feed:
         if self._failing_since is not None:
             log.info("reading works again", extra={"resource": self.name})
         self.heard_at, self._failing_since, self._broken_since = time.monotonic(), None, None
+
+    async def _space_out_lists(self) -> None:
+        """Where lists work and watches do not, we would list every pod again and again."""
+        is_repeat = time.monotonic() - self._relisted_at < 2 * _MAX_RELIST_WAIT
+        self._relist_wait = min(2 * self._relist_wait or 0.5, _MAX_RELIST_WAIT) if is_repeat else 0
+        await asyncio.sleep(self._relist_wait)
+        self._relisted_at = time.monotonic()
 
     async def _back_off(self, error: ApiError) -> None:
         now = time.monotonic()

@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from footprint.controller.client import ApiError, Client
+from footprint.controller.decoding import decode
 from footprint.controller.logs import Throttle, log
 
 NAME = "kube-footprint"
@@ -81,7 +82,7 @@ class Lease:
 
     async def _read(self) -> Any:
         try:
-            return {"spec": {}} | msgspec.json.decode(await self._client.get(f"{self._collection}/{NAME}"))
+            return {"spec": {}} | decode(await self._client.get(f"{self._collection}/{NAME}"))
         except ApiError as error:
             if error.status != 404:
                 raise

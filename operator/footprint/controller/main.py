@@ -43,7 +43,7 @@ async def _run(identity: credentials.Credentials, chosen: options.Options) -> in
         if chosen.listen:
             try:
                 stack.push_async_callback((await endpoints.serve(pipeline, metrics, *chosen.listen)).cleanup)
-            except OSError as error:
+            except (OSError, UnicodeError) as error:  # the second is for a malformed host name
                 log.error("cannot listen", extra={"error": str(error)})
                 return 2
         return await _operate(pipeline, metrics, chosen)
@@ -59,9 +59,7 @@ async def _operate(pipeline: Pipeline, metrics: Metrics, chosen: options.Options
             asyncio.get_running_loop().add_signal_handler(number, stopping.set)
         await stopping.wait()
 
-    parts = [pipeline.writer.run(), pipeline.planner.run(), pipeline.follow_version(), metrics.measure_lag()]
-    ours = [asyncio.create_task(part) for part in (*parts, *([pipeline.lease.run()] if pipeline.lease else []))]
-    ours.append(asyncio.create_task(wait_for_signal()))
+    ours = [asyncio.create_task(part) for part in (*pipeline.loops(), metrics.measure_lag(), wait_for_signal())]
     announcing = asyncio.create_task(pipeline.announce_ready())
     watching = asyncio.create_task(handlers.run(pipeline.feeds, pipeline.intake, chosen.namespaces, started))
     ended, _ = await asyncio.wait([*ours, watching], return_when=asyncio.FIRST_COMPLETED)

@@ -10,6 +10,7 @@ from typing import Any, NoReturn, get_args
 
 import yaml
 
+from footprint.kinds.base import ApiResource
 from footprint.manifest.field import InputError
 from footprint.rules.kueue import Defaulting
 from footprint.settings import Settings
@@ -29,6 +30,10 @@ class Options:
     log_level: str
     clean_up: bool
 
+    def scopes(self, resource: ApiResource) -> tuple[str, ...]:
+        """The namespaces to list a kind in. The empty one is the whole cluster."""
+        return self.namespaces if resource.namespaced and self.namespaces else ("",)
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -43,7 +48,7 @@ def parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     add = result.add_argument
-    add("--version", action="version", version=version("kube-footprint"))
+    add("--version", action="version", version=version("kube-footprint"), help="print the version, then exit")
     add("--listen", metavar="HOST:PORT", type=_address, help="serve /healthz, /readyz and /metrics here")
     add("--no-annotate", action="store_true", help="write reports only, and never patch a pod")
     add("--qps", metavar="N", type=_rate, default=50, help="the most writes a second (default: %(default)s)")
@@ -54,7 +59,7 @@ def parser() -> argparse.ArgumentParser:
         metavar="ORDER",
         choices=get_args(Defaulting),
         default="limits-first",
-        help="limits-first (the default), or limitrange-first for Kueue through 0.19.2",
+        help="how Kueue fills in requests: limits-first (the default), or limitrange-first for Kueue through 0.19.2",
     )
     add("--config", metavar="FILE", type=_document, help="a kube-footprint Config: more kinds, ignored resources")
     repeated: dict[str, Any] = {"metavar": "NAME", "type": _namespace, "action": "append", "default": []}
@@ -67,7 +72,13 @@ def parser() -> argparse.ArgumentParser:
         default=50_000,
         help="the most Footprints to store (default: %(default)s)",
     )
-    add("--log-level", choices=("debug", "info", "warning", "error"), default="info", help="(default: %(default)s)")
+    add(
+        "--log-level",
+        metavar="LEVEL",
+        choices=("debug", "info", "warning", "error"),
+        default="info",
+        help="how much to log: debug, info (the default), warning or error",
+    )
     add("--clean-up", action="store_true", help="remove every report and pod annotation, then exit")
     return result
 

@@ -1,10 +1,11 @@
-"""What the cluster holds of our output, and what has yet to be written. It does no I/O."""
+"""What the cluster holds of our output, and what has yet to be written. It sends nothing."""
 
 import asyncio
 from collections import OrderedDict
 from itertools import cycle
 from typing import Literal, NamedTuple, get_args
 
+from footprint.controller.logs import Throttle, log
 from footprint.controller.targets import PodState, ReportState, State, Write
 from footprint.model import Key
 
@@ -45,6 +46,7 @@ class Outbox:
         self._turns = cycle(_TURNS)
         self._next_retry = 0.0
         self._retrying: Key | None = None
+        self._throttle = Throttle()
         self._loop = asyncio.get_running_loop()
 
     @property
@@ -120,9 +122,7 @@ class Outbox:
         if key == self._retrying:  # the obstacle may be gone for all of them
             self._next_retry = 0
         if sent := self._expected.get(key):
-            # No echo comes if something alters what we write. Without the rest that follows, we would loop.
-            timeout = self._loop.call_later(ECHO_SECONDS, self._rest, key, _MAX_LASTING_BACKOFF)
-            self._expected[key] = sent._replace(timeout=timeout)
+            self._expected[key] = sent._replace(timeout=self._loop.call_later(ECHO_SECONDS, self._miss_echo, key))
 
     def failed(self, key: Key, *, refused: bool) -> None:
         self._land(key)
@@ -136,6 +136,12 @@ class Outbox:
         if key in self._overtaken:
             self._overtaken.discard(key)
             self.doubtful.add(key)
+
+    def _miss_echo(self, key: Key) -> None:
+        """None comes if something alters what we write. Without a rest, we would loop."""
+        if key in self._failures and self._throttle.allows(key.kind):  # once may be a slow watch
+            log.warning("a write does not stick; check the CRDs and mutating webhooks", extra={"object": str(key)})
+        self._rest(key, _MAX_LASTING_BACKOFF)
 
     def _rest(self, key: Key, longest: float) -> None:
         self._stop_expecting(key)

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import time
+from collections.abc import Coroutine
 
 from footprint.controller import targets
 from footprint.controller.client import ApiError, Client
@@ -38,7 +39,7 @@ class Pipeline:
         self.feeds = [
             Feed(client, self._discovery, resource, namespace, self.intake)
             for resource in (*self.cluster.catalog.resources.values(), *targets.REPORTS.values())
-            for namespace in (options.namespaces if resource.namespaced and options.namespaces else [""])
+            for namespace in options.scopes(resource)
         ]
         self.intake.listing.update(self.feeds)
         self._report_feeds = [feed for feed in self.feeds if feed.resource.id in targets.REPORTS]
@@ -66,7 +67,16 @@ class Pipeline:
         sees_reports = all(feed.state == "watching" for feed in self._report_feeds)
         return sees_reports and self.is_synced() and all(feed.is_fresh for feed in self.feeds)
 
-    async def follow_version(self) -> None:
+    def loops(self) -> list[Coroutine[None, None, None]]:
+        """All that runs beside kopf. None of them ends, unless by a fault."""
+        return [
+            self.writer.run(),
+            self.planner.run(),
+            self._follow_version(),
+            *([self.lease.run()] if self.lease else []),
+        ]
+
+    async def _follow_version(self) -> None:
         """The rules depend on it, and control planes are upgraded under running operators."""
         while True:
             try:
