@@ -1,8 +1,8 @@
 """The files that are generated from the code. `make generate` writes them, and a test fails when they drift."""
 
-from tests.generate import api, crds, findings, manifests
+from tests.generate import api, crds, findings, manifests, operator_reference
 
-GENERATORS = (api, crds, findings, manifests)
+GENERATORS = (api, crds, findings, manifests, operator_reference)
 
 
 def all_files() -> dict[str, str]:
