@@ -83,7 +83,7 @@ def fallbacks(entries: Iterable[Downward]) -> Iterator[Problem]:
 
 def stale(cluster: Cluster, view: View) -> Iterator[Problem]:
     for pod in view.pods:
-        if not pod.runs or not (pod.spec_changes or pod.resize):
+        if not pod.runs or not (pod.resize or pod.key in cluster.env_history):
             continue
         view.topics.add(NODES)
         for entry in of_pod(cluster, pod):

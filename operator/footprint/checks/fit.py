@@ -81,13 +81,14 @@ class _Check:
 
     def _add_existing(self, tally: _Tally) -> None:
         for pod in tally.group.pods:
+            spec = scheduler.with_known_ports(pod.spec, self._cluster.settings.version)
             if not pod.node:
-                self._add_waiting(tally, pod.spec, 1)
+                self._add_waiting(tally, spec, 1)
             elif pod.accepted:
                 tally.placed += 1
-                tally.problems += self._ignored_devices(pod.spec, pod.node)
+                tally.problems += self._ignored_devices(spec, pod.node)
             else:
-                self._add_bound(tally, pod.spec, 1, pod)
+                self._add_bound(tally, spec, 1, pod)
 
     def _add_missing(self, tally: _Tally) -> None:
         group, spec = tally.group, tally.group.shape.spec

@@ -45,7 +45,8 @@ def _kueue_mismatch(shape: Shape) -> Iterator[Problem]:
 
 def _mismatch_cause(shape: Shape, name: str) -> str:
     slot, sources = f"requests.{name}", shape.admission.sources
-    if sources.get(POD_LEVEL, {}).get(slot) == "Containers":
+    own = shape.spec.pod_level
+    if own and name in own.limits and sources.get(POD_LEVEL, {}).get(slot) == "Containers":
         return ": it takes the pod-level limit where no pod-level request is written"
     default = limit_range.largest(limit_range.offers(shape.limit_ranges)).get(("requests", name))
     takers = [taker for taker in sources if taker != POD_LEVEL and sources[taker].get(slot) == "Limit"]
@@ -86,7 +87,7 @@ def _dominant_init_container(spec: PodSpec) -> Iterator[Problem]:
     after_start = totals.container_requests(replace(spec, containers=lasting))
     for name, reserved in sorted(totals.container_requests(spec).items()):
         used = after_start.get(name, 0)
-        if reserved > used and not (spec.pod_level and name in spec.pod_level.requests):
+        if reserved > used and (spec.pod_level or Requirements()).requests.get(name, reserved) == reserved:
             yield Problem(
                 Reason.InitContainerDominates,
                 f"{label(totals.peak_init_container(spec, name))} keeps {show(name, reserved)} {name} reserved "

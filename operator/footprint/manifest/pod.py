@@ -40,6 +40,9 @@ def read_pod(pod: Field, meta: Meta, role: PodGroupRole | None) -> Pod:
     labels = metadata["labels"].labels()
     has_env_refs = any(ref.env for ref in spec.field_refs)
     spec_changes = _spec_changes(metadata) if has_env_refs else 0
+    # 1.32 keeps no trace of a finished resize, so our annotation is the only record that there was one.
+    untraced = has_env_refs and not metadata["generation"] and any(item["resources"] for item in statuses)
+    remembered = metadata["annotations"][f"{ANNOTATION_PREFIX}downward"].text() if spec_changes or untraced else ""
     return Pod(
         **meta,
         spec=spec,
@@ -54,7 +57,7 @@ def read_pod(pod: Field, meta: Meta, role: PodGroupRole | None) -> Pod:
         queue=sys.intern(labels.get(QUEUE_LABEL, "")),
         runs=_runs(statuses) if has_env_refs else NO_LABELS,
         spec_changes=spec_changes,
-        downward_annotation=metadata["annotations"][f"{ANNOTATION_PREFIX}downward"].text() if spec_changes else "",
+        downward_annotation=remembered,
     )
 
 
@@ -115,5 +118,5 @@ def _spec_changes(metadata: Field) -> int:
     generation = metadata["generation"].integer()
     subresources = {entry["subresource"].text() for entry in metadata["managedFields"]}
     if "resize" in subresources:
-        return generation - 1 if generation > 1 else 2  # before 1.33 there is no telling how many
+        return generation - 1 if generation > 1 else 2  # a pod from before 1.33 was not counted from its start
     return 0 if subresources else max(generation - 1, 0)

@@ -7,9 +7,10 @@ from footprint.manifest.field import Field
 from footprint.model import HostPort
 
 
-def read_host_ports(containers: list[Field], host_network: bool) -> tuple[HostPort, ...]:
+def read_host_ports(sidecars: list[Field], mains: list[Field], host_network: bool) -> tuple[HostPort, ...]:
     return tuple(
-        HostPort(port.port, port.protocol, "" if port.ip == "0.0.0.0" else port.ip)
+        HostPort(port.port, port.protocol, "" if port.ip == "0.0.0.0" else port.ip, containers is sidecars)
+        for containers in (sidecars, mains)
         for port in _as_written(containers, host_network)
     )
 

@@ -29,7 +29,7 @@ def read_spec(spec: Field, *, placed: bool = False) -> PodSpec:
     if not mains:
         raise spec["containers"].error("at least one container is required")
     containers = [read_container(item, _init_type(item)) for item in inits] + [read_container(item) for item in mains]
-    lasting = [item for item in inits if _init_type(item) == "Sidecar"] + mains
+    sidecars = [item for item in inits if _init_type(item) == "Sidecar"]
     host_network = spec["hostNetwork"].flag()
     return shared(
         PodSpec(
@@ -42,7 +42,7 @@ def read_spec(spec: Field, *, placed: bool = False) -> PodSpec:
             cross_namespace_affinity=crosses_namespaces(spec["affinity"]),
             host_network=host_network,
             windows=spec["os"]["name"].value == "windows",
-            host_ports=read_host_ports(lasting, host_network),
+            host_ports=read_host_ports(sidecars, mains, host_network),
             field_refs=(*_env_refs([*inits, *mains, *spec["ephemeralContainers"]]), *_file_refs(spec["volumes"])),
             claims=tuple(_claim(item) for item in spec["resourceClaims"]),
             placement=ANYWHERE if placed else read_placement(spec),

@@ -52,4 +52,4 @@ class Pod(Object, frozen=True, kw_only=True):
     # Only for pods with a resourceFieldRef in their environment.
     runs: Labels = NO_LABELS  # running container to "restarts@start time"
     spec_changes: int = 0  # how many changes to the spec may have been resizes
-    downward_annotation: str = ""  # what we wrote earlier, kept only where spec_changes is not zero
+    downward_annotation: str = ""  # what we wrote earlier, kept only where there may have been a resize

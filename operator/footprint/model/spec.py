@@ -38,6 +38,7 @@ class HostPort(Record, frozen=True):
     port: int
     protocol: str
     ip: str  # empty for every address
+    of_sidecar: bool = False
 
 
 class Requirement(Record, frozen=True):

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from footprint.api.reasons import Problem, Reason
 from footprint.model import Labels, LimitRange, PodSpec, Requirements, RuntimeClass, Toleration, Version
 from footprint.resources import Resources, is_compute, is_extended, is_hugepages, is_pod_level
-from footprint.rules import limit_range, totals, validation
+from footprint.rules import limit_range, scheduler, totals, validation
 from footprint.rules.provenance import LIMIT_RANGE, POD_LEVEL, Sources
 
 POD_LEVEL_SINCE = (1, 34)
@@ -92,6 +92,7 @@ def _admit_with(template: PodSpec, admitter: Admitter, defaults: limit_range.Def
         *validation.problems(spec, sources),
         *limit_range.violations(spec, sources, admitter.limit_ranges),
     )
+    spec = scheduler.with_known_ports(_defaulted_again(spec, sources), admitter.version)
     return Admission(_with_cluster_additions(spec, admitter), sources, not problems, problems)
 
 
@@ -121,6 +122,12 @@ def _default_pod_level(spec: PodSpec, sources: Sources) -> PodSpec:
         requests = _fill(requests, totals.container_requests(spec).only(is_compute), "requests", "Containers", record)
         requests = _fill(requests, limits.only(is_pod_level), "requests", "Limit", record)
     return replace(spec, pod_level=Requirements(requests, limits))
+
+
+def _defaulted_again(spec: PodSpec, sources: Sources) -> PodSpec:
+    """Reading the stored pod repeats that step, now with what LimitRanges added. Its QoS class is settled by then."""
+    again = _default_pod_level(spec, sources)
+    return again if again is spec or totals.qos_class(again) == totals.qos_class(spec) else spec
 
 
 def _default_containers(spec: PodSpec, defaults: limit_range.Defaults, sources: Sources) -> PodSpec:

@@ -5,13 +5,16 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from footprint.model import HostPort, Node, NodeTerm, Placement, PodSpec, Requirement, Taint, Toleration
+from msgspec.structs import replace
+
+from footprint.model import HostPort, Node, NodeTerm, Placement, PodSpec, Requirement, Taint, Toleration, Version
 from footprint.model.context import CORDON
 from footprint.quantity import UNIT
 from footprint.resources import PODS, Resources, is_extended
 from footprint.rules.resize import held_by_spec
 
 ONE_POD = Resources({PODS: UNIT})
+_SIDECAR_PORTS_SINCE = (1, 34)
 
 
 class Ask(NamedTuple):
@@ -26,6 +29,13 @@ class Ask(NamedTuple):
 def ask_of(spec: PodSpec, ignored: frozenset[str]) -> Ask:
     need = held_by_spec(spec).reserved.nonzero().only(lambda name: not (name in ignored and is_extended(name)))
     return Ask(need + ONE_POD, spec.placement, spec.host_ports)
+
+
+def with_known_ports(spec: PodSpec, version: Version) -> PodSpec:
+    """Older schedulers overlook a sidecar's host ports, on the pod that asks and on its neighbours."""
+    if version >= _SIDECAR_PORTS_SINCE or not any(port.of_sidecar for port in spec.host_ports):
+        return spec
+    return replace(spec, host_ports=tuple(port for port in spec.host_ports if not port.of_sidecar))
 
 
 def pinned_node(placement: Placement) -> str:

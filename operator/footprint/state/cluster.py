@@ -8,7 +8,7 @@ from footprint.api.reasons import Problem, Reason
 from footprint.kinds.base import ApiResource
 from footprint.model import Key, LimitRange, Node, Object, Pod, PriorityClass, Quota, Unreadable, Version
 from footprint.resources import Resources, Sum
-from footprint.rules import downward, resize
+from footprint.rules import downward, resize, scheduler
 from footprint.rules.quota import is_counted
 from footprint.settings import Settings
 from footprint.state.catalog import BOOKING, LIMIT_RANGE, NAMESPACE, NODE, PRIORITY_CLASS, QUOTA, Catalog
@@ -171,14 +171,18 @@ class Cluster:
         state.live_pods += sign
         state.live_reserved.add(held.reserved, sign)
         if obj.node:
+            if obj.spec.host_ports:
+                obj = replace(obj, spec=scheduler.with_known_ports(obj.spec, self.settings.version))
             (self.room.bind if sign > 0 else self.room.unbind)(obj, held)
             self.changes.nodes.add(obj.node)
             self.changes.topics.add(ROOM)
 
     def _follow_env(self, key: Key, old: Object | None, new: Object | None) -> None:
-        history = self.env_history.pop(key, {})
+        was_followed, history = key in self.env_history, self.env_history.pop(key, {})
         # Until a pod's spec has changed, the spec itself says what its environment is.
-        if not isinstance(new, Pod) or not new.spec_changes:
+        if not isinstance(new, Pod) or not (
+            was_followed or new.spec_changes or new.downward_annotation or (new.resize and new.runs)
+        ):
             return
         if isinstance(old, Pod) and old.uid == new.uid:
             carried = downward.carry_history(old, new, self.allocatable(new.node), history)

@@ -59,6 +59,19 @@ def test_a_host_port_takes_a_node():
     assert placeable(*nodes, s.running("other", listening(protocol="UDP")), work) == [3]
 
 
+@pytest.mark.parametrize(("version", "expected"), [("1.33", [[2], [2], [1], [1]]), ("1.34", [[1], [0], [0], [0]])])
+def test_a_sidecars_host_port_counts_since_1_34(version, expected):
+    ports = [{"containerPort": 80, "hostPort": 80}]
+    sidecar, main = {"initContainers": [b.sidecar(ports=ports)]}, b.container(ports=ports)
+    pairs = (
+        [b.job("work", parallelism=2, **sidecar)],
+        [b.job("work", parallelism=2, **sidecar), s.running("other", main)],
+        [b.job("work", main), s.running("other", **sidecar)],
+        [s.pending("work", **sidecar), s.running("other", main)],
+    )
+    assert [placeable(b.node("a"), *objects, kube_version=version) for objects in pairs] == expected
+
+
 def test_pod_sets_share_the_room():
     half = b.job("half", parallelism=2, requests={"cpu": 2})
     objects = b.node("a", cpu=6), s.job_set("work", first=half, second=half)

@@ -115,6 +115,15 @@ def test_our_annotation_remembers_the_old_value_of_the_same_run(edit, value):
     assert s.downward(s.status(pod)) == [(value, "Container")]
 
 
+def test_on_1_32_a_resize_is_known_only_by_having_seen_it_or_by_our_annotation():
+    steps = [s.resized(small(), LARGER, "Proposed", legacy=True), s.resized(small(), LARGER)]
+    for pod in steps:
+        del pod["metadata"]["generation"]
+    annotated = s.stored(steps[-1], annotations={"kube-footprint.io/downward": s.annotations(small())["downward"]})
+    for seen in (steps, [annotated]):
+        assert_finding(s.status(*seen, kube_version="1.32"), "DownwardStale", "is still 2")
+
+
 def test_a_replicas_stale_variable_is_found_under_its_owner():
     work = b.deployment("work", b.container(requests={"cpu": 1}, limits={"cpu": 2}, env=CPUS))
     pod = small(owner=work)

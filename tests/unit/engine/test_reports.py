@@ -29,7 +29,11 @@ def test_each_value_has_its_source():
         "requests.cpu": "Limit",
         "requests.memory": "LimitRange/defaults",
     }
-    assert pod_set["podResources"]["sources"] == {"limits.cpu": "Spec", "requests.cpu": "Containers"}
+    assert pod_set["podResources"]["sources"] == {
+        "limits.cpu": "Spec",
+        "requests.cpu": "Containers",
+        "requests.memory": "Containers",
+    }
 
 
 def test_a_stored_pod_is_never_defaulted_again():
