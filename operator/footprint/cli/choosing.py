@@ -44,8 +44,8 @@ def named(scene: Scene, name: Name) -> list[Key]:
         fix = f"did you mean {close[0]}?" if close else "write KIND/NAME, such as deployment/web"
         raise Failure(f"{name.kind} is not a kind of workload; {fix}")
     if name.name:
-        close = [short_name(key) for key in candidates if key.name == name.name]
-        close += get_close_matches(str(name), map(short_name, candidates), 1, 0.8)
+        by_name = {key.name: key for key in candidates}
+        close = [short_name(by_name[other]) for other in get_close_matches(name.name, by_name, 1)]
         raise Failure(f"{name} was not found{where(scene)}" + (f"; did you mean {close[0]}?" if close else ""))
     return []
 

@@ -13,6 +13,7 @@ from footprint.manifest.meta import group_of
 from footprint.model import Key, Object, Unreadable
 from footprint.state.catalog import Catalog
 
+_NAME = re.compile(r"([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?)?")
 _NAMED_CONTAINER = re.compile(r"\b(?:container|sidecar) ([-a-z0-9]+)")
 
 
@@ -58,6 +59,8 @@ def read_manifests(documents: Iterable[Document], catalog: Catalog, namespace: s
                     _passed_over(field, document, catalog)
                     continue
                 manifest = Manifest(record, field, document)
+                if odd := [name for name in record.key[2:] if not _NAME.fullmatch(name)]:
+                    terminal.note(f"{manifest.place()}: Kubernetes would refuse the name {odd[0]!r}")
                 if (earlier := found.get(record.key)) and earlier.record != record:
                     terminal.note(f"{manifest.place()}: {record.key} replaces the one at {earlier.place()}")
                 found[record.key] = manifest

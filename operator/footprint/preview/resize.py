@@ -89,11 +89,12 @@ def _pod_refusals(pod: Pod, new: PodSpec, document: Field, version: Version) -> 
 def _container_refusals(old: Container, new: Container, version: Version) -> Iterator[str]:
     if old.type == "InitContainer" and version < _POD_LEVEL_AND_INIT_SINCE:
         yield "only containers and sidecars can be resized before Kubernetes 1.36"
-    for name in sorted(_changed(old, new)):
-        if not is_compute(name):
-            yield f"only cpu and memory can be resized, not {name}"
     for side, before, after in (("request", old.requests, new.requests), ("limit", old.limits, new.limits)):
         yield from (f"its {name} {side} cannot be removed" for name in sorted(before.keys() - after.keys()))
+        # The API server does not look at what is added to a container that had no requests, or no limits.
+        for name in sorted(after) if before else ():
+            if not is_compute(name) and before.get(name) != after[name]:
+                yield f"only cpu and memory can be resized, not {name}"
     if version < _MEMORY_LIMIT_MAY_SHRINK_SINCE and _tightens_memory(old, new):
         yield "before Kubernetes 1.34, adding or lowering a memory limit needs the RestartContainer resize policy"
 

@@ -1,5 +1,6 @@
 """YAML documents, built from libyaml's events so that limits hold before any cost is paid."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -15,6 +16,13 @@ MAX_DEPTH = 100
 MAX_ALIASED_VALUES = 1_000_000
 
 UNRENDERED = "it looks like a template that was not rendered; pipe it through `helm template` first"
+_LIKELY_CAUSES = {
+    r"\{\{": UNRENDERED,
+    r"^ *\t": "YAML is indented with spaces, not tabs",
+    r"\xa0": "there is a no-break space on or near this line, as web pages have; type a plain one",
+    r"^```": "remove the ``` lines around the YAML",
+    r"^\s*//": "JSON has no comments",
+}
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")}
 
 _Lines = dict[int, dict[Any, int]]  # id of a mapping or list, to key or index, to line
@@ -31,13 +39,9 @@ def read_yaml(text: str, file: str, note: Callable[[str], None]) -> Iterator[Doc
         yield from _Builder(text, file, note).documents()
     except yaml.MarkedYAMLError as error:
         marks = [mark.line for mark in (error.problem_mark, error.context_mark) if mark]
-        nearby = text.split("\n")[max(min(marks) - 1, 0) : max(marks) + 1]
-        if any("{{" in line for line in nearby):
-            problem = UNRENDERED
-        elif any(line.lstrip(" ").startswith("\t") for line in nearby):
-            problem = "YAML is indented with spaces, not tabs"
-        else:
-            problem = f"not valid YAML or JSON: {error.problem} {error.context or ''}".strip()
+        nearby = "\n".join(text.split("\n")[max(min(marks) - 1, 0) : max(marks) + 1])
+        causes = (cause for pattern, cause in _LIKELY_CAUSES.items() if re.search(pattern, nearby, re.MULTILINE))
+        problem = next(causes, f"not valid YAML or JSON: {error.problem} {error.context or ''}".strip())
         raise Failure(f"{Place(file, marks[0] + 1)}: {problem}") from None
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1
