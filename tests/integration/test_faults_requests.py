@@ -18,28 +18,35 @@ from tests.support.observing import (
     settle,
     writes,
 )
+from tests.support.operator import Operator
 from tests.support.proxy import WRITES, Proxy
 from tests.support.waiting import consistently, eventually
 
 pytestmark = pytest.mark.cluster(nodes=b.standard_nodes())
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def proxy(cluster):
     with Proxy(cluster) as started:
         yield started
 
 
-@pytest.fixture
-def operator(cluster, proxy, start_operator):
-    started = start_operator(cluster, *FAST, kubeconfig=proxy.kubeconfig)
-    settle(cluster, started)
-    return started
+@pytest.fixture(scope="module")
+def operator(cluster, proxy):
+    with Operator(cluster, *FAST, kubeconfig=proxy.kubeconfig) as started:
+        yield started
+
+
+@pytest.fixture(autouse=True)
+def _undisturbed(proxy, operator):
+    proxy.reset()
+    operator.start()
 
 
 def test_retry_after_is_honoured(cluster, ns, proxy, operator):
     reads = "WATCH /apis/apps/v1/deployments"
     reports = f"POST /apis/kube-footprint.io/v1alpha1/namespaces/{ns.namespace}/footprints"
+    errors = writes(operator, kind="Footprint", result="error")
     proxy.inject(reads, 429, times=1, retry_after=2)
     proxy.inject(reports, 429, times=2, retry_after=2)
 
@@ -51,13 +58,15 @@ def test_retry_after_is_honoured(cluster, ns, proxy, operator):
         retries = [(refused, retry) for refused, retry in pairwise(requests) if refused.status == 429]
         assert retries
         assert all(retry.arrived - refused.answered >= 1.9 for refused, retry in retries)
-    assert writes(operator, kind="Footprint", result="error") == 2
+    assert writes(operator, kind="Footprint", result="error") == errors + 2
 
 
 def test_server_errors_and_conflicts_are_retried(cluster, ns, proxy, operator):
     faults = [
-        proxy.inject("WATCH /api/v1/pods", 504, times=1),  # forces a list
         proxy.inject("GET /api/v1/pods", 500, times=2),
+        proxy.inject("GET /api/v1/pods", 200, times=1),
+        proxy.inject("WATCH /api/v1/nodes", 200, times=1),
+        proxy.inject("WATCH /api/v1/pods", 504, times=1),  # forces a list
         proxy.inject("WATCH /apis/batch/v1/jobs", 503, times=2),
         proxy.inject("POST .*/footprints", 504, times=1, lands=True),
         proxy.inject("POST .*/footprints", 500, times=2),
@@ -71,6 +80,17 @@ def test_server_errors_and_conflicts_are_retried(cluster, ns, proxy, operator):
 
     settle(cluster, operator)
     assert [fault.hits for fault in faults] == [fault.times for fault in faults]
+
+
+def test_a_watch_that_keeps_failing_is_followed_by_ever_rarer_lists(cluster, ns, proxy, operator):
+    populate(ns)
+    proxy.inject("WATCH /apis/batch/v1/cronjobs", 500, times=4, in_stream=True)
+
+    eventually(lambda: len(proxy.requests("GET /apis/batch/v1/cronjobs")), 4)
+
+    *_, previous, last = proxy.requests("GET /apis/batch/v1/cronjobs")
+    assert last.arrived - previous.arrived >= 2
+    settle(cluster)
 
 
 def test_nothing_is_written_from_a_stale_cache(cluster, ns, proxy, operator):
@@ -155,9 +175,7 @@ def test_a_restart_on_a_settled_cluster_writes_nothing(cluster, ns, proxy, opera
     assert report_versions(cluster) == versions
 
 
-def test_a_rotated_token_is_picked_up(cluster, ns, start_operator):
-    operator = start_operator(cluster, *FAST)
-    settle(cluster, operator)
+def test_a_rotated_token_is_picked_up(cluster, ns, operator):
     account = cluster.get("ServiceAccount", NAME, NAME)
     cluster.delete("ServiceAccount", NAME, NAME)  # a token is bound to its account's uid
     cluster.create(account | {"metadata": {"name": NAME, "namespace": NAME}})

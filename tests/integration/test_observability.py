@@ -1,14 +1,13 @@
 """Endpoints, metrics, logs, Events, and what a failed start says."""
 
 import json
-import subprocess
 from datetime import datetime
 
 import pytest
 
 from footprint.sandbox.credentials import write_kubeconfig
 from tests.support import builders as b
-from tests.support.observing import FAST, SMALL, log_records, populate, settle, writes
+from tests.support.observing import FAST, SMALL, log_records, populate, run_once, settle, writes
 from tests.support.operator import Operator
 
 pytestmark = pytest.mark.cluster(nodes=b.standard_nodes())
@@ -112,8 +111,7 @@ def test_one_event_for_each_turn_to_a_bad_verdict(cluster, ns, operator):
 
 def fail_to_start(operator, *args, **env):
     """The one line that it prints."""
-    environment = {name: str(value) for name, value in (operator.env | env).items() if value}
-    result = subprocess.run([operator.argv[0], *args], env=environment, capture_output=True, text=True, timeout=120)
+    result = run_once(operator, *args, **env)
     assert (result.returncode, result.stdout) == (2, ""), result.stderr
     (line,) = result.stderr.splitlines()
     return line
@@ -126,8 +124,9 @@ def test_a_bad_flag_or_config_file_ends_it(operator, tmp_path):
     assert "config.yaml" in fail_to_start(operator, "--config", tmp_path / "config.yaml")
 
 
-def test_a_port_in_use_ends_it(operator):
-    assert json.loads(fail_to_start(operator, "--listen", operator.url.removeprefix("http://")))["level"] == "ERROR"
+def test_an_address_that_it_cannot_listen_on_ends_it(operator):
+    for address in (operator.url.removeprefix("http://"), "a..b:8080"):
+        assert json.loads(fail_to_start(operator, "--listen", address))["message"] == "cannot listen"
 
 
 def test_bad_credentials_end_it(cluster, operator, tmp_path):

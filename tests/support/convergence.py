@@ -1,5 +1,6 @@
 """Whether the operator has caught up: what the cluster stores is what the engine gives offline."""
 
+from collections.abc import Container
 from typing import Any
 
 import msgspec
@@ -18,16 +19,23 @@ from tests.support.waiting import consistently, eventually
 REPORT_KINDS = ("Footprint", "NodeFootprint", "NamespaceFootprint")
 
 
-def assert_converged(cluster: Cluster, *, annotations: bool = True, **settings: Any) -> bool:
-    """One look at all namespaces, for `eventually`. `settings` are those of `footprint.inspect`."""
+def assert_converged(
+    cluster: Cluster, *, annotations: bool = True, excluded: Container[str] = (), **settings: Any
+) -> bool:
+    """One look at all namespaces, for `eventually`.
+
+    The `excluded` ones count, but must hold nothing of ours. `settings` are those of `footprint.inspect`.
+    """
     __tracebackhide__ = True
     whole = Cluster(cluster.plane) if cluster.namespace else cluster
     settings = {"kube_version": cluster.plane.version} | settings
     objects = whole.dump()
     reports = [msgspec.json.decode(msgspec.json.encode(report)) for report in footprint.inspect(objects, **settings)]
+    reports = [report for report in reports if report["metadata"].get("namespace") not in excluded]
     _assert_same(_by_name(stored_reports(whole)), _by_name(reports))
     if annotations:
         expected = _annotations(objects, settings)
+        expected |= {_name(obj): {} for obj in objects if obj["metadata"].get("namespace") in excluded}
         stored = {_name(obj): our_annotations(obj) for obj in objects if _name(obj) in expected}
         _assert_same(stored, expected)
     return True

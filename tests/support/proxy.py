@@ -1,6 +1,7 @@
 """A loopback proxy in front of the real API server, which records requests and spoils chosen ones."""
 
 import asyncio
+import json
 import re
 import ssl
 import threading
@@ -40,6 +41,7 @@ class Fault:
     times: int = -1  # by default, until it is ended
     retry_after: int = 0
     lands: bool = False  # the server carries the request out, and only its answer is lost
+    in_stream: bool = False  # a watch opens, and then ends with the status as an ERROR event
     hits: int = 0
     ended: bool = False
 
@@ -75,6 +77,12 @@ class Proxy:
 
     def requests(self, pattern: str) -> list[Request]:
         return [request for request in list(self._requests) if re.match(pattern, request.line)]
+
+    def reset(self) -> None:
+        """Ends every fault, and forgets the requests so far."""
+        for fault in self._faults:
+            fault.end()
+        self._requests = []
 
     def inject(self, pattern: str, status: int = 0, **options: int) -> Fault:
         """Also cuts the open watches that it matches."""
@@ -149,6 +157,10 @@ class Proxy:
 
 
 def _refusal(fault: Fault) -> web.Response:
+    if fault.status == 200:
+        return web.Response(text="<html>\nDown for maintenance\n</html>\n")  # as a gateway might
     body = {"kind": "Status", "apiVersion": "v1", "status": "Failure", "message": "injected", "code": fault.status}
+    if fault.in_stream:
+        return web.Response(text=json.dumps({"type": "ERROR", "object": body}) + "\n")
     headers = {"Retry-After": str(fault.retry_after)} if fault.retry_after else None
     return web.json_response(body, status=fault.status, headers=headers)
