@@ -5,8 +5,9 @@ from random import Random
 
 import pytest
 
+from footprint.sandbox.fake_kubelet import running_status
 from tests.support import builders, generated
-from tests.support.generated import DEVICE, SCALE, SEED
+from tests.support.generated import DEVICE, SCALE, SEED, VERSIONS
 from tests.support.waiting import eventually
 
 CASES, REPLICAS = 40 * SCALE, 6
@@ -77,6 +78,17 @@ def random_workload(rng, case, nodes):
     return work
 
 
+def resizing(rng, cluster, pod):
+    """The stored pod, with a status whose cpu differs from its spec."""
+    status = running_status(pod)
+    for item in status["containerStatuses"] + status["initContainerStatuses"]:
+        actual, allocated = ({"cpu": cpu} for cpu in rng.choices(("100m", "1", "3"), k=2))
+        item |= {"resources": {"requests": actual}, "allocatedResources": allocated}
+    if reason := rng.choice(("", "Deferred", "Infeasible")):
+        status["conditions"].append({"type": "PodResizePending", "status": "True", "reason": reason})
+    return cluster.patch("Pod", pod["metadata"]["name"], {"status": status}, subresource="status")
+
+
 def outcome(cluster):
     """For each namespace, the workload's pods and how many are bound, once the scheduler has tried them all."""
     counts = {}
@@ -87,7 +99,7 @@ def outcome(cluster):
     return counts
 
 
-@pytest.mark.parametrize("version", ["1.34", "1.32"])
+@pytest.mark.parametrize("version", VERSIONS)
 def test_placeable_is_what_the_scheduler_binds(start_cluster, version):
     rng, cluster = Random(f"{SEED}/{version}"), start_cluster(version=version, crds=())
     cluster.apply(*CLASSES)
@@ -99,7 +111,8 @@ def test_placeable_is_what_the_scheduler_binds(start_cluster, version):
         context = [cluster.create(random_node(rng, case, name)) for name in names]
         for index in range(rng.randrange(4)):
             spec = with_port(rng, generated.pod_spec(rng, NAMES, pod_level=0), 0.5) | {"nodeName": rng.choice(names)}
-            context.append(cluster.create(builders.manifest("v1", "Pod", f"other-{index}", spec=spec)))
+            other = cluster.create(builders.manifest("v1", "Pod", f"other-{index}", spec=spec))
+            context.append(resizing(rng, cluster, other) if rng.random() < 0.4 else other)
         inputs[case] = [*context, work := random_workload(rng, case, names)]
         (pod_set,) = generated.predict([*CLASSES, *inputs[case]], case, version)["podSets"]
         if pod_set["count"]:

@@ -7,9 +7,7 @@ import pytest
 from pykube.exceptions import HTTPError
 
 from tests.support import builders, generated
-from tests.support.generated import DEVICE, SCALE, SEED
-
-pytestmark = pytest.mark.cluster(crds=())
+from tests.support.generated import DEVICE, SCALE, SEED, VERSIONS
 
 CASES, REPLICAS = 60 * SCALE, 6
 CLASSES = [
@@ -67,8 +65,9 @@ def create_all(cluster, name, spec, count):
     return created
 
 
-def test_quota_allows_as_many_as_can_be_created(cluster):
-    rng = Random(SEED)
+@pytest.mark.parametrize("version", VERSIONS)
+def test_quota_allows_as_many_as_can_be_created(start_cluster, version):
+    rng, cluster = Random(f"{SEED}/{version}"), start_cluster(version=version, crds=())
     cluster.apply(*CLASSES)
     # With no quota controller, admission alone keeps `used`, so nothing recounts it in the middle of a case.
     contexts = []
@@ -94,7 +93,7 @@ def test_quota_allows_as_many_as_can_be_created(cluster):
         real = len(create_all(cluster, "work", spec, REPLICAS))
         seen.add(real)
         for how, context in (("from its status", counted), ("added up", rules)):
-            status = generated.predict([*CLASSES, *context, *others, work], cluster.namespace)
+            status = generated.predict([*CLASSES, *context, *others, work], cluster.namespace, version)
             (pod_set,) = status["podSets"]
             if (pod_set["quotaAllows"] if pod_set["admitted"] else 0) != real:
                 case = json.dumps([rules, [pod["spec"] for pod in others], spec])

@@ -1,7 +1,7 @@
 """Where the pods that exist differ from what was asked for, or from what Kueue booked."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 
 from footprint.api.reasons import Problem, Reason
@@ -55,7 +55,9 @@ def _changes(what: str, live: Resources, predicted: Resources) -> Iterator[str]:
             yield f"{what} {now or 'no'} {name}; the next pod gets {then or 'none'}"
 
 
-def resizes(pods: list[Pod], settings: Settings) -> Iterator[Problem]:
+def resizes(
+    pods: list[Pod], settings: Settings, allocatable: Callable[[str], Resources | None] = lambda _: None
+) -> Iterator[Problem]:
     for pod in pods:
         if pod.resize is None:
             continue
@@ -68,10 +70,20 @@ def resizes(pods: list[Pod], settings: Settings) -> Iterator[Problem]:
             reserved = resize.held(pod, settings.version).reserved.only(is_compute)
             reason = {"Infeasible": Reason.ResizeInfeasible, "Deferred": Reason.ResizeDeferred}.get(progress.state)
             detail = progress.message if progress.failing else f"it runs with {running}; reserved: {reserved}"
+            if progress.state == "Deferred":
+                detail += _beyond_node(desired, allocatable(pod.node))
             outcome = progress.state if reason else "failing"
             yield Problem(
                 reason or Reason.ResizeFailed, f"the resize of pod {pod.key.name} to {desired} is {outcome}: {detail}"
             )
+
+
+def _beyond_node(desired: Resources, allocatable: Resources | None) -> str:
+    """The kubelet defers, rather than refuses, memory that is just above what its node offers."""
+    for name, amount in sorted(desired.items()):
+        if allocatable and amount > allocatable.get(name, amount):
+            return f"; waiting will not help, as its node has only {show(name, allocatable[name])} {name} allocatable"
+    return ""
 
 
 def _limits_kept(pod: Pod) -> Iterator[Problem]:

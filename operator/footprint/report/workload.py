@@ -27,7 +27,7 @@ from footprint.report.pod import MAX_DOWNWARD, resize_of
 from footprint.resources import Resources, gpus, total
 from footprint.rules import resize
 from footprint.state.catalog import QUOTA
-from footprint.state.changes import Topic, quota_usage
+from footprint.state.changes import NODES, Topic, quota_usage
 from footprint.state.cluster import Cluster
 from footprint.state.view import Group, View
 
@@ -62,7 +62,9 @@ def evaluate(cluster: Cluster, view: View, ledger: quota.Ledger) -> Evaluation:
     pod_sets = [
         _pod_set(cluster, view, *parts) for parts in zip(groups, within_quota.allows, placement.placeable, strict=True)
     ]
-    others = [*live.resizes(view.pods, settings), *live.booking_mismatches(view, settings)]
+    others = [*live.resizes(view.pods, settings, cluster.allocatable), *live.booking_mismatches(view, settings)]
+    if any(pod.resize for pod in view.pods):
+        view.topics.add(NODES)
     others += downward.stale(cluster, view)
     for group, reported in zip(groups, pod_sets, strict=True):
         others += (view.about(group, found) for found in (*live.drift(group), *downward.fallbacks(reported.downward)))

@@ -39,6 +39,12 @@ def test_each_state_of_a_resize(state, shown, allocated, reserved, finding):
     assert json.loads(s.annotations(pod)["resize"]) == expected
 
 
+def test_a_resize_that_is_deferred_for_ever_says_so():
+    pod = s.resized(s.running("work", requests={"memory": "1Gi"}), {"requests": {"memory": "8200Mi"}}, "Deferred")
+    assert_finding(s.status(b.node("a", memory="8Gi"), pod), "ResizeDeferred", "will not help", "only 8Gi memory")
+    assert "will not help" not in s.findings(s.status(b.node("a"), pod))["ResizeDeferred"]
+
+
 def test_a_finished_resize_leaves_only_the_three_figures():
     pod = s.resized(s.running("work", requests={"cpu": 1}), {"requests": {"memory": "0.1Gi", "cpu": 3}})
     figures = '{"cpu":"3","memory":"107374183"}'
