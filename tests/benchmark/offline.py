@@ -37,7 +37,7 @@ async def inspect(scale: float) -> list[Row]:
     with tempfile.TemporaryDirectory() as directory:
         one = _write(Path(directory) / "one.yaml", Size(namespaces=1, nodes=0, replica_sets=1, jobs=0))
         bare, single = _median(sys.executable, "-c", ""), _median(_COMMAND, "inspect", "-f", one)
-        require_equal("rows for the workload", single.output.count("replicaset-"), 1)
+        require_equal("rows for the workload", single.output.count("replicaset/"), 1)
         heavy = _imports(one) & {"kopf", "kubernetes"}
         size = SIZE.times(scale)
         small, large = (_inspect_all(Path(directory) / "all.yaml", each) for each in (size, size.times(10)))
