@@ -186,7 +186,8 @@ def test_a_refused_dry_run_is_a_rejection_only_if_it_is_about_the_pod(ns, tmp_pa
     ns.kubectl("label", "namespace", ns.namespace, "pod-security.kubernetes.io/enforce=restricted")
     job = b.job("root")
     eventually(lambda: judged(ns, tmp_path, job, flag="--dry-run")["job-root"]["verdict"], "Rejected")
-    assert "violates PodSecurity" in judged(ns, tmp_path, job, flag="--dry-run")["job-root"]["message"]
+    finding = judged(ns, tmp_path, job, flag="--dry-run")["job-root"]["findings"][0]
+    assert finding["reason"] == "DryRunRefused" and "violates PodSecurity" in finding["message"]
 
     path = saved(tmp_path, job)
     kubeconfig = credentials(ns, tmp_path, {"token": viewer_token(ns)})
