@@ -84,7 +84,10 @@ def resizing(rng, cluster, pod):
     for item in status["containerStatuses"] + status["initContainerStatuses"]:
         actual, allocated = ({"cpu": cpu} for cpu in rng.choices(("100m", "1", "3"), k=2))
         item |= {"resources": {"requests": actual}, "allocatedResources": allocated}
-    if reason := rng.choice(("", "Deferred", "Infeasible")):
+    reason = rng.choice(("", "Deferred", "Infeasible"))
+    if cluster.plane.version == "1.32":
+        status["resize"] = reason
+    elif reason:
         status["conditions"].append({"type": "PodResizePending", "status": "True", "reason": reason})
     return cluster.patch("Pod", pod["metadata"]["name"], {"status": status}, subresource="status")
 
@@ -101,7 +104,9 @@ def outcome(cluster):
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_placeable_is_what_the_scheduler_binds(start_cluster, version):
-    rng, cluster = Random(f"{SEED}/{version}"), start_cluster(version=version, crds=())
+    rng = Random(f"{SEED}/{version}")
+    # Off by default in 1.32, where a kubelet reports a container's resources only if it is on.
+    cluster = start_cluster(version=version, crds=(), feature_gates="InPlacePodVerticalScaling=true")
     cluster.apply(*CLASSES)
     inputs, predicted = {}, {}
     for case in (f"case-{index}" for index in range(CASES)):

@@ -47,8 +47,9 @@ def running_cluster(
     nodes: Iterable[Json] = (),
     crds: Iterable[Path] = (ROOT / "crds",),
     api_flags: Mapping[str, str] | None = None,
+    feature_gates: str = "",
 ) -> Iterator[Cluster]:
-    with ControlPlane(version, api_flags) as plane:
+    with ControlPlane(version, api_flags, feature_gates) as plane:
         cluster = Cluster(plane)
         for path in crds:
             cluster.install_crds(path)

@@ -39,10 +39,16 @@ class ControlPlane:
     `scheduler`, `controller_manager` and `fake_kubelet` wait for their `start()`. Install CRDs before the controller
     manager: its garbage collector looks for new kinds only twice a minute.
 
-    `api_flags` add to or replace the API server's flags, as in `{"watch-cache": "false"}`.
+    `api_flags` add to or replace the API server's flags, as in `{"watch-cache": "false"}`. `feature_gates` go to every
+    Kubernetes server, as in `InPlacePodVerticalScaling=true`.
     """
 
-    def __init__(self, version: str = binaries.DEFAULT_VERSION, api_flags: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        version: str = binaries.DEFAULT_VERSION,
+        api_flags: Mapping[str, str] | None = None,
+        feature_gates: str = "",
+    ) -> None:
         self.version = version
         self.bin = binaries.kubernetes(version)
         self._cleanup = ExitStack()
@@ -56,7 +62,8 @@ class ControlPlane:
         self.admin_kubeconfig = write_kubeconfig(self.directory / "kubeconfig", self.url, self.ca, {"token": token})
         self.env = environment(self.directory, KUBECONFIG=str(self.admin_kubeconfig))
 
-        client = {
+        gates = {"feature-gates": feature_gates}
+        client = gates | {
             "kubeconfig": self.admin_kubeconfig,
             "leader-elect": "false",
             "secure-port": 0,
@@ -66,7 +73,7 @@ class ControlPlane:
         controllers = ",".join(f"{name}-controller" for name in CONTROLLERS)
         self.etcd = self._server("etcd", self._etcd_flags(peer))
         self.api_server = self._server(
-            "kube-apiserver", self._api_flags(api, token) | dict(api_flags or {}), self._api_ready
+            "kube-apiserver", self._api_flags(api, token) | gates | dict(api_flags or {}), self._api_ready
         )
         self.scheduler = self._server("kube-scheduler", client)
         self.controller_manager = self._server("kube-controller-manager", client | {"controllers": controllers})
