@@ -99,12 +99,9 @@ def _coarse(name: str, amount: int, below: int) -> int:
 
 
 def _supply(room: Room, ask: Ask, name: str) -> _Supply:
-    need = ask.need[name]
-    free = [
-        max(node.allocatable.get(name, 0) - room.load(node.key.name).reserved.get(name, 0), 0)
-        for node in room.accepting(ask.placement)
-    ]
-    return _Supply(sum(amount // need for amount in free), name, sum(free), max(free))
+    need, free = ask.need[name], room.free(ask.placement, name)
+    pods = sum(amount // need * nodes for amount, nodes in free.items())
+    return _Supply(pods, name, sum(amount * nodes for amount, nodes in free.items()), max(free, default=0))
 
 
 def on_node(ask: Ask, node: Node, used: Mapping[str, int], ports: Iterable[HostPort]) -> str:

@@ -19,9 +19,9 @@ from footprint.controller.pipeline import Pipeline
 def main() -> None:
     chosen = options.parse()
     logs.configure(chosen.log_level)
-    # Almost nothing here forms cycles, so the default of a collection every 700 objects is wasted work.
+    # Little here forms cycles, so the default of 700 objects is wasted work. Many more would make a pause too long.
     gc.freeze()
-    gc.set_threshold(20_000, 10, 100)
+    gc.set_threshold(4000, 4, 1000)
     try:
         sys.exit(uvloop.run(_run(credentials.load(), chosen)))
     except credentials.CredentialsError as error:

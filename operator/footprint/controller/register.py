@@ -1,20 +1,19 @@
 """Which workload has which Footprint, what each depends on, and the cap on their number."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from footprint.controller.targets import State, Write
-from footprint.model import Key
+from footprint.model import Key, Record
 from footprint.state.changes import Topic
 
 
-class _Entry(NamedTuple):
+class _Entry(Record, frozen=True):
     report: Key
     topics: tuple[Topic, ...]
     kinship: int
 
 
-class Claim(NamedTuple):
+class Claim(Record, frozen=True):
     workload: Key
     state: State | None  # that the report should have
 

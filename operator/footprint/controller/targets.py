@@ -1,6 +1,6 @@
 """The two things that we write, reports and pod annotations: how to compare them, and how to send them."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -11,7 +11,7 @@ from footprint.controller.client import JSON_PATCH, MERGE_PATCH, METADATA_ONLY, 
 from footprint.kinds.apps import POD
 from footprint.kinds.base import ApiResource
 from footprint.manifest.sharing import shared
-from footprint.model import Key, Labels
+from footprint.model import Key, Labels, Record
 from footprint.report.pod import ANNOTATIONS
 from footprint.report.reporter import Report
 
@@ -25,13 +25,13 @@ REPORTS = {
 _sorted = msgspec.json.Encoder(order="sorted")
 
 
-class ReportState(NamedTuple):
+class ReportState(Record, frozen=True):
     digest: int
     verdict: str  # with the subject's uid, tells when a verdict has turned
     subject: str
 
 
-class PodState(NamedTuple):
+class PodState(Record, frozen=True):
     uid: str
     annotations: Labels
 
@@ -39,7 +39,7 @@ class PodState(NamedTuple):
 State = ReportState | PodState
 
 
-class Write(NamedTuple):
+class Write(Record, frozen=True):
     """The state that an object should have. None is for a report that should not exist."""
 
     key: Key

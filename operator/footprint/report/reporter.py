@@ -31,17 +31,20 @@ class Reporter:
         if view := view_of(self.cluster, key):
             view.problems += known
         evaluation = workload.evaluate(self.cluster, view, self.ledger(key.namespace)) if view else None
+        share = _share_of(evaluation) if evaluation else None
+        if share != self.shares.get(key):
+            self._swap_share(key, share)
+        return evaluation
+
+    def _swap_share(self, key: Key, new: Share | None) -> None:
         tally = self.tallies.get(key.namespace) or self.tallies.setdefault(key.namespace, Tally())
         if old := self.shares.pop(key, None):
             tally.add(old, -1)
-        if evaluation:
-            status = evaluation.report.status
-            reasons = tuple({(finding.reason, finding.severity) for finding in status.findings})
-            self.shares[key] = Share(status.verdict, evaluation.totals, reasons)
-            tally.add(self.shares[key], 1)
+        if new:
+            self.shares[key] = new
+            tally.add(new, 1)
         elif not tally.verdicts.total():
             del self.tallies[key.namespace]
-        return evaluation
 
     def node(self, name: str) -> NodeFootprint | None:
         return node.evaluate(self.cluster, name)
@@ -65,3 +68,9 @@ class Reporter:
         namespaces = {*cluster.namespaces, *(key.namespace for key in cluster.unreadable)} - {""}
         others: list[Report | None] = [*map(self.node, sorted(nodes)), *map(self.namespace, sorted(namespaces))]
         return [*footprints, *filter(None, others)]
+
+
+def _share_of(evaluation: Evaluation) -> Share:
+    status = evaluation.report.status
+    reasons = tuple({(finding.reason, finding.severity) for finding in status.findings})
+    return Share(status.verdict, evaluation.totals, reasons)

@@ -1,5 +1,6 @@
 """The nodes, what is bound to each, and how many more pods of a shape they can take."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar, cast
 
@@ -128,6 +129,11 @@ class Room:
                 self._measure(survey, ask, self.nodes[name])
         survey.tick = self._tick
         return survey
+
+    def free(self, placement: Placement, name: str) -> Counter[int]:
+        """How many of the accepting nodes have each amount of a resource free. Shared by all asks that go there."""
+        survey = self.survey(Ask(Resources({name: 1}), placement, ()))
+        return _remember(survey.notes, "amounts", lambda: Counter(survey.slots.values()))
 
     def _new_survey(self, ask: Ask) -> Survey:
         survey = Survey(self._tick)
