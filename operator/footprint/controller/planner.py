@@ -60,8 +60,9 @@ class Planner:
 
     def _collect(self) -> None:
         changes, now = self._cluster.take_changes(), time.monotonic()
-        self._moved.update(filter(moves_with_cluster, changes.topics))
-        changes.workloads.update(self.register.followers(changes.topics - self._moved))
+        topics = set(filter(self.register.is_followed, changes.topics))  # a later follower sees the change anyway
+        self._moved.update(filter(moves_with_cluster, topics))
+        changes.workloads.update(self.register.followers(topics - self._moved))
         changes.workloads.update(islice(self.register.over_cap, max(self.register.vacancies, 0)))
         self._enqueue_workloads(changes.workloads)
         self._summaries.update(report_key(NODE_FOOTPRINT.kind, "", name) for name in changes.nodes)

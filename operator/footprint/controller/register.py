@@ -55,6 +55,9 @@ class Register:
             del self.claims[entry.report]
         return entry.report
 
+    def is_followed(self, topic: Topic) -> bool:
+        return topic in self._followers
+
     def followers(self, topics: Iterable[Topic]) -> list[Key]:
         """Those that wait for the same room come together, so that they share one look at the nodes."""
         workloads = {workload for topic in topics for workload in self._followers.get(topic, ())}
