@@ -1011,7 +1011,7 @@ spec:
               memory: 768Mi
             requests:
               cpu: 100m
-              memory: 128Mi
+              memory: 160Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -22,10 +22,11 @@ kueueConfig: ""
 # More flags, such as --qps=20.
 extraArgs: []
 
+# For up to 10,000 pods; see docs/performance.md.
 resources:
   requests:
     cpu: 100m
-    memory: 128Mi
+    memory: 160Mi
   limits:
     memory: 768Mi
 
