@@ -68,7 +68,7 @@ class Planner:
         self._summaries.update(report_key(NODE_FOOTPRINT.kind, "", name) for name in changes.nodes)
         self._summaries.update(report_key(NAMESPACE_FOOTPRINT.kind, name, name) for name in changes.namespaces)
         if self._options.annotate:
-            self.queues["annotations"].update(dict.fromkeys(changes.pods))
+            self.queues["annotations"].update(changes.pods)
 
         if self.queues["backlog"] and not self.has_planned_all:
             return  # until every workload has claimed its report, any report looks like an orphan

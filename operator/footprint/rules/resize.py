@@ -36,7 +36,7 @@ class Progress(NamedTuple):
         return self.failing or self.state in ("Infeasible", "Deferred")
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def held_by_spec(spec: PodSpec) -> Held:
     return Held(totals.requests(spec).to_units(), totals.limits(spec).to_units())
 

@@ -23,7 +23,7 @@ def moves_with_cluster(topic: Topic) -> bool:
 @dataclass
 class Changes:
     workloads: set[Key] = field(default_factory=set)
-    pods: set[Key] = field(default_factory=set)
+    pods: dict[Key, None] = field(default_factory=dict)  # in order, since replicas that come together share their work
     nodes: set[str] = field(default_factory=set)
     namespaces: set[str] = field(default_factory=set)
     topics: set[Topic] = field(default_factory=set)

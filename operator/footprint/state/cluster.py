@@ -84,7 +84,7 @@ class Cluster:
             self.settings = replace(self.settings, version=version)
             for pod in pods:
                 self._count(pod, 1)
-            self.changes.pods.update(pod.key for pod in pods)
+            self.changes.pods.update((pod.key, None) for pod in pods)
             self._outdate_all()
 
     def set_access(self, resource: ApiResource, namespace: str, *, watched: bool, forbidden: bool) -> None:
@@ -148,7 +148,7 @@ class Cluster:
         affected[self.ownership.top(key)] = None
         if isinstance(old, Pod) or isinstance(new, Pod):
             self._follow_env(key, old, new)
-            self.changes.pods.add(key)
+            self.changes.pods[key] = None
 
         state = self.namespaces[key.namespace]
         for top in affected:
@@ -214,7 +214,7 @@ class Cluster:
         elif name in self.room.nodes:
             self.room.remove_node(name)
         self.changes.nodes.add(name)
-        self.changes.pods.update(key for key, pod in self.room.load(name).pods.items() if pod.spec.field_refs)
+        self.changes.pods.update((key, None) for key, pod in self.room.load(name).pods.items() if pod.spec.field_refs)
         self.changes.topics.update((NODES, ROOM))
         if had_nodes != bool(self.room.nodes):
             self._outdate_all()
