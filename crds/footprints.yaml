@@ -282,7 +282,7 @@ spec:
                     additionalProperties:
                       type: string
               rollout:
-                description: A Deployment's rolling update.
+                description: The rolling update of a Deployment, or of a DaemonSet that surges.
                 type: object
                 properties:
                   peakPods:

@@ -293,7 +293,7 @@ spec:
                     additionalProperties:
                       type: string
               rollout:
-                description: A Deployment's rolling update.
+                description: The rolling update of a Deployment, or of a DaemonSet that surges.
                 type: object
                 properties:
                   peakPods:
@@ -805,7 +805,7 @@ metadata:
     app.kubernetes.io/name: kube-footprint
 rules:
   - apiGroups: [""]
-    resources: [limitranges, pods, resourcequotas]
+    resources: [limitranges, pods, replicationcontrollers, resourcequotas]
     verbs: [list, watch]
   - apiGroups: ["apps"]
     resources: [daemonsets, deployments, replicasets, statefulsets]

@@ -22,6 +22,7 @@ watched:
     ? ''
     : - limitranges
       - pods
+      - replicationcontrollers
       - resourcequotas
     apps:
     - daemonsets

@@ -124,7 +124,9 @@ class FootprintStatus(Type, frozen=True, kw_only=True):
     )
     pod_sets: Annotated[tuple[PodSetReport, ...], doc("The kinds of pod. The figures inside are per pod.")]
     live: Annotated[Live, doc("The pods that exist.")]
-    rollout: Annotated[RolloutReport | None, doc("A Deployment's rolling update.")] = None
+    rollout: Annotated[
+        RolloutReport | None, doc("The rolling update of a Deployment, or of a DaemonSet that surges.")
+    ] = None
     resize: Annotated[ResizeReport | None, doc("Present while an in-place resize is unfinished.")] = None
     kueue: Annotated[KueueReport | None, doc("Present where the workload is queued with Kueue.")] = None
     findings: Findings

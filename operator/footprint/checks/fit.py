@@ -33,7 +33,7 @@ class _Tally:
     """One group's progress through the check."""
 
     group: Group
-    placed: int = 0  # on a node already
+    placed: int  # on a node already, or not needed
     fitting: int = 0  # would fit now
     anywhere: Counter[Ask] = field(default_factory=Counter)  # waiting, with no node named
     unmodelled: set[str] = field(default_factory=set)
@@ -68,7 +68,7 @@ class _Check:
         self._packing = Packing(cluster.room)
 
     def run(self) -> Fit:
-        tallies = [_Tally(group) for group in self._view.groups]
+        tallies = [_Tally(group, group.spared) for group in self._view.groups]
         # Pods that name their node have no choice, so they go first.
         for tally in tallies:
             self._add_existing(tally)
@@ -105,7 +105,8 @@ class _Check:
     def _try_replacement(self, tally: _Tally) -> None:
         """Pods that run say nothing of a template that has outgrown them, or of a manifest about to replace them."""
         group, spec = tally.group, tally.group.shape.spec
-        if group.shape.template is None or spec.placement.node_name or not 0 < group.count <= tally.placed:
+        is_whole = group.pods and 0 < group.count <= tally.placed
+        if group.shape.template is None or spec.placement.node_name or not is_whole:
             return
         held = {resize.held_by_spec(live).reserved for live in {pod.spec for pod in group.pods}}
         has_grown = all(size.at_least(group.shape.held.reserved.nonzero()) != size for size in held)
@@ -198,11 +199,18 @@ class _Check:
         return [ask for _, ask, _ in demands]
 
     def _no_room(self, tally: _Tally, ask: Ask, wanted: int) -> Problem:
+        lead = "" if self._is_of_template(tally.group, ask) else "for a pod that differs from the template: "
         if not self._room.survey(ask).slots:
-            return Problem(Reason.NoNodeFits, shortage.never(self._room, ask), "NoNodeFits")
+            return Problem(Reason.NoNodeFits, lead + shortage.never(self._room, ask), "NoNodeFits")
         have, count = tally.placed + tally.fitting, tally.group.count
-        lead = f"room for {have} of {count} pods: " if 0 < have < count else ""
+        lead = f"room for {have} of {count} pods: {lead}" if 0 < have < count else lead
         return Problem(Reason.NoRoom, lead + shortage.not_now(self._room, ask, wanted), "NoRoom")
+
+    def _is_of_template(self, group: Group, ask: Ask) -> bool:
+        """Not so for a pending pod from before an edit, whose figures would otherwise puzzle the reader."""
+        own = scheduler.ask_of(group.shape.spec, self._cluster.settings.ignored_resources)
+        is_alike = (own.need, own.placement.selector) == (ask.need, ask.placement.selector)
+        return group.shape.template is None or is_alike
 
     def _conclude(self, tally: _Tally) -> int | None:
         """What we cannot see may make "fits" wrong; only a node that we cannot read makes "does not fit" wrong."""

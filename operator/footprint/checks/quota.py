@@ -81,10 +81,10 @@ def _unspecified(group: Group, usage: Usage) -> Iterator[Problem]:
             yield Problem(Reason.QuotaNeedsResources, message, "Rejected")
 
 
-def blocked_rollout(view: View, usage: Usage, allowed: int | None = None) -> Problem | None:
+def blocked_rollout(view: View, usage: Usage, allowed: int | None = None) -> list[Problem]:
     """Whether a rolling update would stall. `usage` includes the `allowed` pods, by default all of them."""
-    if view.rollout is None or not usage:
-        return None
+    if view.rollout is None or not usage or not view.groups[0].count:
+        return []
     group = view.groups[0]
     spec, count = group.shape.spec, group.count
     floor = max(count - view.rollout.unavailable, 0)
@@ -97,13 +97,14 @@ def blocked_rollout(view: View, usage: Usage, allowed: int | None = None) -> Pro
     else:  # where old and new are alike, one swap decides them all
         limit = tightest(spec, _with_pods(usage, spec, -max(pods - floor, 0)))
     if limit is None or limit.pods:
-        return None
-    return Problem(
-        Reason.RolloutBlocked,
-        f"a rolling update peaks at {count + view.rollout.surge} pods and may not drop below {floor}, but "
-        f"ResourceQuota {limit.quota.key.name} "
-        f"{'runs out before all are replaced' if old else 'has no room for one more'}: {_describe(limit, spec)}",
-    )
+        return []
+    quota, need = f"ResourceQuota {limit.quota.key.name}", _describe(limit, spec)
+    shortfall = "runs out before all are replaced" if old else "has no room for one more"
+    bounds = f"peaks at {view.rollout.peak(count)} pods and may not drop below {floor}"
+    problems = [Problem(Reason.RolloutBlocked, f"a rolling update {bounds}, but {quota} {shortfall}: {need}")]
+    if view.rollout.under_way and (allowed is None or allowed >= count):  # or else the missing pods say so
+        problems.append(Problem(Reason.QuotaExceeded, f"{quota} stalls its rolling update: {need}", "OverQuota"))
+    return problems
 
 
 def _stall(spec: PodSpec, old: list[PodSpec], new: int, count: int, floor: int, usage: Usage) -> Limit | None:

@@ -1,4 +1,4 @@
-"""Pods written as manifests, and the workloads of apps/v1."""
+"""Pods written as manifests, and the built-in workloads that keep pods running."""
 
 import re
 from collections.abc import Callable
@@ -35,14 +35,17 @@ def _read_replicated(obj: Field) -> Plan:
 
 
 def _read_deployment(obj: Field) -> Plan:
-    plan, strategy = _read_replicated(obj), obj["spec"]["strategy"]
+    strategy, status, paused = obj["spec"]["strategy"], obj["status"], obj["spec"]["paused"].flag()
+    recreates = strategy["type"].text() == "Recreate"
+    plan = replace(_read_replicated(obj), awaits_leavers=recreates, by_children=paused)
     replicas = plan.pod_sets[0].count
-    if strategy["type"].text() == "Recreate" or not replicas:
+    if recreates or not replicas:
         return plan
     surge = divide_up(_hundredths(strategy["rollingUpdate"]["maxSurge"], replicas), 100)
     unavailable = _hundredths(strategy["rollingUpdate"]["maxUnavailable"], replicas) // 100
-    # The new ReplicaSet never outgrows `replicas`, and the controller lets one pod go if both round to zero.
-    return replace(plan, rollout=Rollout(min(surge, replicas), unavailable if surge else max(unavailable, 1)))
+    under_way = not paused and status["updatedReplicas"].count() < status["replicas"].count()
+    # The controller lets one pod go if both round to zero.
+    return replace(plan, rollout=Rollout(surge, unavailable if surge else max(unavailable, 1), under_way=under_way))
 
 
 def _hundredths(allowance: Field, replicas: int) -> int:
@@ -58,19 +61,36 @@ def _read_stateful_set(obj: Field) -> Plan:
     (pod_set,) = _read_replicated(obj).pod_sets
     if obj["spec"]["volumeClaimTemplates"].value:
         pod_set = replace(pod_set, template=with_unmodelled(pod_set.template, "persistent volumes"))
-    return Plan((pod_set,))
+    partition, status = obj["spec"]["updateStrategy"]["rollingUpdate"]["partition"].count(), obj["status"]
+    is_split = partition and status["currentRevision"].text() != status["updateRevision"].text()
+    older = f"its pods below partition {partition} keep an earlier template, which the figures do not follow"
+    return Plan((pod_set,), awaits_leavers=True, incomplete=older if is_split else "")
 
 
 def _read_daemon_set(obj: Field) -> Plan:
     spec = read_template(obj["spec"]["template"])
     added = (*_DAEMON_TOLERATIONS, _HOST_NETWORK_TOLERATION) if spec.host_network else _DAEMON_TOLERATIONS
     spec = replace(spec, placement=replace(spec.placement, tolerations=spec.placement.tolerations + added))
-    return Plan((PodSet(MAIN, obj["status"]["desiredNumberScheduled"].count(1), spec),), on_every_node=True)
+    pod_set, rollout = PodSet(MAIN, obj["status"]["desiredNumberScheduled"].count(1), spec), _daemon_surge(obj)
+    return Plan((pod_set,), on_every_node=True, awaits_leavers=rollout is None, rollout=rollout)
 
 
-def _apps(kind: str, short_name: str, read: Callable[[Field], Plan], *, charged_from_pods: bool = True) -> Kind:
+def _daemon_surge(obj: Field) -> Rollout | None:
+    """With no surge, each pod goes before the next comes."""
+    strategy, status = obj["spec"]["updateStrategy"], obj["status"]
+    surge = strategy["rollingUpdate"]["maxSurge"]
+    if not surge or strategy["type"].text() == "OnDelete" or not _hundredths(surge, 1):
+        return None
+    pods, percent = (0, _hundredths(surge, 1)) if isinstance(surge.value, str) else (surge.count(), 0)
+    under_way = status["updatedNumberScheduled"].count() < status["currentNumberScheduled"].count()
+    return Rollout(pods, 0, percent, under_way)
+
+
+def _builtin(
+    group: str, kind: str, short_name: str, read: Callable[[Field], Plan], *, charged_from_pods: bool = True
+) -> Kind:
     return Kind(
-        group="apps",
+        group=group,
         kind=kind,
         plural=f"{kind.lower()}s",
         short_names=(short_name,),
@@ -80,13 +100,12 @@ def _apps(kind: str, short_name: str, read: Callable[[Field], Plan], *, charged_
     )
 
 
-POD = Kind(
-    group="", kind="Pod", plural="pods", short_names=("po",), builtin=True, read=_read_pod, charged_from_pods=True
-)
+POD = _builtin("", "Pod", "po", _read_pod)
 KINDS = (
     POD,
-    _apps("Deployment", "deploy", _read_deployment),
-    _apps("ReplicaSet", "rs", _read_replicated),
-    _apps("StatefulSet", "sts", _read_stateful_set, charged_from_pods=False),
-    _apps("DaemonSet", "ds", _read_daemon_set),
+    _builtin("apps", "Deployment", "deploy", _read_deployment),
+    _builtin("apps", "ReplicaSet", "rs", _read_replicated),
+    _builtin("apps", "StatefulSet", "sts", _read_stateful_set, charged_from_pods=False),
+    _builtin("apps", "DaemonSet", "ds", _read_daemon_set),
+    _builtin("", "ReplicationController", "rc", _read_replicated),
 )

@@ -23,6 +23,8 @@ def _read_job(obj: Field) -> Plan:
         (PodSet(MAIN, count, read_template(spec["template"])),),
         finished=has_condition(obj, "Complete", "Failed"),
         suspended=spec["suspend"].flag(),
+        draining=not spec["completions"] and obj["status"]["succeeded"].count() > 0,  # its work queue is empty
+        reclaimed=pods_at_once(spec) - count,
     )
 
 
@@ -48,7 +50,7 @@ def _count_indexes(indexes: Field, below: int) -> int:
 def _read_cron_job(obj: Field) -> Plan:
     job_spec = obj["spec"]["jobTemplate"]["spec"]
     pod_set = PodSet(MAIN, pods_at_once(job_spec), read_template(job_spec["template"]))
-    return Plan((pod_set,), suspended=obj["spec"]["suspend"].flag())
+    return Plan((pod_set,), suspended=obj["spec"]["suspend"].flag(), by_children=True)
 
 
 KINDS = (

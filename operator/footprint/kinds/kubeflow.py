@@ -50,7 +50,8 @@ def _read_mpi(obj: Field) -> Plan:
 
 
 def _kind(kind: str, read: Callable[[Field], Plan], version: str = "v1") -> Kind:
-    return Kind(group="kubeflow.org", kind=kind, plural=f"{kind.lower()}s", versions=(version,), read=read)
+    plural = f"{kind.lower()}s"
+    return Kind(group="kubeflow.org", kind=kind, plural=plural, versions=(version,), read=read, pods_run_once=True)
 
 
 KINDS = (

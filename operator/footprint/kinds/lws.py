@@ -18,9 +18,9 @@ def _read(obj: Field) -> Plan:
         raise group["size"].error("must be at least 1, as it counts the leader")
     worker = _template(obj, group["workerTemplate"])
     if not group["leaderTemplate"]:
-        return Plan((PodSet(MAIN, replicas * size, worker),))
-    leader = _template(obj, group["leaderTemplate"])
-    return Plan((PodSet("leader", replicas, leader, _LEADER), PodSet("worker", replicas * (size - 1), worker)))
+        return Plan((PodSet(MAIN, replicas * size, worker),), awaits_leavers=True)
+    leaders = PodSet("leader", replicas, _template(obj, group["leaderTemplate"]), _LEADER)
+    return Plan((leaders, PodSet("worker", replicas * (size - 1), worker)), awaits_leavers=True)
 
 
 def _replicas(obj: Field) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from footprint.model.meta import NO_LABELS, Key, Labels, Object, Record
 from footprint.model.pod import PodGroupRole
 from footprint.model.spec import PodSpec
+from footprint.quantity import divide_up
 
 
 class PodSet(Record, frozen=True):
@@ -22,6 +23,12 @@ class Rollout(Record, frozen=True):
 
     surge: int
     unavailable: int
+    surge_percent: int = 0  # for a DaemonSet, whose count is not yet known
+    under_way: bool = False
+
+    def peak(self, count: int) -> int:
+        """The new pods never outnumber `count`."""
+        return count + min(self.surge + divide_up(self.surge_percent * count, 100), count)
 
 
 class Deferred(Record, frozen=True):
@@ -37,6 +44,10 @@ class Plan(Record, frozen=True):
     finished: bool = False
     suspended: bool = False
     on_every_node: bool = False  # the nodes decide the count; the pod set's own is a fallback
+    awaits_leavers: bool = False  # a terminating pod is replaced only once it is gone, so it holds that pod's place
+    by_children: bool = False  # while there are workloads under it, they decide which pods are made
+    draining: bool = False  # it makes no more pods
+    reclaimed: int = 0  # for a Job: pods that it began with and no longer needs
     rollout: Rollout | None = None
     deferred: Deferred | None = None
     incomplete: str = ""  # why the pod sets may not be the whole story; makes the verdict Unknown

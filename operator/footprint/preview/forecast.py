@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import count, islice
 
 from msgspec.structs import replace
@@ -32,13 +32,18 @@ class Forecast:
         self.reporter = Reporter(cluster)
         self.known: defaultdict[Key, list[Problem]] = defaultdict(list)
         self.arriving: dict[Key, None] = {}
+        self._stalls: dict[Key, list[Problem]] = {}
+        self._grown: set[Key] = set()
         self._serial = count()
 
-    def apply(self, objects: Iterable[Object]) -> None:
-        """Each replaces its namesake. Workloads go last, so that they meet the new rules."""
+    def apply(self, objects: Iterable[Object], restarting: Container[Key] = ()) -> None:
+        """Each replaces its namesake. Workloads go last, so that they meet the new rules.
+
+        Those `restarting` get new pods even if no figure changes, as they do for a new image.
+        """
         for obj in sorted(objects, key=lambda obj: isinstance(obj, Workload)):
             if isinstance(obj, Workload):
-                self._apply_workload(obj)
+                self._apply_workload(obj, restarts=obj.key in restarting)
             else:
                 self.cluster.put(self._counted(obj) if isinstance(obj, Quota) else obj)
 
@@ -54,16 +59,19 @@ class Forecast:
         """Call it once, since what arrives stays."""
         wanted, found = dict.fromkeys(keys), {}
         for key in self.arriving | wanted:
-            if evaluation := self.reporter.workload(key, self.known.get(key, ())):
+            if evaluation := self.reporter.workload(key, self.known.get(key, ()), self._stalls.get(key, ())):
                 found[key] = evaluation.report
                 if key in self.arriving and evaluation.report.status.verdict != "Rejected":
                     self._take_room(key)
         return {key: found[key] for key in wanted if key in found}
 
     def after_restart(self, key: Key) -> Footprint | None:
-        """Were all its pods deleted and made anew. Leaves the cluster as it was."""
+        """Were all its pods deleted and made anew. Leaves the cluster as it was.
+
+        None for one that has just been given pods on paper, which has been judged by them.
+        """
         view, quotas = view_of(self.cluster, key), self.cluster.namespace(key.namespace).quotas
-        if view is None or not view.pods:
+        if view is None or not view.pods or key in self._grown:
             return None
         self._restart(view, view.pods)
         evaluation = Reporter(self.cluster).workload(key)
@@ -71,8 +79,8 @@ class Forecast:
             self.cluster.put(obj)
         return evaluation.report if evaluation else None
 
-    def _apply_workload(self, workload: Workload) -> None:
-        """The pods of its namesake stay only where they are like the new ones."""
+    def _apply_workload(self, workload: Workload, *, restarts: bool) -> None:
+        """The pods of its namesake stay only where they are still wanted, and like the new ones."""
         key = workload.key
         before = view_of(self.cluster, key)
         if isinstance(old := self.cluster.get(key), Pod):
@@ -81,12 +89,30 @@ class Forecast:
         self.arriving[self.cluster.ownership.top(key)] = None
         if before is None or isinstance(old, Pod) or (after := view_of(self.cluster, key)) is None:
             return
-        shapes = {group.name: group.shape.spec for group in after.groups}
-        if outdated := [pod for old in before.groups if shapes.get(old.name) != old.shape.spec for pod in old.pods]:
-            # Only with the old pods in place does it show whether this very rollout can start.
-            usage = quota.allowance(after, self.reporter.ledger(key.namespace).before(key)).usage
-            self.known[key] += filter(None, [quota.blocked_rollout(after, usage)])
+        successors, outdated = {group.name: group for group in after.groups}, list[Pod]()
+        for group in before.groups:
+            new = successors.get(group.name)
+            kept = self._scale_down(group.pods, new.count) if new and new.count < group.count else group.pods
+            if restarts or new is None or new.shape.spec != group.shape.spec:
+                outdated += kept
+        if outdated:
+            self._foresee_stall(workload)
             self._delete(outdated)
+
+    def _scale_down(self, pods: list[Pod], count: int) -> list[Pod]:
+        """Returns those that stay. Controllers first give up the pods that have no node, and then the newest."""
+        ranked = sorted(pods, key=lambda pod: (not pod.node, pod.created, pod.key))
+        if ranked[count:]:
+            self._delete(ranked[count:])
+        return ranked[:count]
+
+    def _foresee_stall(self, workload: Workload) -> None:
+        """Only with the old pods in place does it show whether this very rollout can start."""
+        key = workload.key
+        if (view := view_of(self.cluster, key)) and view.rollout:
+            view.rollout = replace(view.rollout, under_way=not workload.plan.by_children)
+            usage = quota.allowance(view, self.reporter.ledger(key.namespace).before(key)).usage
+            self._stalls[key] = quota.blocked_rollout(view, usage)
 
     def _counted(self, new: Quota) -> Quota:
         """Where there are manifests too, it stays uncounted, so that they are added up against it."""
@@ -127,6 +153,8 @@ class Forecast:
         if view is None or waits or (view.queue and not view.pods):
             return
         allowed = quota.allowance(view, self.reporter.ledger(key.namespace).before(key))
+        if any(allows > group.existing for group, allows in zip(view.groups, allowed.allows, strict=True)):
+            self._grown.add(key)
         for counted in self._counted_quotas(key.namespace):
             self.cluster.put(replace(counted, used=allowed.usage[counted].only(counted.hard.__contains__)))
         for group, allows in zip(view.groups, allowed.allows, strict=True):

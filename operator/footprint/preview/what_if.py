@@ -37,10 +37,10 @@ def changes(present: Forecast, proposed: Forecast, keys: Iterable[Key]) -> list[
         if (either := new or old) is None:
             continue
         new_findings, at_restart = _new_findings(old, new), None
-        restarted = None if key in proposed.arriving else proposed.after_restart(key)
+        restarted = proposed.after_restart(key)
         if restarted and restarted.status.verdict in BLOCKED:
             restarted_today = present.after_restart(key)
-            if restarted_today is None or _standing(restarted_today) != _standing(restarted):
+            if restarted_today is None or _standing(restarted)[1] < _standing(restarted_today)[1]:
                 at_restart = _outcome(restarted)
                 new_findings |= _new_findings(restarted_today, restarted)
         if (

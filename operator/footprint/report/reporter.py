@@ -26,11 +26,11 @@ class Reporter:
         self._ledgers: dict[str, Ledger] = {}
         self._ledgers_revision = -1
 
-    def workload(self, key: Key, known: Sequence[Problem] = ()) -> Evaluation | None:
-        """Also updates the workload's share of its namespace's totals. `known` is what the cluster cannot show."""
+    def workload(self, key: Key, known: Sequence[Problem] = (), stall: Sequence[Problem] = ()) -> Evaluation | None:
+        """Also updates its share of its namespace's totals. The problems given are what the cluster cannot show."""
         if view := view_of(self.cluster, key):
             view.problems += known
-        evaluation = workload.evaluate(self.cluster, view, self.ledger(key.namespace)) if view else None
+        evaluation = workload.evaluate(self.cluster, view, self.ledger(key.namespace), stall) if view else None
         share = _share_of(evaluation) if evaluation else None
         if share != self.shares.get(key):
             self._swap_share(key, share)

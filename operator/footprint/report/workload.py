@@ -1,6 +1,8 @@
 """From a workload, and what is known of the cluster, to its Footprint."""
 
+import dataclasses
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple, get_args
 
 from msgspec.structs import replace
@@ -54,13 +56,18 @@ class _QuotaOutcome(NamedTuple):
     problems: list[Problem]
 
 
-def evaluate(cluster: Cluster, view: View, ledger: quota.Ledger) -> Evaluation:
+def evaluate(cluster: Cluster, view: View, ledger: quota.Ledger, foreseen: Sequence[Problem] = ()) -> Evaluation:
+    """`foreseen` is the stall of a rollout, where the cluster has lost the old pods that showed it."""
     settings, groups = cluster.settings, view.groups
+    judged = dataclasses.replace(view, groups=groups + view.runs) if view.runs else view
     admission = view.problems + [view.about(group, found) for group in groups for found in _admission_problems(group)]
-    within_quota = _check_quota(cluster, view, ledger)
-    placement = fit.check(cluster, view)
+    admission += (
+        judged.about(run, found) for run in view.runs for found in _admission_problems(run) if found.verdict != "Ok"
+    )
+    within_quota = _check_quota(cluster, judged, ledger, foreseen)
+    placement = fit.check(cluster, judged)
     pod_sets = [
-        _pod_set(cluster, view, *parts) for parts in zip(groups, within_quota.allows, placement.placeable, strict=True)
+        _pod_set(cluster, view, *parts) for parts in zip(groups, within_quota.allows, placement.placeable, strict=False)
     ]
     others = [*live.resizes(view.pods, settings, cluster.allocatable), *live.booking_mismatches(view, settings)]
     if any(pod.resize for pod in view.pods):
@@ -119,16 +126,16 @@ def _unsure(problem: Problem) -> Problem:
     return problem if problem.verdict == "Ok" else problem._replace(verdict="Unknown")
 
 
-def _check_quota(cluster: Cluster, view: View, ledger: quota.Ledger) -> _QuotaOutcome:
+def _check_quota(cluster: Cluster, view: View, ledger: quota.Ledger, foreseen: Sequence[Problem]) -> _QuotaOutcome:
     namespace = view.key.namespace
     wants_more = any(group.missing for group in view.groups)
     if ledger.total and (wants_more or view.rollout):
         view.topics |= {quota_usage(namespace), *ledger.topics}
     allowed = quota.allowance(view, ledger.before(view.key))
-    blocked = quota.blocked_rollout(view, ledger.after(allowed), sum(allowed.allows))
+    blocked = foreseen or quota.blocked_rollout(view, ledger.after(allowed), sum(allowed.allows[:1]))
     doubts = cluster.doubts(QUOTA, namespace) if wants_more else []
     allows = [None if doubts and group.missing else n for group, n in zip(view.groups, allowed.allows, strict=True)]
-    return _QuotaOutcome(allows, [*allowed.problems, *doubts, *filter(None, [blocked])])
+    return _QuotaOutcome(allows, [*allowed.problems, *doubts, *blocked])
 
 
 def _pod_set(cluster: Cluster, view: View, group: Group, allows: int | None, placeable: int | None) -> PodSetReport:
@@ -176,7 +183,7 @@ def _live(pods: list[Pod], version: Version) -> Live:
 def _rollout(view: View, blocked: bool) -> RolloutReport | None:
     if view.rollout is None:
         return None
-    peak = view.groups[0].count + view.rollout.surge
+    peak = view.rollout.peak(view.groups[0].count)
     return RolloutReport(peak, (view.groups[0].shape.held.reserved * peak).to_text(), blocked)
 
 

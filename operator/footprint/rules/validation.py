@@ -78,7 +78,8 @@ def _name_fault(name: str) -> str:
     known = name in _STANDARD or is_hugepages(name) or is_extended(name) or "kubernetes.io/" in name
     if valid_form and known:
         return ""
-    close = get_close_matches(name.lower(), [*_STANDARD, "nvidia.com/gpu"], n=1)
+    likely = ["nvidia.com/gpu"] if "gpu" in name.lower() else _STANDARD
+    close = get_close_matches(name.lower(), [*likely], n=1)
     fix = f"did you mean {close[0]}?" if close else "a device is named like nvidia.com/gpu"
     return f"{name} is not a resource; {fix}"
 

@@ -21,7 +21,7 @@ from footprint.model import (
 )
 from footprint.rules import resize, scheduler
 from footprint.rules.admission import Admitter
-from footprint.state import shape
+from footprint.state import filling, shape
 from footprint.state.catalog import LIMIT_RANGE, NAMESPACE, RUNTIME_CLASS
 from footprint.state.changes import NODES
 from footprint.state.cluster import Cluster
@@ -76,18 +76,17 @@ def _declared_groups(cluster: Cluster, view: View, workload: Workload) -> list[G
     if plan.incomplete:
         view.problems.append(Problem(Reason.IncompleteData, plan.incomplete, "Unknown"))
     groups = [_declared_group(cluster, view, pod_set, kind) for pod_set in plan.pod_sets]
-    by_specificity = sorted(zip(plan.pod_sets, groups, strict=True), key=lambda pair: -len(pair[0].selector))
-    launched = set()  # what the pods of a built-in kind go on to create is not of its template
-    for obj in cluster.ownership.descendants(workload.key):
-        if kind.builtin and obj.owner and (obj.owner.key.kind == POD.kind or obj.owner.key in launched):
-            launched.add(obj.key)
-        elif isinstance(obj, Pod) and not (obj.finished or obj.terminating):
-            for pod_set, group in by_specificity:
-                if obj.labels.include(pod_set.selector):
-                    group.pods.append(obj)
-                    break
+    filling.fill(cluster, workload, plan, groups)
     if plan.on_every_node:
         _spread_over_nodes(cluster, view, workload, groups[0])
+    if plan.by_children and workload.uid:
+        runs = {
+            child.key: run
+            for child in cluster.ownership.children(workload.key)
+            if isinstance(child, Workload) and _is_active(child) and not child.plan.by_children
+            for run in _declared_groups(cluster, view, child)
+        }
+        view.runs += filling.follow(groups[0], runs)
     return groups
 
 

@@ -16,24 +16,31 @@ class Group:
     name: str
     count: int
     shape: Shape
-    pods: list[Pod] = field(default_factory=list)  # neither finished nor terminating
+    pods: list[Pod] = field(default_factory=list)  # not finished, nor terminating unless they hold a place
     empty_nodes: list[str] | None = None  # for a DaemonSet: the nodes that still lack its pod
     doubted: bool = False  # what admission depends on is not all known
+    spared: int = 0  # of `count`, pods that the controller has no need to make
 
     @property
     def missing(self) -> int:
         """Pods that the API server has yet to accept."""
-        return max(self.count - len(self.pods), 0) if self.empty_nodes is None else len(self.empty_nodes)
+        if self.empty_nodes is not None:
+            return len(self.empty_nodes)
+        return max(self.count - self.spared - len(self.pods), 0)
 
     @property
     def existing(self) -> int:
         return self.count - self.missing
+
+    def spare(self, pods: int) -> None:
+        self.spared += min(pods, self.missing)
 
 
 @dataclass(slots=True)
 class View:
     subject: Owner
     groups: list[Group] = field(default_factory=list)
+    runs: list[Group] = field(default_factory=list)  # what its children lack: judged, but in no figure
     pods: list[Pod] = field(default_factory=list)  # all that have not finished
     bookings: list[Booking] = field(default_factory=list)
     queue: str = ""

@@ -160,6 +160,18 @@ def test_a_proposed_workload_is_judged_by_its_new_pods(tmp_path):
         assert changes["db"]["after"]["verdict"] == verdict
 
 
+def test_what_if_does_not_warn_of_an_improvement(tmp_path):
+    present = [b.node("a"), b.quota(hard={"requests.cpu": 1}), *deployed("db", "a", "a", "a", requests={"cpu": 1})]
+    assert what_if(tmp_path, present, b.quota(hard={"requests.cpu": 2})) == (0, {})
+
+
+def test_a_node_with_no_status_amends_the_live_one(tmp_path):
+    present = [b.node("a", labels={"zone": "east"}), b.job("work", nodeSelector={"zone": "east"})]
+    assert what_if(tmp_path, present, b.manifest("v1", "Node", "a", labels={"pool": "new"})) == (0, {})
+    _, changes = what_if(tmp_path, present, b.manifest("v1", "Node", "a", spec={"unschedulable": True}))
+    assert "cordoned" in changes["work"]["after"]["message"]
+
+
 def resized(tmp_path, *flags, **fields):
     pod = running(b.pod("app", b.container(requests={"cpu": 1, "memory": "1Gi"}, **fields)))
     path = saved(tmp_path, b.node("a", cpu=4), pod, running(b.pod("neighbour", requests={"cpu": 2})))

@@ -48,8 +48,8 @@ def command(
     """List the workloads whose figures or verdicts would change, first those that could not restart.
 
     Propose LimitRanges, ResourceQuotas, RuntimeClasses, workloads and Nodes with -f; each replaces its namesake. It
-    looks in the namespaces of what is proposed, or in all of them for nodes and classes. Only findings that are new
-    count for --fail-on.
+    looks in the namespaces of what is proposed, or, whatever -n says, in all of them for nodes and classes. Only
+    findings that are new count for --fail-on.
 
     \b
       kubectl footprint what-if -f limitrange.yaml
@@ -66,14 +66,16 @@ def command(
     elif not namespaces:
         raise Failure("nothing in the proposal bears on any footprint")
     if scene.request.is_live:
-        scene.read_cluster(namespaces)
+        scene.read_cluster(namespaces, in_full=proposed)
     else:
-        scene.put(manifest.record for manifest in scene.read_files(scene.request.files).values())
+        present = scene.read_files(scene.request.files)
+        scene.put(manifest.record for manifest in present.values())
+        scene.namesakes = {key: manifest.field for key, manifest in present.items() if key in proposed}
 
     future = Forecast(scene.cluster.copy())
     for name in _nodes(scene, removed):
         future.remove_node(name)
-    future.apply(map(scene.as_applied, proposed.values()))
+    future.apply(map(scene.as_applied, proposed.values()), scene.restarting(proposed))
     found = changes(scene.forecast, future, _in_question(scene, future, namespaces))
     found = [replace(change, new_findings=findings.without(change.new_findings, ignore)) for change in found]
     if output in formats.DATA:
@@ -171,7 +173,8 @@ def _why(change: Change) -> str:
         return "nothing makes its pods again"
     notable = next((finding.message for finding in change.new_findings if finding.severity != "info"), "")
     if after.message or notable or before is None:
-        return after.message or notable
+        is_old_news = before is not None and before.message == after.message
+        return notable if notable and (is_old_news or not after.message) else after.message
     # What the columns do not show.
     sides = {"reserved": (before.reserved, after.reserved), "limit": (before.limits, after.limits)}
     sides |= {"for Kueue": (before.requests, after.requests)} if before.reserved == after.reserved else {}
