@@ -115,6 +115,9 @@ def _held_under(booking: Booking, name: str, view: View, pods: dict[Key, Pod], s
     """The distinct holdings of the pods behind one booked pod set: those that exist, or else the next."""
     if booking.owner and booking.owner.key in pods:
         return {resize.held(pods[booking.owner.key], settings.version).reserved}
+    if booking.owner and booking.owner.key != view.key and booking.owner.key.kind == "Job":  # one run of several
+        own = (pod for pod in view.pods if pod.owner and pod.owner.key == booking.owner.key)
+        return {resize.held(pod, settings.version).reserved for pod in own}
     groups = [group for group in view.groups if group.name == name] or (view.groups if len(view.groups) == 1 else [])
     live = {resize.held(pod, settings.version).reserved for group in groups for pod in group.pods}
     return live or {group.shape.held.reserved for group in groups}

@@ -88,10 +88,13 @@ def blocked_rollout(view: View, usage: Usage, allowed: int | None = None) -> lis
     group = view.groups[0]
     spec, count = group.shape.spec, group.count
     floor = max(count - view.rollout.unavailable, 0)
-    pods = max(len(group.pods), count if allowed is None else allowed)
-    for leaving, times in Counter(pod.spec for pod in view.pods if pod.terminating).items():
+    staying = [pod.spec for pod in group.pods if not pod.terminating]
+    pods = len(staying) + (count if allowed is None else allowed) - group.existing
+    for leaving, times in Counter(
+        pod.spec for pod in view.pods if pod.terminating and not view.rollout.overdue
+    ).items():
         usage = _with_pods(usage, leaving, -times)
-    old = [pod.spec for pod in group.pods if rules.usage(pod.spec) != rules.usage(spec)]
+    old = [each for each in staying if rules.usage(each) != rules.usage(spec)]
     if old:
         limit = _stall(spec, old, pods - len(old), count, floor, usage)
     else:  # where old and new are alike, one swap decides them all

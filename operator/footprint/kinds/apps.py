@@ -20,6 +20,7 @@ _DAEMON_TOLERATIONS = tuple(
     )
     for name in names
 )
+_ADVANCING = ("NewReplicaSetCreated", "FoundNewReplicaSet", "ReplicaSetUpdated")
 _HOST_NETWORK_TOLERATION = Toleration("node.kubernetes.io/network-unavailable", "Exists", effect="NoSchedule")
 
 
@@ -37,7 +38,8 @@ def _read_replicated(obj: Field) -> Plan:
 def _read_deployment(obj: Field) -> Plan:
     strategy, status, paused = obj["spec"]["strategy"], obj["status"], obj["spec"]["paused"].flag()
     recreates = strategy["type"].text() == "Recreate"
-    plan = replace(_read_replicated(obj), awaits_leavers=recreates, by_children=paused)
+    progress = next((item["reason"].value for item in status["conditions"] if item["type"].value == "Progressing"), "")
+    plan = replace(_read_replicated(obj), awaits_leavers=recreates or progress in _ADVANCING, by_children=paused)
     replicas = plan.pod_sets[0].count
     if recreates or not replicas:
         return plan
@@ -45,7 +47,9 @@ def _read_deployment(obj: Field) -> Plan:
     unavailable = _hundredths(strategy["rollingUpdate"]["maxUnavailable"], replicas) // 100
     under_way = not paused and status["updatedReplicas"].count() < status["replicas"].count()
     # The controller lets one pod go if both round to zero.
-    return replace(plan, rollout=Rollout(surge, unavailable if surge else max(unavailable, 1), under_way=under_way))
+    unavailable = unavailable if surge else max(unavailable, 1)
+    overdue = progress == "ProgressDeadlineExceeded"
+    return replace(plan, rollout=Rollout(surge, unavailable, under_way=under_way, overdue=overdue))
 
 
 def _hundredths(allowance: Field, replicas: int) -> int:

@@ -19,11 +19,13 @@ def _read_job(obj: Field) -> Plan:
     if parallelism > 1:  # Kueue never reclaims the pod of a serial Job
         completions = spec["completions"].count(parallelism)
         count = min(count, max(completions - _ended(obj, completions), 0))
+    has_run_dry = not spec["completions"] and obj["status"]["succeeded"].count() > 0
     return Plan(
         (PodSet(MAIN, count, read_template(spec["template"])),),
         finished=has_condition(obj, "Complete", "Failed"),
         suspended=spec["suspend"].flag(),
-        draining=not spec["completions"] and obj["status"]["succeeded"].count() > 0,  # its work queue is empty
+        awaits_leavers=spec["suspend"].flag() or spec["podReplacementPolicy"].value == "Failed",
+        draining=has_run_dry or has_condition(obj, "SuccessCriteriaMet", "FailureTarget"),
         reclaimed=pods_at_once(spec) - count,
     )
 

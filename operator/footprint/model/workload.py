@@ -25,6 +25,7 @@ class Rollout(Record, frozen=True):
     unavailable: int
     surge_percent: int = 0  # for a DaemonSet, whose count is not yet known
     under_way: bool = False
+    overdue: bool = False  # past its deadline, so pods that are still terminating will free nothing
 
     def peak(self, count: int) -> int:
         """The new pods never outnumber `count`."""
@@ -44,7 +45,7 @@ class Plan(Record, frozen=True):
     finished: bool = False
     suspended: bool = False
     on_every_node: bool = False  # the nodes decide the count; the pod set's own is a fallback
-    awaits_leavers: bool = False  # a terminating pod is replaced only once it is gone, so it holds that pod's place
+    awaits_leavers: bool = False  # a terminating pod holds the place of its replacement
     by_children: bool = False  # while there are workloads under it, they decide which pods are made
     draining: bool = False  # it makes no more pods
     reclaimed: int = 0  # for a Job: pods that it began with and no longer needs
@@ -56,4 +57,5 @@ class Plan(Record, frozen=True):
 class Workload(Object, frozen=True, kw_only=True):
     plan: Plan
     queue: str = ""
+    remote: bool = False  # its pods are made on another cluster
     role: PodGroupRole | None = None  # for the manifest of a Pod

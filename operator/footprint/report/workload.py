@@ -147,8 +147,8 @@ def _pod_set(cluster: Cluster, view: View, group: Group, allows: int | None, pla
         count=group.count,
         admitted=None if group.doubted else base.admitted,
         qos_class=stored_class or base.qos_class,
-        quota_allows=allows,
-        placeable=placeable,
+        quota_allows=None if group.remote else allows,
+        placeable=None if group.remote else placeable,
         downward=downward.of_group(cluster, view, group),
     )
 

@@ -28,6 +28,8 @@ PRIORITY_CLASS = ApiResource(
 )
 BOOKING = ApiResource(group="kueue.x-k8s.io", kind="Workload", plural="workloads", versions=("v1beta2", "v1beta1"))
 
+_MULTIKUEUE = "kueue.x-k8s.io/multikueue"
+
 _Reader = Callable[[Field, Meta], Object]
 _CONTEXT: tuple[tuple[ApiResource, _Reader], ...] = (
     (NODE, context.read_node),
@@ -78,7 +80,14 @@ class Catalog:
                 meta["owner"] = Owner(pod_group_key(meta["key"].namespace, name), "v1")
             if is_stored(obj):
                 return read_pod(obj, meta, role)
-        return Workload(**meta, plan=kind.read(obj), queue=obj["metadata"]["labels"][QUEUE_LABEL].text(), role=role)
+        plan, queue = kind.read(obj), obj["metadata"]["labels"][QUEUE_LABEL].text()
+        return Workload(**meta, plan=plan, queue=queue, remote=_is_remote(obj), role=role)
+
+
+def _is_remote(obj: Field) -> bool:
+    with suppress(InputError):  # a kind from the config file may have any shape
+        return _MULTIKUEUE in (obj["spec"]["managedBy"].value, obj["spec"]["runPolicy"]["managedBy"].value)
+    return False
 
 
 def _unreadable(obj: Field, meta: Meta, error: InputError) -> Unreadable:

@@ -77,6 +77,12 @@ def _declared_groups(cluster: Cluster, view: View, workload: Workload) -> list[G
         view.problems.append(Problem(Reason.IncompleteData, plan.incomplete, "Unknown"))
     groups = [_declared_group(cluster, view, pod_set, kind) for pod_set in plan.pod_sets]
     filling.fill(cluster, workload, plan, groups)
+    if workload.remote:
+        message = "MultiKueue runs it on another cluster, whose rules and room are not seen"
+        view.problems.append(Problem(Reason.IncompleteData, message, "Unknown"))
+        for group in groups:
+            group.spare(group.count)
+            group.doubted = group.remote = True
     if plan.on_every_node:
         _spread_over_nodes(cluster, view, workload, groups[0])
     if plan.by_children and workload.uid:
@@ -180,7 +186,9 @@ def _single_pod(cluster: Cluster, view: View, pod: Pod | Workload) -> Group:
 
 
 def _missing_from_group(members: list[Object]) -> list[Problem]:
-    sizes = [obj.role.group_size for obj in members if isinstance(obj, Pod | Workload) and obj.role]
+    """A pod that has failed leaves a place, which Kueue holds for its replacement."""
+    unfailed = (obj for obj in members if not (isinstance(obj, Pod) and obj.finished and not obj.succeeded))
+    sizes = [obj.role.group_size for obj in unfailed if isinstance(obj, Pod | Workload) and obj.role]
     if len(sizes) >= max(sizes, default=0):
         return []
     message = f"only {len(sizes)} of the group's {max(sizes)} pods exist, and the figures leave out the rest"

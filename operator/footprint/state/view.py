@@ -19,6 +19,7 @@ class Group:
     pods: list[Pod] = field(default_factory=list)  # not finished, nor terminating unless they hold a place
     empty_nodes: list[str] | None = None  # for a DaemonSet: the nodes that still lack its pod
     doubted: bool = False  # what admission depends on is not all known
+    remote: bool = False  # its pods are made on another cluster
     spared: int = 0  # of `count`, pods that the controller has no need to make
 
     @property
