@@ -183,3 +183,71 @@ def test_a_finished_job_starts_over_only_as_a_helm_hook(ns, tmp_path):
 
     ns.apply(job, web)
     eventually(lambda: [pod["metadata"]["labels"].get("app") for pod in running(ns)], ["web"])
+
+
+def test_a_rollback_finds_its_pods_still_there(ns, tmp_path):
+    old = b.deployment("work", b.container(env=[{"name": "MODEL", "value": "1.1"}], **ONE))
+    new = b.deployment("work", b.container(env=[{"name": "MODEL", "value": "1.10"}], **ONE))
+    start(ns, old, quota=1, pods=1)
+    assert if_applied(ns, tmp_path, new) == {"work": "OverQuota"}
+    ns.apply(new)
+    eventually(lambda: is_refused(ns))
+
+    assert if_applied(ns, tmp_path, old) == {"work": "Ok"}
+
+    ns.apply(old)
+    assert "successfully rolled out" in ns.kubectl("rollout", "status", "deployment/work", "--timeout=60s")
+
+
+def test_what_others_have_added_is_no_change(ns, tmp_path):
+    main = b.container(env=[{"name": "A", "value": "a"}], imagePullPolicy="", **ONE)
+    path = saved(
+        tmp_path, b.deployment("work", main), b.pod("bare", tolerations=[{"key": "team", "operator": "Exists"}], **ONE)
+    )
+    start(ns, quota=3, pods=0)
+    ns.kubectl("apply", "-f", path)
+    ns.kubectl("set", "env", "deployment/work", "B=b")
+    ns.kubectl("rollout", "status", "deployment/work", "--timeout=60s")
+    wait_for(ns, 2)
+    ns.apply(b.quota(hard={"cpu": 1}))
+    revisions = len(ns.list("ReplicaSet"))
+
+    assert verdicts(ns, "--cluster", "-f", path) == {"work": "Ok", "bare": "Ok"}
+
+    ns.kubectl("apply", "-f", path)
+    consistently(lambda: len(ns.list("ReplicaSet")), revisions, duration=1)
+
+
+@pytest.mark.parametrize(
+    ("build", "spec"),
+    [
+        (b.replica_set, {}),
+        (b.deployment, {"paused": True}),
+        (b.stateful_set, {"updateStrategy": {"type": "OnDelete"}}),
+        (b.stateful_set, {"updateStrategy": {"rollingUpdate": {"partition": 1}}}),
+    ],
+)
+def test_a_smaller_template_frees_nothing_where_the_pods_stay(ns, tmp_path, build, spec):
+    start(ns, build("work", spec={} if "paused" in spec else spec, **ONE), quota=1, pods=1)
+    release = build("work", requests={"cpu": "100m"}, spec=spec), b.replica_set("extra", requests={"cpu": "500m"})
+
+    assert if_applied(ns, tmp_path, *release)["extra"] == "OverQuota"
+
+    ns.apply(*release)
+    eventually(lambda: is_refused(ns))
+    consistently(lambda: [pod["metadata"]["labels"]["app"] for pod in ns.list("Pod")], ["work"], duration=1)
+
+
+@pytest.mark.parametrize(("labels", "verdict"), [({}, "Ok"), ({"kueue.x-k8s.io/queue-name": "team"}, "OverQuota")])
+def test_suspending_a_job_frees_its_room_unless_kueue_admitted_it(ns, tmp_path, labels, verdict):
+    job = b.job("work", spec={"suspend": True}, **ONE)
+    job["metadata"]["labels"] = labels
+    start(ns, job, quota=1, pods=0)
+    flavor = {"template": {"spec": {"nodeSelector": {"kubernetes.io/os": "linux"}}}}
+    ns.patch("Job", "work", {"spec": {"suspend": False} | flavor})
+    wait_for(ns, 1)
+    assert if_applied(ns, tmp_path, job, b.replica_set("extra", **ONE))["extra"] == verdict
+
+    ns.patch("Job", "work", {"spec": {"suspend": not labels}})  # no Kueue runs here to admit it again
+    ns.apply(b.replica_set("extra", **ONE))
+    eventually(lambda: is_refused(ns) if labels else ns.list("Pod", labels="app=extra"))

@@ -40,6 +40,7 @@ def _kueue_mismatch(shape: Shape) -> Iterator[Problem]:
         charged, held = estimate.get(name, 0), reserved.get(name, 0)
         if charged != held:
             message = f"Kueue charges {show(name, charged)} {name} for a pod that reserves {show(name, held)}"
+            message += ", before its own transformations" * (shape.charge.get(name, 0) != charged)
             yield Problem(Reason.KueueMismatch, message + _mismatch_cause(shape, name))
 
 

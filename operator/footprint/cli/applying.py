@@ -1,31 +1,102 @@
 """What applying a manifest does to its live namesake, beyond replacing what it names."""
 
-from contextlib import suppress
+from collections.abc import Callable, Container
 from typing import Any
 
-from footprint import quantity
+from msgspec.structs import replace
+
+from footprint.cli import terminal
+from footprint.cli.errors import Failure
+from footprint.cli.likeness import has_same_pods
+from footprint.cli.manifests import Manifest
 from footprint.manifest.field import Field
-from footprint.model import Key
-from footprint.state.catalog import NODE
+from footprint.model import Key, Node, Object, Pod, Workload
+from footprint.preview.forecast import Proposal, ordinal
+from footprint.state.cluster import Cluster
 
 _ROLLING = {("apps", kind) for kind in ("Deployment", "StatefulSet", "DaemonSet")}
+_FOR_NEW_PODS_ONLY = {("apps", "ReplicaSet"), ("", "ReplicationController")}
+_JOB = ("batch", "Job")
 
 
-def merged(key: Key, manifest: Field, live: Field) -> dict[str, Any]:
-    obj = manifest.mapping()
-    if key[:2] == NODE.id:
-        return obj if manifest["status"]["allocatable"] else _patched_node(manifest, live)
-    # No `replicas` leaves the live count alone, as it must under an autoscaler.
-    if key.group == "apps" and not manifest["spec"]["replicas"]:
-        obj = obj | {"spec": manifest["spec"].mapping() | {"replicas": live["spec"]["replicas"].value}}
-    # The same Job does not start over, unless Helm deletes it first.
-    is_hook = manifest["metadata"]["annotations"]["helm.sh/hook"]
-    return obj | {"status": live["status"].value} if _has_same_pods(manifest, live) and not is_hook else obj
+class Namesakes:
+    """The live objects that manifests will replace, and their ReplicaSets, in full."""
+
+    def __init__(self, cluster: Cluster, wanted: Container[Key]) -> None:
+        self._cluster, self._wanted = cluster, wanted
+        self._documents: dict[Key, Field] = {}
+
+    def offer(self, record: Object, document: Field) -> None:
+        is_revision = record.key.kind == "ReplicaSet" and record.owner and record.owner.key in self._wanted
+        if record.key in self._wanted or is_revision:
+            self._documents[record.key] = document
+
+    def proposal(self, manifest: Manifest) -> Proposal:
+        record, live = manifest.record, self._cluster.get(manifest.record.key)
+        if isinstance(record, Node) and not manifest.field["status"]["allocatable"]:
+            if not isinstance(live, Node):
+                raise Failure(f"{manifest.place()}: no node is known as {record.key.name}, and it has no allocatable")
+            return Proposal(self._read(record.key, _patched_node(manifest.field, self._documents[record.key])))
+        if isinstance(record, Workload) and isinstance(live, Pod):
+            is_same = has_same_pods(manifest.field, self._documents[record.key], amended=True)
+            return Proposal(live if is_same else record)
+        if isinstance(record, Workload) and isinstance(live, Workload):
+            return self._update(manifest, live)
+        return Proposal(record)
+
+    def _update(self, manifest: Manifest, live: Workload) -> Proposal:
+        key, new, old = live.key, manifest.field, self._documents[live.key]
+        is_same = has_same_pods(new, old, amended=_is_amended_by_kueue(live))
+        if new["metadata"]["annotations"]["helm.sh/hook"]:  # Helm deletes it first
+            return Proposal(manifest.record, restarts=True)
+        if key[:2] == _JOB and not is_same:
+            terminal.note(
+                f"{manifest.place()}: a Job's template cannot be changed, so it is judged as if deleted first"
+            )
+            return Proposal(manifest.record, restarts=True)
+        record = self._read(key, _merged(new, old, live, is_same=is_same))
+        if not isinstance(record, Workload):
+            return Proposal(record)
+        if record.plan == live.plan:
+            record = replace(record, uid=live.uid)
+        stops = record.plan.suspended and not live.plan.suspended
+        restarts = stops or (key[:2] in _ROLLING and not is_same)
+        return Proposal(record, restarts, self._left_alone(record, new, is_same=is_same))
+
+    def _left_alone(self, workload: Workload, manifest: Field, *, is_same: bool) -> Callable[[Pod], bool]:
+        key = workload.key
+        strategy = manifest["spec"]["updateStrategy"] if key.kind in ("StatefulSet", "DaemonSet") else Field(None)
+        if workload.plan.by_children or key[:2] in _FOR_NEW_PODS_ONLY or strategy["type"].value == "OnDelete":
+            return lambda _: True
+        if partition := strategy["rollingUpdate"]["partition"].count():
+            return lambda pod: ordinal(pod) < partition
+        # A rollback finds some of its pods still there.
+        revisions = (child.key for child in self._cluster.ownership.children(key) if child.key in self._documents)
+        current = {other for other in revisions if not is_same and has_same_pods(manifest, self._documents[other])}
+        return lambda pod: pod.owner is not None and pod.owner.key in current
+
+    def _read(self, key: Key, data: dict[str, Any]) -> Object:
+        return self._cluster.catalog.read(data, key)
 
 
-def restarts(key: Key, manifest: Field, live: Field) -> bool:
-    on_its_own = manifest["spec"]["updateStrategy"].value != {"type": "OnDelete"}
-    return key[:2] in _ROLLING and on_its_own and not _has_same_pods(manifest, live)
+def _merged(manifest: Field, stored: Field, live: Workload, *, is_same: bool) -> dict[str, Any]:
+    spec, stored_spec = manifest["spec"].mapping(), stored["spec"].mapping()
+    if not manifest["spec"]["replicas"]:  # the live count stays, as it must under an autoscaler
+        spec = spec | {"replicas": stored_spec.get("replicas")}
+    if not is_same:
+        return manifest.mapping() | {"spec": spec}
+    if _is_amended_by_kueue(live):
+        spec = (
+            spec | {name: stored_spec.get(name) for name in ("template", "suspend")}
+            if "template" in spec
+            else stored_spec
+        )
+    return manifest.mapping() | {"spec": spec, "status": stored["status"].value}
+
+
+def _is_amended_by_kueue(live: Workload) -> bool:
+    """It unsuspends a job, and adds the node selectors and tolerations of its flavors."""
+    return bool(live.queue) and live.key.group != "apps" and not live.plan.by_children
 
 
 def _patched_node(manifest: Field, live: Field) -> dict[str, Any]:
@@ -36,25 +107,3 @@ def _patched_node(manifest: Field, live: Field) -> dict[str, Any]:
         "spec": live["spec"].mapping() | manifest["spec"].mapping(),
         "status": live["status"].value,
     }
-
-
-def _has_same_pods(manifest: Field, live: Field) -> bool:
-    new, old = manifest["spec"], live["spec"]
-    return (
-        _is_within(new["template"].value, old["template"].value)
-        if new["template"]
-        else _is_within(new.value, old.value)
-    )
-
-
-def _is_within(written: Any, stored: Any) -> bool:
-    """The API server adds defaults, drops empty values and rewrites quantities. Kueue unsuspends what it admits."""
-    if isinstance(written, dict):
-        known = stored if isinstance(stored, dict) else {}
-        return all(_is_within(value, known.get(name)) for name, value in written.items() if name != "suspend")
-    if isinstance(written, list):
-        items = stored if isinstance(stored, list) else []
-        return len(written) == len(items) and all(map(_is_within, written, items))
-    with suppress(ValueError):
-        return quantity.parse(str(written)) == quantity.parse(str(stored))
-    return written is None or written == stored or not (written or stored)

@@ -1,21 +1,21 @@
 """Everything that a command has read, from files, a cluster or both."""
 
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import click
-from msgspec.structs import replace
 
 from footprint.api.workload import Footprint
-from footprint.cli import applying, selectors, terminal
+from footprint.cli import selectors, terminal
+from footprint.cli.applying import Namesakes
 from footprint.cli.errors import UNUSABLE, Failure
 from footprint.cli.files.reading import read_all, read_one
 from footprint.cli.manifests import Manifest, read_manifests
 from footprint.cli.options import Request
 from footprint.manifest.field import Field, InputError
-from footprint.model import Key, Node, Object, Unreadable, Workload
+from footprint.model import Key, Object, Unreadable, Workload
 from footprint.preview.forecast import Forecast
 from footprint.settings import OLDEST_KNOWN, Settings, parse_version
 from footprint.settings.documents import read_settings
@@ -33,7 +33,6 @@ class Scene:
         self.cluster = Cluster(_settings(request))
         self.forecast = Forecast(self.cluster)
         self.manifests: dict[Key, Manifest] = {}
-        self.namesakes: dict[Key, Field] = {}  # of the objects that are to be applied, in full
         self._labelled: set[Key] = set()
         self._faults: list[str] = []
 
@@ -46,10 +45,12 @@ class Scene:
             scene.put(manifest.record for manifest in scene.manifests.values())
             return scene
         in_files = sorted({key.namespace for key in scene.manifests} - {""})
-        scene.read_cluster(EVERYWHERE if request.all_namespaces else in_files or [scene.namespace], scene.manifests)
-        records = [scene.as_applied(manifest) for manifest in scene.manifests.values()]
-        admitted = scene._dry_run(records)  # now, while our rules are the ones that the API server goes by
-        scene.forecast.apply(records, scene.restarting(scene.manifests))
+        namesakes = Namesakes(scene.cluster, scene.manifests)
+        scene.read_cluster(EVERYWHERE if request.all_namespaces else in_files or [scene.namespace], namesakes)
+        proposals = list(map(namesakes.proposal, scene.manifests.values()))
+        # Now, while our rules are the ones that the API server goes by.
+        admitted = scene._dry_run(proposal.record for proposal in proposals)
+        scene.forecast.apply(proposals)
         scene.put(admitted)
         return scene
 
@@ -75,7 +76,7 @@ class Scene:
                 self._faults.append(f"{manifest.place()}: {key.kind} {key.name}: {manifest.record.message}")
         return manifests
 
-    def read_cluster(self, namespaces: Sequence[str], in_full: Container[Key] = ()) -> None:
+    def read_cluster(self, namespaces: Sequence[str], namesakes: Namesakes | None = None) -> None:
         from footprint.cli.live.listing import Listing, server_version
 
         terminal.progress("Connecting")
@@ -87,34 +88,14 @@ class Scene:
         catalog = self.cluster.catalog
         for resource, item in Listing(self.api, self.cluster).read(namespaces):
             key = catalog.key_of(Field(item), resource)
-            self.cluster.put(catalog.read(item, key))
+            self.cluster.put(record := catalog.read(item, key))
             self._note_labels(key, Field(item))
-            if key in in_full:
-                self.namesakes[key] = Field(item)
+            if namesakes:
+                namesakes.offer(record, Field(item))
 
     def put(self, records: Iterable[Object]) -> None:
         for record in records:
             self.cluster.put(record)
-
-    def as_applied(self, manifest: Manifest) -> Object:
-        key = manifest.record.key
-        if not self._has_readable_namesake(manifest):
-            return manifest.record
-        record = self.cluster.catalog.read(applying.merged(key, manifest.field, self.namesakes[key]), key)
-        live = self.cluster.get(key)
-        is_same = isinstance(record, Workload) and isinstance(live, Workload) and record.plan == live.plan
-        return replace(record, uid=live.uid) if live and is_same else record
-
-    def restarting(self, manifests: Mapping[Key, Manifest]) -> set[Key]:
-        return {
-            key
-            for key, manifest in manifests.items()
-            if self._has_readable_namesake(manifest) and applying.restarts(key, manifest.field, self.namesakes[key])
-        }
-
-    def _has_readable_namesake(self, manifest: Manifest) -> bool:
-        records = manifest.record, self.cluster.get(manifest.record.key)
-        return manifest.record.key in self.namesakes and all(isinstance(each, Workload | Node) for each in records)
 
     def document(self, key: Key) -> Field:
         """An object in full, which its record is not."""

@@ -2,8 +2,9 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import count, islice
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -24,6 +25,18 @@ from footprint.state.view import Group, View
 _FORGOTTEN = Placement(tolerations=(Toleration(operator="Exists"),), unmodelled=("where a running pod may go next",))
 
 
+class Proposal(NamedTuple):
+    record: Object
+    restarts: bool = False  # its pods go even if no figure changes, as they do for a new image
+    leaves_alone: Callable[[Pod], bool] = lambda _: False  # the pods that a new template does not replace
+
+
+def ordinal(pod: Pod) -> int:
+    """Of a StatefulSet's pod."""
+    suffix = pod.key.name.rpartition("-")[2]
+    return int(suffix) if suffix.isdecimal() else 0
+
+
 class Forecast:
     """Workloads that a change adds, alters or displaces arrive in turn, and each takes its room from the next."""
 
@@ -36,14 +49,11 @@ class Forecast:
         self._grown: set[Key] = set()
         self._serial = count()
 
-    def apply(self, objects: Iterable[Object], restarting: Container[Key] = ()) -> None:
-        """Each replaces its namesake. Workloads go last, so that they meet the new rules.
-
-        Those `restarting` get new pods even if no figure changes, as they do for a new image.
-        """
-        for obj in sorted(objects, key=lambda obj: isinstance(obj, Workload)):
-            if isinstance(obj, Workload):
-                self._apply_workload(obj, restarts=obj.key in restarting)
+    def apply(self, proposals: Iterable[Proposal]) -> None:
+        """Each replaces its namesake. Workloads go last, so that they meet the new rules."""
+        for proposal in sorted(proposals, key=lambda proposal: isinstance(proposal.record, Workload)):
+            if isinstance(obj := proposal.record, Workload):
+                self._apply_workload(obj, proposal)
             else:
                 self.cluster.put(self._counted(obj) if isinstance(obj, Quota) else obj)
 
@@ -79,7 +89,7 @@ class Forecast:
             self.cluster.put(obj)
         return evaluation.report if evaluation else None
 
-    def _apply_workload(self, workload: Workload, *, restarts: bool) -> None:
+    def _apply_workload(self, workload: Workload, proposal: Proposal) -> None:
         """The pods of its namesake stay only where they are still wanted, and like the new ones."""
         key = workload.key
         before = view_of(self.cluster, key)
@@ -92,16 +102,20 @@ class Forecast:
         successors, outdated = {group.name: group for group in after.groups}, list[Pod]()
         for group in before.groups:
             new = successors.get(group.name)
-            kept = self._scale_down(group.pods, new.count) if new and new.count < group.count else group.pods
-            if restarts or new is None or new.shape.spec != group.shape.spec:
-                outdated += kept
+            kept = self._scale_down(key, group.pods, new.count) if new and new.count < group.count else group.pods
+            if proposal.restarts or new is None or new.shape.spec != group.shape.spec:
+                outdated += (pod for pod in kept if not proposal.leaves_alone(pod))
         if outdated:
             self._foresee_stall(workload)
             self._delete(outdated)
 
-    def _scale_down(self, pods: list[Pod], count: int) -> list[Pod]:
-        """Returns those that stay. Controllers first give up the pods that have no node, and then the newest."""
+    def _scale_down(self, key: Key, pods: list[Pod], count: int) -> list[Pod]:
+        """Returns those that stay. Most controllers first give up the pods that have no node, and then the newest."""
+        if key.kind == "CronJob":  # its Jobs keep their own counts
+            return pods
         ranked = sorted(pods, key=lambda pod: (not pod.node, pod.created, pod.key))
+        if key.kind == "StatefulSet":
+            ranked.sort(key=ordinal)
         if ranked[count:]:
             self._delete(ranked[count:])
         return ranked[:count]

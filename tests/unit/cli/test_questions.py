@@ -170,6 +170,20 @@ def test_a_node_with_no_status_amends_the_live_one(tmp_path):
     assert what_if(tmp_path, present, b.manifest("v1", "Node", "a", labels={"pool": "new"})) == (0, {})
     _, changes = what_if(tmp_path, present, b.manifest("v1", "Node", "a", spec={"unschedulable": True}))
     assert "cordoned" in changes["work"]["after"]["message"]
+    typo = plugin(
+        "what-if", "-f", saved(tmp_path, b.manifest("v1", "Node", "b")), "--against", saved(tmp_path, *present)
+    )
+    assert typo.status == 2 and "no node is known as b" in typo.err
+
+
+def test_a_stateful_set_gives_up_its_highest_ordinal(tmp_path):
+    size = {"requests": {"cpu": 16}}
+    owner, first, second = deployed("db", "a", "b", **size)
+    first["metadata"]["creationTimestamp"] = "2026-02-01T00:00:00Z"
+    jobs = [b.job(f"on-{node}", nodeSelector={"kubernetes.io/hostname": node}, **size) for node in "ab"]
+    present = [b.node("a"), b.node("b"), owner, first, second]
+    _, changes = what_if(tmp_path, present, b.stateful_set("db", **size), *jobs)
+    assert [changes[f"on-{node}"]["after"]["verdict"] for node in "ab"] == ["NoRoom", "Ok"]
 
 
 def resized(tmp_path, *flags, **fields):

@@ -55,7 +55,7 @@ def command(names: tuple[str, ...], output: str, fail_on: str, ignore: frozenset
     scene = Scene.load(Request(**flags))
     entries = [_Entry(*pair) for pair in scene.footprints(choosing.workloads(scene, chosen)).items()]
     if not entries:
-        terminal.note(f"no workloads were found{choosing.where(scene)}")
+        terminal.note(f"no unfinished workloads were found{choosing.where(scene)}")
     if not (chosen or scene.request.selector):
         entries += _context(scene)
     entries = [_Entry(key, _without(report, ignore)) for key, report in entries]

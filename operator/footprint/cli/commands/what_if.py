@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from footprint import quantity
 from footprint.api.common import Quantities
 from footprint.cli import completion, figures, findings, formats, options, terminal
+from footprint.cli.applying import Namesakes
 from footprint.cli.errors import Failure
 from footprint.cli.options import Request
 from footprint.cli.scene import EVERYWHERE, Scene
@@ -65,17 +66,18 @@ def command(
         namespaces = list(EVERYWHERE)
     elif not namespaces:
         raise Failure("nothing in the proposal bears on any footprint")
+    namesakes = Namesakes(scene.cluster, proposed)
     if scene.request.is_live:
-        scene.read_cluster(namespaces, in_full=proposed)
+        scene.read_cluster(namespaces, namesakes)
     else:
-        present = scene.read_files(scene.request.files)
-        scene.put(manifest.record for manifest in present.values())
-        scene.namesakes = {key: manifest.field for key, manifest in present.items() if key in proposed}
+        for manifest in scene.read_files(scene.request.files).values():
+            scene.cluster.put(manifest.record)
+            namesakes.offer(manifest.record, manifest.field)
 
     future = Forecast(scene.cluster.copy())
     for name in _nodes(scene, removed):
         future.remove_node(name)
-    future.apply(map(scene.as_applied, proposed.values()), scene.restarting(proposed))
+    future.apply(map(namesakes.proposal, proposed.values()))
     found = changes(scene.forecast, future, _in_question(scene, future, namespaces))
     found = [replace(change, new_findings=findings.without(change.new_findings, ignore)) for change in found]
     if output in formats.DATA:
