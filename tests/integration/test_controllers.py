@@ -143,16 +143,16 @@ def test_a_new_image_meets_a_quota_that_its_old_pods_never_did(ns, tmp_path):
     spec = {"replicas": 2, "strategy": {"type": "Recreate"}}
     old, new = b.deployment("work", spec=spec, requests={"cpu": "1000m"}), b.deployment("work", new_image(), spec=spec)
     start(ns, old, quota=2, pods=2)
-    lower = b.quota(hard={"cpu": 1})
+    lower = b.quota(hard={"cpu": "500m"})  # room for none: a recount that races with creation can let in one too many
     (change,) = ask(ns, "what-if", "-f", saved(tmp_path, lower, old)).json["items"]
     assert (change["after"]["verdict"], change["atRestart"]["verdict"]) == ("Ok", "OverQuota")
     assert if_applied(ns, tmp_path, lower, new) == {"work": "OverQuota"}
 
     ns.apply(lower)
-    eventually(lambda: ns.get("ResourceQuota", "quota")["status"]["hard"], {"cpu": "1"})
+    eventually(lambda: ns.get("ResourceQuota", "quota")["status"]["hard"], {"cpu": "500m"})
     ns.apply(new)
 
-    eventually(lambda: (len(running(ns)), verdicts(ns)), (1, {"work": "OverQuota"}))
+    eventually(lambda: (len(running(ns)), verdicts(ns)), (0, {"work": "OverQuota"}))
 
 
 def test_scaling_down_makes_room_for_the_rest_of_the_release(ns, tmp_path):
@@ -165,9 +165,9 @@ def test_scaling_down_makes_room_for_the_rest_of_the_release(ns, tmp_path):
     }
 
     ns.apply(release[0])
-    wait_for(ns, 1, cpu=2)
+    ns.kubectl("rollout", "status", "deployment/blue", "--timeout=60s")
     ns.apply(release[1])
-    wait_for(ns, 3, cpu=4)
+    eventually(lambda: sorted(pod["metadata"]["labels"]["app"] for pod in running(ns)), ["blue", "green", "green"])
 
 
 def test_a_finished_job_starts_over_only_as_a_helm_hook(ns, tmp_path):

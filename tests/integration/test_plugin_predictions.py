@@ -71,6 +71,7 @@ def test_a_quota_below_what_is_in_use(ns, tmp_path):
     ns.create(proposal)
     eventually(lambda: ns.get("ResourceQuota", "quota")["status"]["used"], {"requests.cpu": "300m"})
     ns.patch("ReplicaSet", "web", {"spec": {"replicas": 0}})
+    eventually(lambda: ns.list("Pod"), [])  # each deletion sets off a recount, which must not race with the new pods
     eventually(lambda: ns.get("ResourceQuota", "quota")["status"]["used"], {"requests.cpu": "0"})
     ns.patch("ReplicaSet", "web", {"spec": {"replicas": 3}})
     eventually(lambda: (running(ns), refused(ns)), ({"web": 2}, {"web"}))

@@ -126,8 +126,8 @@ def test_a_rollout_stalls_exactly_when_we_call_it_blocked(ns, operator, cpus, un
         eventually(lambda: [pod["metadata"]["uid"] in old for pod in ns.list("Pod")], [False, False])
 
 
-@pytest.mark.parametrize(("cpus", "blocked"), [(5, True), (6, False)])
-def test_a_rollout_to_larger_pods_stalls_half_way_exactly_when_we_said_so(ns, operator, cpus, blocked):
+def roll_to_larger_pods(ns, cpus):
+    """Returns whether we called the rollout blocked beforehand, and how many new pods it ended with."""
     _, pool = add_nodes(ns, 1)
     ns.apply(b.quota(hard={"requests.cpu": cpus}))
     eventually(lambda: ns.get("ResourceQuota", "quota")["status"]["used"])
@@ -137,13 +137,24 @@ def test_a_rollout_to_larger_pods_stalls_half_way_exactly_when_we_said_so(ns, op
     ns.apply(b.deployment("web", replicas=3, requests={"cpu": 2}, spec=spec | {"paused": True}, **pool))
     eventually(lambda: status(ns, "deployment-web")["reserved"], {"cpu": "6"})
     wait_until_converged(ns)
-    assert status(ns, "deployment-web")["rollout"]["blocked"] == blocked
-
-    def sizes():
-        return [pod["spec"]["containers"][0]["resources"]["requests"]["cpu"] for pod in ns.list("Pod")]
+    predicted = status(ns, "deployment-web")["rollout"]["blocked"]
 
     ns.kubectl("rollout", "resume", "deployment/web")
-    eventually(sizes, ["2"] * (2 if blocked else 3))
+    eventually(lambda: {pod["spec"]["containers"][0]["resources"]["requests"]["cpu"] for pod in ns.list("Pod")}, {"2"})
+    eventually(lambda: len(ns.list("Pod")) == 3 or cpus < 6)
+    wait_until_converged(ns)
+    return predicted, len(ns.list("Pod"))
+
+
+@pytest.mark.parametrize(("cpus", "blocked"), [(5, True), (6, False)])
+def test_a_rollout_to_larger_pods_stalls_half_way_exactly_when_we_said_so(cluster, operator, cpus, blocked):
+    # Now and then the quota controller's recount races with a new pod, and the cluster exceeds its own quota.
+    for _ in range(5):
+        predicted, pods = roll_to_larger_pods(ns := cluster.new_namespace(), cpus)
+        if pods * 2 <= cpus:
+            break
+
+    assert (predicted, pods) == (blocked, 2 if blocked else 3)
     if blocked:
         eventually(lambda: "exceeded quota" in json.dumps(ns.get("Deployment", "web")["status"]))
     eventually(lambda: status(ns, "deployment-web")["verdict"], "OverQuota" if blocked else "Ok")

@@ -86,11 +86,8 @@ def _merged(manifest: Field, stored: Field, live: Workload, *, is_same: bool) ->
     if not is_same:
         return manifest.mapping() | {"spec": spec}
     if _is_amended_by_kueue(live):
-        spec = (
-            spec | {name: stored_spec.get(name) for name in ("template", "suspend")}
-            if "template" in spec
-            else stored_spec
-        )
+        amended = ("template", "suspend") if "template" in spec else stored_spec
+        spec = spec | {name: stored_spec.get(name) for name in amended}
     return manifest.mapping() | {"spec": spec, "status": stored["status"].value}
 
 
