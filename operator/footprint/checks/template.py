@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from footprint.api.reasons import Problem, Reason
 from footprint.model import Container, PodSpec, Requirements
+from footprint.model.spec import SHAPES_CACHED
 from footprint.quantity import MILLI, UNIT, exact
 from footprint.resources import CPU, EPHEMERAL_STORAGE, MEMORY, show
 from footprint.rules import downward, limit_range, totals
@@ -18,7 +19,7 @@ _SMALLEST_LIKELY_SIZE = 10**6 * UNIT // 16  # 62.5 kB: below this, a suffix was 
 _UNLIKELY_CPUS = 500 * UNIT  # few machines have as many, and 500m is a common request
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=SHAPES_CACHED)
 def problems(shape: Shape) -> tuple[Problem, ...]:
     return (
         *shape.admission.problems,

@@ -22,7 +22,7 @@ DEBOUNCE_SECONDS = 0.2
 SUMMARY_SECONDS = 1.0  # node and namespace reports move with every pod
 REFRESH_SECONDS = 1.0  # and so do fit and quota room
 _REFRESH_CPU_SHARE = 0.2
-_SLICE_SECONDS = 0.01
+_SLICE_SECONDS = 0.004
 _BULK = 100  # workloads changed at once, from which they count as a backlog
 
 Queue = OrderedDict[Key, None]

@@ -7,6 +7,9 @@ from footprint.resources import NOTHING, Resources
 
 ContainerType = Literal["Container", "InitContainer", "Sidecar"]
 
+# Like pods are worked on together, so a few are enough. A larger cache makes the garbage collector's pauses longer.
+SHAPES_CACHED = 256
+
 
 class Requirements(Record, frozen=True):
     requests: Resources = NOTHING

@@ -8,6 +8,7 @@ from footprint.api import ANNOTATION_PREFIX
 from footprint.api.workload import PodResize
 from footprint.checks import downward
 from footprint.model import Labels, Pod, Version
+from footprint.model.spec import SHAPES_CACHED
 from footprint.report.findings import one_line
 from footprint.rules import resize
 from footprint.state import shape
@@ -29,7 +30,7 @@ def annotations(cluster: Cluster, pod: Pod) -> Labels:
     return result
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=SHAPES_CACHED)
 def _figures(figures: shape.Shape) -> Labels:
     values = {REQUESTS: figures.charge, RESERVED: figures.held.reserved, LIMITS: figures.held.limits}
     return Labels({name: _compact(resources.to_text()) for name, resources in values.items()})

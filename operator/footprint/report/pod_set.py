@@ -4,12 +4,13 @@ from functools import lru_cache
 
 from footprint.api.workload import ContainerReport, PodResources, PodSetReport
 from footprint.model import Container, Requirements
+from footprint.model.spec import SHAPES_CACHED
 from footprint.rules import totals
 from footprint.rules.provenance import POD_LEVEL
 from footprint.state.shape import Shape
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=SHAPES_CACHED)
 def of_shape(shape: Shape) -> PodSetReport:
     """Everything that follows from the pod alone. The caller fills in the name and the counts."""
     spec, sources = shape.spec, shape.admission.sources

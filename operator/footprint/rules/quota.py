@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from footprint.model import Container, PodSpec, Quota, Requirement
+from footprint.model.spec import SHAPES_CACHED
 from footprint.quantity import UNIT
 from footprint.resources import (
     CPU,
@@ -40,7 +41,7 @@ def _in_scope(scope: Requirement, spec: PodSpec) -> bool:
     return False
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=SHAPES_CACHED)
 def usage(spec: PodSpec) -> Resources:
     """One pod, under every name that a quota can count it by."""
     used = {PODS: UNIT, POD_OBJECTS: UNIT}

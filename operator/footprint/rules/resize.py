@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from footprint.api.workload import ResizeState
 from footprint.model import Container, ContainerStatus, Pod, PodSpec, Requirements, ResizeStatus, Version
+from footprint.model.spec import SHAPES_CACHED
 from footprint.resources import NOTHING, Resources, is_compute
 from footprint.rules import totals
 
@@ -36,7 +37,7 @@ class Progress(NamedTuple):
         return self.failing or self.state in ("Infeasible", "Deferred")
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=SHAPES_CACHED)
 def held_by_spec(spec: PodSpec) -> Held:
     return Held(totals.requests(spec).to_units(), totals.limits(spec).to_units())
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from footprint.model import HostPort, Node, NodeTerm, Placement, PodSpec, Requirement, Taint, Toleration, Version
 from footprint.model.context import CORDON
+from footprint.model.spec import SHAPES_CACHED
 from footprint.quantity import UNIT
 from footprint.resources import PODS, Resources, is_extended
 from footprint.rules.resize import held_by_spec
@@ -25,7 +26,7 @@ class Ask(NamedTuple):
     ports: tuple[HostPort, ...]
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=SHAPES_CACHED)
 def ask_of(spec: PodSpec, ignored: frozenset[str]) -> Ask:
     need = held_by_spec(spec).reserved.nonzero().only(lambda name: not (name in ignored and is_extended(name)))
     return Ask(need + ONE_POD, spec.placement, spec.host_ports)

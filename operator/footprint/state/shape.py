@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from footprint.kinds.base import Kind
 from footprint.model import LimitRange, PodSpec
+from footprint.model.spec import SHAPES_CACHED
 from footprint.resources import NOTHING, Resources
 from footprint.rules import kueue, limit_range, totals
 from footprint.rules.admission import Admission, Admitter, admit, as_stored
@@ -26,7 +27,7 @@ class Shape:
         return self.admission.spec
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=SHAPES_CACHED)
 def of_template(
     template: PodSpec, charged: PodSpec | None, kind: Kind, admitter: Admitter, settings: kueue.KueueSettings
 ) -> Shape:
@@ -44,7 +45,7 @@ def of_template(
     )
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=SHAPES_CACHED)
 def of_stored(spec: PodSpec, held: Held, settings: kueue.KueueSettings) -> Shape:
     """Kueue reads the spec alone, so a resize in flight shows only in `held`."""
     estimate = totals.requests(spec)
