@@ -19,6 +19,10 @@ from footprint.sandbox.loopback import opener
 
 Json = dict[str, Any]
 
+# A watch from version 0 begins with every pod, so a new one makes up for any failure. Without a version, 1.32 would
+# first wait for its cache to catch up with etcd, and time out while no pod changes.
+_BOUND_PODS = "pods?watch=true&resourceVersion=0&fieldSelector=spec.nodeName!="
+
 
 def running_status(pod: Json) -> Json:
     """The status of a stored pod whose containers have all just started with what they asked for."""
@@ -66,8 +70,7 @@ class FakeKubelet:
     def run(self) -> None:
         while True:
             try:
-                # A watch with no resourceVersion begins with every pod, so a new one makes up for any failure.
-                with self._http.open(f"{self._api}/pods?watch=true&fieldSelector=spec.nodeName!=") as events:
+                with self._http.open(f"{self._api}/{_BOUND_PODS}") as events:
                     for event in map(json.loads, events):
                         if event["type"] in ("ADDED", "MODIFIED"):
                             self._advance(event["object"])
