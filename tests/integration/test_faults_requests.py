@@ -61,6 +61,21 @@ def test_retry_after_is_honoured(cluster, ns, proxy, operator):
     assert writes(operator, kind="Footprint", result="error") == errors + 2
 
 
+def test_a_429_is_a_warning_only_if_it_lasts(cluster, proxy, operator):
+    operator.stop()
+    brief = proxy.inject("WATCH /apis/apps/v1/statefulsets", 429, times=2)
+    lasting = proxy.inject("WATCH /apis/apps/v1/daemonsets", 429)
+
+    with Operator(cluster, *FAST, kubeconfig=proxy.kubeconfig) as throttled:
+        eventually(lambda: log_records(throttled, "cannot read; retrying"))
+        lasting.end()
+        eventually(lambda: log_records(throttled, "reading works again"))
+
+        assert brief.hits == 2
+        for message in ("cannot read; retrying", "reading works again"):
+            assert [record["resource"] for record in log_records(throttled, message)] == ["daemonsets.apps"]
+
+
 def test_server_errors_and_conflicts_are_retried(cluster, ns, proxy, operator):
     faults = [
         proxy.inject("GET /api/v1/pods", 500, times=2),

@@ -61,6 +61,7 @@ class Feed:
         self._listed: set[Key] = set()
         self._failing_since: float | None = None
         self._broken_since: float | None = None  # 5xx for this kind alone, as opposed to an outage
+        self._has_warned = False
         self._was_watch_forbidden = False
         self._relisted_at = -math.inf
         self._relist_wait = 0.0
@@ -194,7 +195,8 @@ class Feed:
             self._sink.state_changed(self)
 
     def _heard(self) -> None:
-        if self._failing_since is not None:
+        if self._has_warned:
+            self._has_warned = False
             log.info("reading works again", extra={"resource": self.name})
         self.heard_at, self._failing_since, self._broken_since = time.monotonic(), None, None
 
@@ -207,8 +209,11 @@ class Feed:
 
     async def _back_off(self, error: ApiError) -> None:
         now = time.monotonic()
-        if self._failing_since is None:
-            self._failing_since = now
+        self._failing_since = self._failing_since or now
+        # A healthy server answers 429 for a moment while it fills its cache of a kind that nobody has read yet.
+        is_routine = error.status == 429 and now - self._failing_since < _GRACE_SECONDS
+        if not is_routine and not self._has_warned:
+            self._has_warned = True
             log.warning("cannot read; retrying", extra={"resource": self.name, "error": str(error)})
         self._broken_since = (self._broken_since or now) if error.status >= 500 else None
         # A broken conversion webhook fails one kind for as long as it likes.
