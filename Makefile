@@ -31,7 +31,7 @@ e2e: $(INSTALLED) ## Test the image on a kind cluster (needs Docker)
 	tests/e2e/kind.sh
 
 generate: $(INSTALLED) ## Rewrite the generated files
-	$(BIN)/python -m tests.generate
+	$(BIN)/python -m generate
 
 pins: ## Move every dependency to its newest allowed version
 	$(PYTHON) -m venv --clear build/pins

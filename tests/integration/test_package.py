@@ -12,7 +12,7 @@ SOURCES = ("pyproject.toml", "README.md", "LICENSE")
 
 def test_a_wheel_has_the_commands_and_the_crds(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
-    shutil.copytree(ROOT / "operator" / "footprint", source / "operator" / "footprint")
+    shutil.copytree(ROOT / "operator", source / "operator", ignore=shutil.ignore_patterns("*.egg-info"))
     for name in SOURCES:
         shutil.copy(ROOT / name, source)
     pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
@@ -26,6 +26,7 @@ def test_a_wheel_has_the_commands_and_the_crds(tmp_path):
         return {path.relative_to(root) for path in (root / "footprint").rglob("*.py")}
 
     assert modules(site) == modules(ROOT / "operator") and (site / "footprint" / "py.typed").exists()
+    assert not (site / "generate").exists()
     assert "deployment/web" in run("kubectl-footprint", "inspect", "-f", ROOT / "examples").out
     assert run("kubectl-footprint", "crds").out.count("kind: CustomResourceDefinition") == 3
     assert "--leader-elect" in run("footprint-operator", "--help").out

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.generate import all_files
+from generate import all_files
 from tests.support import ROOT
 
 FILES = all_files()

@@ -1,6 +1,6 @@
 """The files that are generated from the code. `make generate` writes them, and a test fails when they drift."""
 
-from tests.generate import api, crds, findings, manifests, operator_reference, plugin_reference
+from generate import api, crds, findings, manifests, operator_reference, plugin_reference
 
 GENERATORS = (api, crds, findings, manifests, operator_reference, plugin_reference)
 

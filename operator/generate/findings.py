@@ -3,7 +3,7 @@ from typing import get_args
 from footprint.api.common import Severity, Verdict
 from footprint.api.reasons import Reason
 from footprint.report.findings import MAX_OF_ONE_REASON
-from tests.generate.markdown import HEADER, table
+from generate.markdown import HEADER, table
 
 VERDICTS = {
     "Rejected": "The next pod would be refused by the API server, or could never start. Running pods are not affected.",

@@ -4,7 +4,7 @@ import asyncio
 from footprint.controller import options
 from footprint.controller.metrics import PREFIX, Metrics
 from footprint.controller.pipeline import Pipeline
-from tests.generate.markdown import HEADER, table
+from generate.markdown import HEADER, table
 
 
 def files() -> dict[str, str]:

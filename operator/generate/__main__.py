@@ -1,5 +1,5 @@
-from tests.generate import all_files
-from tests.support import ROOT
+from generate import all_files
+from generate.project import ROOT
 
 for path, text in all_files().items():
     (ROOT / path).parent.mkdir(parents=True, exist_ok=True)

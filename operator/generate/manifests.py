@@ -13,9 +13,9 @@ from footprint.controller.targets import REPORTS
 from footprint.sandbox import helm
 from footprint.sandbox.process import environment
 from footprint.state.catalog import Catalog
-from tests.generate import crds
-from tests.generate.crds import HEADER
-from tests.support import ROOT
+from generate import crds
+from generate.crds import HEADER
+from generate.project import ROOT
 
 NAME = "kube-footprint"
 CHART = "manifests/chart"

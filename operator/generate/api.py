@@ -1,17 +1,21 @@
 """The API reference. Its examples are the engine's own output."""
 
 from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
 
+import msgspec
 import yaml
 
+import footprint
 from footprint.api import API_VERSION
 from footprint.api.crds import DEFINITIONS, Definition, crd
+from footprint.library import DocumentReader
 from footprint.report import pod, workload
 from footprint.report.namespace import MAX_QUOTAS
-from tests.generate.markdown import HEADER, table
-from tests.support import Json
-from tests.support import builders as b
-from tests.unit.engine import support as s
+from footprint.settings import Settings
+from footprint.state.cluster import Cluster
+from generate.markdown import HEADER, table
 
 ANNOTATIONS = {
     pod.REQUESTS: "What Kueue charges for the pod's spec.",
@@ -78,20 +82,21 @@ def files() -> dict[str, str]:
     return {"docs/reference/api.md": HEADER + page}
 
 
+def _objects(name: str) -> list[Any]:
+    return list(yaml.safe_load_all(Path(__file__).with_name(name).read_text()))
+
+
 def _example() -> str:
-    context = b.limit_range(default={"memory": "8Gi"}), b.node("a", cpu=6)
-    report = s.reports(*context, b.job("train", parallelism=2, limits={"cpu": 4}))[0]
+    report = msgspec.json.decode(msgspec.json.encode(footprint.inspect(_objects("example_job.yaml"))[0]))
     return yaml.safe_dump(report, sort_keys=False, default_flow_style=None, width=116)
 
 
 def _annotated() -> str:
-    container = b.container(limits={"cpu": 4}, requests={"cpu": 1}, env=[b.downward_env("GOMAXPROCS", "limits.cpu")])
-    resized = s.resized(s.running("web", container), {"requests": {"cpu": 3}, "limits": {"cpu": 4}}, "Deferred")
-    resized["status"]["conditions"][0]["message"] = "Node didn't have enough resource: cpu"
-    values = s.annotations(resized)
-    return yaml.safe_dump(
-        {name: values[name.partition("/")[2]] for name in pod.ANNOTATIONS}, sort_keys=False, width=999
-    )
+    cluster = Cluster(Settings())
+    ((_, record),) = DocumentReader(cluster.catalog, "default").read(_objects("example_pod.yaml"))
+    cluster.put(record)
+    values = pod.annotations(cluster, record)
+    return yaml.safe_dump({name: values[name] for name in pod.ANNOTATIONS}, sort_keys=False, width=999)
 
 
 def _kind(definition: Definition) -> str:
@@ -108,7 +113,7 @@ def _kind(definition: Definition) -> str:
     )
 
 
-def _fields(schema: Json, path: str) -> Iterator[tuple[str, str, str]]:
+def _fields(schema: dict[str, Any], path: str) -> Iterator[tuple[str, str, str]]:
     for name, field in schema.get("properties", {}).items():
         item = field.get("items", field)
         kind = "map" if "additionalProperties" in item else item["type"]
