@@ -844,7 +844,7 @@ rules:
     resources: [events]
     verbs: [create]
   - apiGroups: [""]
-    resources: [pods]
+    resources: [pods/status] # which can change annotations, but not the spec
     verbs: [patch]
 ---
 # Source: kube-footprint/templates/viewers.yaml
@@ -1029,3 +1029,58 @@ spec:
                     app.kubernetes.io/name: kube-footprint
       nodeSelector:
         kubernetes.io/os: linux
+
+---
+# Source: kube-footprint/templates/policy.yaml
+# RBAC cannot limit a patch to certain fields, so this policy does.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kube-footprint-pods
+  labels:
+    app.kubernetes.io/name: kube-footprint
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [pods, pods/*]
+  matchConditions:
+    # This cannot fail, so the policy never stands in the way of anyone else, such as a kubelet.
+    - name: sent-by-kube-footprint
+      expression: request.userInfo.?username.orValue("") == "system:serviceaccount:kube-footprint:kube-footprint"
+  variables:
+    - name: before
+      expression: oldObject.metadata.?annotations.orValue({})
+    - name: after
+      expression: object.metadata.?annotations.orValue({})
+  validations:
+    - message: kube-footprint may not change a pod's spec or status
+      reason: Forbidden
+      expression: object.spec == oldObject.spec && object.?status == oldObject.?status
+    - message: kube-footprint may not change a pod's labels, finalizers, owners or generateName
+      reason: Forbidden
+      expression: >-
+        object.metadata.?labels == oldObject.metadata.?labels &&
+        object.metadata.?finalizers == oldObject.metadata.?finalizers &&
+        object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences &&
+        object.metadata.?generateName == oldObject.metadata.?generateName
+    - message: kube-footprint may change only annotations that start with kube-footprint.io/
+      reason: Forbidden
+      expression: >-
+        variables.before.all(name, name.startsWith("kube-footprint.io/") || name in variables.after) &&
+        variables.after.all(name, name.startsWith("kube-footprint.io/") ||
+          (name in variables.before && variables.before[name] == variables.after[name]))
+---
+# Source: kube-footprint/templates/policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kube-footprint-pods
+  labels:
+    app.kubernetes.io/name: kube-footprint
+spec:
+  policyName: kube-footprint-pods
+  validationActions: [Deny]

@@ -7,8 +7,10 @@ image:
 # The replicas elect one writer. A second one is a warm standby.
 replicas: 1
 
-# False writes reports only, and takes away the permission to patch pods.
+# False writes reports only, and takes away the permission to patch pods/status.
 annotate: true
+# A ValidatingAdmissionPolicy that lets the operator change nothing on a pod but its own annotations.
+admissionPolicy: true
 
 # Watch and write only in these namespaces, which must exist. Empty for all.
 namespaces: []

@@ -29,11 +29,13 @@ _WORKERS = 8
 class Api:
     def __init__(self, session: aiohttp.ClientSession) -> None:
         self._session = session
+        self._status_writes = 0  # in the kubelet's place; the operator annotates by the same route
 
     async def send(self, method: str, path: str, body: Any = None, content_type: str = "application/json") -> Json:
         data = None if body is None else msgspec.json.encode(body)
         async with self._session.request(method, path, data=data, headers={"Content-Type": content_type}) as reply:
             require(reply.ok, f"{method} {path}: {reply.status} {'' if reply.ok else await reply.text()}")
+            self._status_writes += method != "GET" and "/pods/" in path and "/status" in path
             return msgspec.json.decode(await reply.read())
 
     async def create(self, obj: Json) -> Json:
@@ -60,9 +62,10 @@ class Api:
         for family in text_string_to_metric_families("\n".join(lines)):
             for _, labels, value, *_ in family.samples:
                 is_ours = labels["group"] == GROUP or labels["resource"] in ("pods", "events")
-                if is_ours and not labels["subresource"] and labels["verb"] not in ("GET", "LIST", "WATCH"):
+                if is_ours and labels["verb"] not in ("GET", "LIST", "WATCH"):
                     counts[labels["resource"]] += int(value)
-        return counts
+        counts["pods"] -= self._status_writes
+        return +counts
 
 
 @asynccontextmanager

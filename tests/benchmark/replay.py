@@ -66,8 +66,8 @@ class Replay:
         body = msgspec.json.decode(await request.read())
         if request.method == "POST" and GROUP in request.path:
             self._store(request.path.rpartition("/")[2], body)
-        elif request.method == "PATCH" and "/pods/" in request.path:
-            self._annotate(request.path.rpartition("/")[2], body["metadata"]["annotations"])
+        elif request.method == "PATCH" and request.path.endswith("/status"):
+            self._annotate(request.path.split("/")[-2], body["metadata"]["annotations"])
         else:
             raise web.HTTPMethodNotAllowed(request.method, ["GET"])
         return web.json_response({})

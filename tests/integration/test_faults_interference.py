@@ -79,7 +79,7 @@ def test_what_other_kopf_operators_leave_is_not_touched(cluster, ns, operator):
 
 
 def test_a_policy_that_refuses_the_pod_patch(cluster, ns, operator):
-    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["pods"]}
+    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["pods/*"]}
     policy = {
         "matchConstraints": {"resourceRules": [rule]},
         "validations": [{"expression": "!object.metadata.name.startsWith('frozen')", "message": "this pod is frozen"}],

@@ -29,7 +29,7 @@ READ = ("list", "watch")
 NODE_REPORTS = {"nodefootprints": {"create", "patch", "delete"}}
 REPORTS = dict.fromkeys(("nodefootprints", "footprints", "namespacefootprints"), NODE_REPORTS["nodefootprints"])
 REPORTS_AND_EVENTS = REPORTS | {"events": {"create"}}
-ANNOTATING = REPORTS_AND_EVENTS | {"pods": {"patch"}}
+ANNOTATING = REPORTS_AND_EVENTS | {"pods/status": {"patch"}}
 LEASE = {"leases": {"create"}, f"leases/{NAME}": {"get", "update"}}
 
 WIDGET = {"group": "example.com", "kind": "Widget", "plural": "widgets", "versions": ["v1"]}
@@ -81,6 +81,7 @@ def assert_pods_pass_restricted(cluster, namespace, count):
 
 def installed(cluster):
     kinds = ("CustomResourceDefinition", "ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding")
+    kinds += ("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding")
     objects = [
         obj for kind in (*kinds, "ServiceAccount", "ConfigMap", "Service", "Deployment") for obj in cluster.list(kind)
     ]

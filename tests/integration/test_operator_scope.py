@@ -30,7 +30,7 @@ def bind_only_in(cluster, *namespaces):
 def test_no_annotate_needs_no_write_access_to_pods(cluster, ns, start_operator):
     populate(ns)
     kubeconfig = operator_kubeconfig(cluster)
-    restrict(cluster, "pods", "list", "watch")
+    restrict(cluster, "pods/status")
     before = ns.get("Pod", "solo")
 
     operator = start_operator(cluster, *FAST, "--no-annotate", kubeconfig=kubeconfig)

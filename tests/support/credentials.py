@@ -1,4 +1,4 @@
-"""The operator's identity in tests: the ServiceAccount and RBAC that manifests/ installs, and nothing more."""
+"""The operator's identity in tests: the ServiceAccount, RBAC and policy that manifests/ installs, and nothing more."""
 
 from pathlib import Path
 
@@ -9,7 +9,10 @@ from tests.support import ROOT
 from tests.support.cluster import Cluster
 
 NAME = "kube-footprint"  # of both the ServiceAccount and its namespace
-IDENTITY_KINDS = ("Namespace", "ServiceAccount", "ClusterRole", "Role", "ClusterRoleBinding", "RoleBinding")
+IDENTITY_KINDS = (
+    *("Namespace", "ServiceAccount", "ClusterRole", "Role", "ClusterRoleBinding", "RoleBinding"),
+    *("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"),
+)
 
 
 def operator_kubeconfig(cluster: Cluster, manifests: Path = ROOT / "manifests") -> Path:

@@ -28,7 +28,7 @@ rules:
     verbs: [create]
   {{- if .Values.annotate }}
   - apiGroups: [""]
-    resources: [pods]
+    resources: [pods/status] # which can change annotations, but not the spec
     verbs: [patch]
   {{- end }}
 {{- range .Values.namespaces | default (list "") }}

@@ -88,15 +88,17 @@ class _Cleaner:
         try:
             return await send()
         except ApiError as error:
-            if not error.is_passing or attempt == _ATTEMPTS:
+            if targets.failure_of(error) != "error" or attempt == _ATTEMPTS:
                 raise
             await asyncio.sleep(error.retry_after or 2**attempt / 8)
         return await self._request(send, attempt + 1)
 
     def _note_failure(self, error: ApiError, resource: ApiResource, message: str, **fields: str) -> None:
-        if error.is_passing:
+        failure = targets.failure_of(error)
+        if failure == "error":
             raise error
-        if not error.is_outdated:
+        if failure == "refused":
             self.refusals += 1
+            message = targets.UPDATE_RBAC if targets.lacks_status_permission(error) else message
             if self._throttle.allows((resource, message, error.status)):
                 log.error(message, extra={"resource": resource.qualified_name, "error": str(error), **fields})

@@ -1,10 +1,11 @@
 """What the cluster holds of our output, and what has yet to be written. It sends nothing."""
 
 import asyncio
-from collections import OrderedDict
+from collections.abc import Callable
 from itertools import cycle
 from typing import Literal, NamedTuple, get_args
 
+from footprint.controller.fair_queue import FairQueue, Flow
 from footprint.controller.logs import Throttle, log
 from footprint.controller.targets import PodState, ReportState, State, Write
 from footprint.model import Key
@@ -34,7 +35,7 @@ class Taken(NamedTuple):
 class Outbox:
     def __init__(self) -> None:
         self.observed: dict[Key, State] = {}
-        self.lanes: dict[Lane, OrderedDict[Key, Write]] = {lane: OrderedDict() for lane in get_args(Lane)}
+        self.lanes: dict[Lane, FairQueue[Write]] = {lane: FairQueue() for lane in get_args(Lane)}
         self.doubtful: set[Key] = set()  # the planner is to offer these again
         self.refused: set[Key] = set()
         self._in_flight: set[Key] = set()
@@ -87,22 +88,24 @@ class Outbox:
             lane = "retries" if key in self.refused else "changes" if key in self.lanes["changes"] else lane
             for name, queue in self.lanes.items():
                 if name != lane:
-                    queue.pop(key, None)
-            self.lanes[lane][key] = write
+                    queue.discard(key)
+            self.lanes[lane].put(key, write)
 
     def withdraw(self, key: Key) -> None:
         for queue in self.lanes.values():
-            queue.pop(key, None)
+            queue.discard(key)
         if key not in self._expected:
             self._forget(key)
 
-    def take(self) -> Taken | None:
-        """The next write, and what it replaces. Follow with `succeeded` or `failed`."""
+    def take(self, admits: Callable[[Flow], bool] = lambda _: True) -> Taken | None:
+        """The next write of a flow that is admitted, and what it replaces. Follow with `succeeded` or `failed`."""
         for _ in _TURNS:
             lane = next(self._turns)
-            if not self.lanes[lane] or (lane == "retries" and self._loop.time() < self._next_retry):
+            if lane == "retries" and self._loop.time() < self._next_retry:
                 continue
-            key, write = self.lanes[lane].popitem(last=False)
+            if (write := self.lanes[lane].take(lambda flow, _: admits(flow))) is None:
+                continue
+            key = write.key
             if (stored := self.current(key)) == write.state:  # another replica got there first
                 self.withdraw(key)
                 continue

@@ -1,13 +1,14 @@
 """The two things that we write, reports and pod annotations: how to compare them, and how to send them."""
 
-from typing import Any
+import re
+from typing import Any, Literal
 
 import msgspec
 
 from footprint.api import GROUP, VERSION
 from footprint.api.crds import DEFINITIONS
 from footprint.api.workload import Footprint
-from footprint.controller.client import JSON_PATCH, MERGE_PATCH, METADATA_ONLY, Client
+from footprint.controller.client import JSON_PATCH, MERGE_PATCH, METADATA_ONLY, ApiError, Client
 from footprint.kinds.apps import POD
 from footprint.kinds.base import ApiResource
 from footprint.manifest.sharing import shared
@@ -22,6 +23,15 @@ REPORTS = {
     for item in DEFINITIONS
 }
 
+UPDATE_RBAC = (
+    "pod annotations are neither written nor removed, because RBAC does not allow patch on pods/status: "
+    "apply this release's manifests or chart, or run with --no-annotate. Reports are not affected"
+)
+
+# The server is in trouble; the object or its namespace is no longer there; this write is not allowed.
+Failure = Literal["error", "gone", "refused"]
+
+_DENIAL = re.compile(r"admission webhook .* denied the request|ValidatingAdmissionPolicy .* denied request")
 _sorted = msgspec.json.Encoder(order="sorted")
 
 
@@ -77,10 +87,12 @@ def verb_for(write: Write, current: State | None) -> str:
 async def send(client: Client, write: Write, verb: str) -> None:
     key = write.key
     if isinstance(write.state, PodState):
-        # The uid cannot be changed, so the patch fails on a new pod of the same name.
+        # A patch of the pod itself would run mutating webhooks, which may rewrite an image and so restart a container.
+        # Through `status`, the API server keeps the spec as it is. The uid makes it fail on a new pod of the same name.
         annotations = dict.fromkeys(ANNOTATIONS) | write.state.annotations
         patch = msgspec.json.encode({"metadata": {"uid": write.state.uid, "annotations": annotations}})
-        await client.write("PATCH", f"{POD.path('v1', key.namespace)}/{key.name}", patch, MERGE_PATCH, METADATA_ONLY)
+        path = f"{POD.path('v1', key.namespace)}/{key.name}/status"
+        await client.write("PATCH", path, patch, MERGE_PATCH, METADATA_ONLY)
         return
     collection = REPORTS[key[:2]].path(VERSION, key.namespace)
     if verb == "create":
@@ -89,6 +101,18 @@ async def send(client: Client, write: Write, verb: str) -> None:
         await client.write("PATCH", f"{collection}/{key.name}", _replacing(write.body), JSON_PATCH, METADATA_ONLY)
     else:
         await client.write("DELETE", f"{collection}/{key.name}", b"{}")
+
+
+def failure_of(error: ApiError) -> Failure:
+    # A webhook or policy chooses the status of its denial, so a tenant's could pass for the server's own 429.
+    if _DENIAL.search(str(error)):
+        return "refused"
+    return "error" if error.is_passing else "gone" if error.is_outdated else "refused"
+
+
+def lacks_status_permission(error: ApiError) -> bool:
+    """Whether RBAC refused a pod's annotations. Older manifests grant patch on pods, and not on their status."""
+    return error.status == 403 and 'cannot patch resource "pods/status"' in str(error)
 
 
 def _replacing(body: bytes) -> bytes:

@@ -1,0 +1,214 @@
+"""The operator changes nothing on a pod but its annotations, and one namespace's trouble holds up no other."""
+
+import json
+import threading
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from pykube.exceptions import HTTPError
+
+from footprint.controller.flow_control import SHARED_IN_FLIGHT
+from footprint.sandbox.credentials import write_kubeconfig
+from tests.support import ROOT
+from tests.support import builders as b
+from tests.support.client import Client
+from tests.support.convergence import our_annotations, wait_until_converged
+from tests.support.credentials import NAME, issue_token, operator_kubeconfig
+from tests.support.observing import (
+    FAST,
+    SMALL,
+    footprint_names,
+    log_records,
+    populate,
+    readiness,
+    report_versions,
+    run_once,
+    settle,
+    writes,
+)
+from tests.support.operator import Operator
+from tests.support.proxy import Proxy
+from tests.support.waiting import eventually
+from tests.support.webhook import mutating, patching
+
+pytestmark = pytest.mark.cluster(nodes=[b.node("cpu-1")])
+
+RELEASED = Path(__file__).with_name("released")
+MIRROR = patching({"op": "replace", "path": "/spec/containers/0/image", "value": "mirror.invalid/app"})
+THEIRS = {"example.com/theirs": "kept"}
+
+
+@pytest.fixture(scope="module")
+def proxy(cluster):
+    with Proxy(cluster) as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def shared_operator(cluster, proxy):
+    with Operator(cluster, *FAST, kubeconfig=proxy.kubeconfig) as started:
+        yield started
+
+
+@pytest.fixture
+def operator(shared_operator, proxy):
+    proxy.reset()
+    shared_operator.start()
+    return shared_operator
+
+
+def as_operator(ns):
+    plane, user = ns.plane, {"token": issue_token(ns).read_text()}
+    return Client(write_kubeconfig(plane.directory / "as-operator.kubeconfig", plane.url, plane.ca, user), ns.namespace)
+
+
+def without_ours(pod):
+    annotations = dict(pod["metadata"].get("annotations", {}).items() - our_annotations(pod).items())
+    return pod | {
+        "metadata": pod["metadata"] | {"annotations": annotations, "resourceVersion": "", "managedFields": []}
+    }
+
+
+def assert_served(ns, name="prompt"):
+    """A new pod that cannot run gets every kind of write."""
+    ns.create(b.pod(name, requests={"cpu": 1000}))
+    eventually(lambda: f"pod-{name}" in footprint_names(ns) and our_annotations(ns.get("Pod", name)))
+    eventually(lambda: ns.list("Event") and ns.list("NamespaceFootprint"))
+
+
+def test_a_mutating_webhook_cannot_change_a_pod_through_our_writes(cluster, ns, operator):
+    operator.stop()
+    before = ns.create(b.pod("running", requests=SMALL, nodeName="cpu-1"))
+
+    with mutating(ns, "UPDATE", "pods/*", MIRROR):
+        touched = ns.patch("Pod", "running", {"metadata": {"annotations": THEIRS}}, dry_run=True)
+        assert touched["spec"] != before["spec"], "a patch of the pod itself would restart its container"
+
+        operator.start()
+        eventually(lambda: our_annotations(ns.get("Pod", "running")))
+        assert without_ours(ns.get("Pod", "running")) == without_ours(before)
+
+        operator.stop()
+        assert run_once(operator, *FAST, "--clean-up").returncode == 0
+        assert our_annotations(ns.get("Pod", "running")) == {}
+        assert without_ours(ns.get("Pod", "running")) == without_ours(before)
+
+
+def test_the_policy_allows_our_annotations_and_nothing_else(cluster, ns, operator):
+    pod = b.pod("solo", labels={"app": "solo"})
+    ns.create(pod | {"metadata": pod["metadata"] | {"annotations": THEIRS}})
+    ns.create(b.pod("bare"))
+    ours = as_operator(ns)
+
+    def refusal(patch, name="solo", subresource="status", client=ours):
+        try:
+            client.patch("Pod", name, patch, subresource=subresource, dry_run=True)
+        except HTTPError as error:
+            return str(error)
+        return None
+
+    for name in ("solo", "bare"):
+        for patch in (
+            {"status": {"phase": "Failed"}},
+            {"metadata": {"labels": {"app": "other"}}},
+            {"metadata": {"finalizers": ["example.com/held"]}},
+            {"metadata": {"generateName": "other-"}},
+            {"metadata": {"annotations": {"example.com/theirs": "changed"}}},
+            {"metadata": {"annotations": {"kube-footprint.io.example.com/new": ""}}},
+        ):
+            assert "kube-footprint may" in eventually(lambda patch=patch, name=name: refusal(patch, name))
+            assert refusal(patch, name, client=ns) is None, "the policy binds nobody else"
+        for value in ("{}", None):
+            assert refusal({"metadata": {"annotations": {"kube-footprint.io/limits": value}}}, name) is None
+    assert "kube-footprint may" in refusal({"metadata": {"annotations": None}})
+    assert "kube-footprint may" in refusal({"metadata": {"labels": None}})
+
+    deadline = {"spec": {"activeDeadlineSeconds": 1}}
+    assert 'cannot patch resource "pods"' in refusal(deadline, subresource="")
+    ns.kubectl("create", "rolebinding", "wide", "--clusterrole=cluster-admin", f"--serviceaccount={NAME}:{NAME}")
+    eventually(lambda: "spec or status" in refusal(deadline, subresource=""))
+
+
+@pytest.mark.parametrize("resource", ["pods/status", "footprints"])
+def test_webhooks_that_hang_hold_up_only_their_own_namespaces(cluster, ns, operator, resource):
+    released, held = threading.Event(), []
+
+    def hang(request):
+        if NAME in request["userInfo"]["username"]:
+            held.append(request["namespace"])
+            released.wait()
+        return {"allowed": True}
+
+    stuck = [cluster.new_namespace() for _ in range(SHARED_IN_FLIGHT + 2)]
+    errors = writes(operator, result="error")
+    with mutating(stuck, "*", resource, hang), ExitStack() as stack:
+        stack.callback(released.set)
+        for other in (stuck[0],) * 30 + (*stuck[1:],):
+            other.create(b.pod("", requests=SMALL) | {"metadata": {"generateName": "slow-"}})
+        eventually(lambda: len(set(held)), len(stuck))
+
+        assert_served(ns)
+
+        assert writes(operator, result="error") == errors, "it was served before any of the others timed out"
+        assert held.count(stuck[0].namespace) <= SHARED_IN_FLIGHT
+        if resource == "pods/status":
+            eventually(lambda: len(footprint_names(stuck[0])), 30)
+    settle(cluster, operator)
+
+
+def test_a_server_error_pauses_only_its_own_namespace(cluster, ns, proxy, operator):
+    failing = cluster.new_namespace()
+    fault = proxy.inject(f"POST .*/namespaces/{failing.namespace}/footprints", 500, retry_after=60)
+    failing.create(b.job("first"))
+    eventually(lambda: fault.hits)
+
+    assert_served(ns)
+
+    assert fault.hits == 1, "it was served within the minute that the other namespace waits"
+    operator.kill()
+
+
+def test_a_webhook_cannot_pass_for_a_busy_server(cluster, ns, operator):
+    def deny(request):
+        status = {"code": 429, "message": "slow down", "details": {"retryAfterSeconds": 60}}
+        return {"allowed": NAME not in request["userInfo"]["username"], "status": status}
+
+    denied = cluster.new_namespace()
+    with mutating(denied, "UPDATE", "pods/status", deny):
+        denied.create(b.pod("denied"))
+        eventually(lambda: operator.metric("kube_footprint_annotations_refused"))
+        assert_served(ns)
+
+
+def test_an_upgrade_from_the_released_manifests(start_cluster, start_operator):
+    cluster = start_cluster(crds=(), nodes=[b.node("cpu-1")])
+    cluster.kubectl("apply", "-k", RELEASED)
+    ns = cluster.new_namespace()
+    populate(ns)
+    outdated = {"kube-footprint.io/requests": "{}"}
+    ns.patch("Pod", "solo", {"metadata": {"annotations": outdated}})
+
+    # The new image, under the released RBAC and CRDs.
+    operator = start_operator(cluster, *FAST, kubeconfig=operator_kubeconfig(cluster, RELEASED))
+
+    eventually(lambda: footprint_names(ns), {"deployment-web", "job-batch", "pod-solo"})
+    assert {report["status"]["verdict"] for report in ns.list("Footprint")} == {"Ok"}
+    assert eventually(lambda: log_records(operator, "patch on pods/status"))[0]["level"] == "WARNING"
+    assert readiness(operator) == 200
+    assert our_annotations(ns.get("Pod", "solo")) == outdated, "the permission to patch the pod itself is not used"
+    reports = report_versions(cluster).keys()
+
+    cluster.kubectl("apply", "-k", ROOT / "manifests")
+
+    wait_until_converged(cluster)
+    assert report_versions(cluster).keys() >= reports, "no report was deleted and made again"
+    assert cluster.exists("ValidatingAdmissionPolicyBinding", "kube-footprint-pods")
+    with pytest.raises(HTTPError, match='cannot patch resource "pods"'):
+        as_operator(ns).patch("Pod", "solo", {})
+
+    operator.stop()
+    operator_kubeconfig(cluster, RELEASED)
+    result = run_once(operator, *FAST, "--clean-up")
+    assert result.returncode == 1
+    assert any("patch on pods/status" in json.loads(line)["message"] for line in result.stderr.splitlines())
