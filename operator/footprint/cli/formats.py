@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 import yaml
 
+from footprint import escaping
 from footprint.api.common import Finding
 from footprint.cli.files.document import Place
 from footprint.cli.files.yaml_scalars import typed
@@ -24,8 +25,9 @@ class _Dumper(yaml.CSafeDumper):
 
 
 def _quoted_where_needed(dumper: Any, text: str) -> Any:
-    """kubectl takes more words for numbers and booleans than PyYAML does."""
-    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style=None if typed(text) == text else '"')
+    """Double-quotes text that needs escapes, and words that kubectl, unlike PyYAML, takes for numbers or booleans."""
+    is_plain = typed(text) == text and safe(text) == text
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style=None if is_plain else '"')
 
 
 _Dumper.add_representer(str, _quoted_where_needed)
@@ -34,9 +36,10 @@ _Dumper.add_representer(str, _quoted_where_needed)
 def write_data(value: Any, form: str) -> None:
     encoded = msgspec.json.encode(value)
     if form == "json":
-        print(msgspec.json.format(encoded, indent=2).decode())
+        print(escaping.for_json(msgspec.json.format(encoded, indent=2).decode()))
     else:
-        print(yaml.dump(msgspec.json.decode(encoded), Dumper=_Dumper, sort_keys=False, width=2**30), end="")
+        document = yaml.dump(msgspec.json.decode(encoded), Dumper=_Dumper, sort_keys=False, width=2**30)
+        print(escaping.without_ci_markers(document), end="")
 
 
 def write_csv(rows: Iterable[Sequence[object]]) -> None:

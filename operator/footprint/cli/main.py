@@ -76,7 +76,7 @@ def complete() -> None:
         items = ShellComplete(plugin, {}, PROGRAM, "").get_completions(_as_click_expects(words), typed)
     offers = [item for item in items if item.type == "plain"]
     for item in offers:
-        print(item.value + (f"\t{item.help}" if item.help else ""))
+        print("\t".join(map(terminal.safe, filter(None, (item.value, item.help)))))
     is_prefix = any(item.value.endswith("/") for item in offers)
     print(f":{(_NO_FILES if offers == items else 0) | (_NO_SPACE if is_prefix else 0)}")
 

@@ -1,4 +1,4 @@
-"""Writing for people. All text passes through `safe`, so nothing in an object can move the cursor."""
+"""Writing for people. All text passes through `safe`, so no object can move the cursor or command a CI job."""
 
 import os
 import shutil
@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import click
+
+from footprint import escaping
 
 COLOURS = {
     **dict.fromkeys(("Ok", "Done"), "green"),
@@ -33,7 +35,7 @@ def coloured(word: str) -> Cell:
 
 
 def safe(text: str) -> str:
-    return text if text.isprintable() else "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    return escaping.for_line(text)
 
 
 def width() -> int:
@@ -103,7 +105,7 @@ def _to_stderr(text: str) -> None:
 def _wrap(text: str, room: int, initial_indent: str = "", subsequent_indent: str = "") -> list[str]:
     if len(initial_indent + text) <= room:
         return [initial_indent + text if text else ""]
-    return textwrap.wrap(
+    lines = textwrap.wrap(
         text,
         room,
         initial_indent=initial_indent,
@@ -111,6 +113,7 @@ def _wrap(text: str, room: int, initial_indent: str = "", subsequent_indent: str
         break_on_hyphens=False,
         break_long_words=False,
     )
+    return list(map(safe, lines))  # any word may now start a line
 
 
 def _safe_cell(cell: str | Cell) -> Cell:

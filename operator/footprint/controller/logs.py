@@ -6,15 +6,24 @@ from collections.abc import Hashable
 
 from pythonjsonlogger.json import JsonFormatter
 
+from footprint import escaping
+
 log = logging.getLogger("footprint")
+
+
+class _EscapingFormatter(JsonFormatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return escaping.for_json(super().format(record))
+
+
+def formatter() -> logging.Formatter:
+    renamed = {"levelname": "level", "name": "logger", "exc_info": "exception"}
+    return _EscapingFormatter("{levelname}{name}{message}", style="{", rename_fields=renamed, timestamp="time")
 
 
 def configure(level: str) -> None:
     handler = logging.StreamHandler()
-    renamed = {"levelname": "level", "name": "logger", "exc_info": "exception"}
-    handler.setFormatter(
-        JsonFormatter("{levelname}{name}{message}", style="{", rename_fields=renamed, timestamp="time")
-    )
+    handler.setFormatter(formatter())
     # Our dependencies log every event below this level.
     logging.basicConfig(level=logging.ERROR if level == "error" else logging.WARNING, handlers=[handler])
     logging.captureWarnings(True)

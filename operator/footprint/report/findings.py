@@ -7,6 +7,7 @@ from typing import get_args
 from footprint.api.common import Finding, Severity, Verdict
 from footprint.api.reasons import Problem
 from footprint.api.workload import Condition
+from footprint.escaping import printable
 
 MAX_FINDINGS = 32
 MAX_OF_ONE_REASON = 4
@@ -43,7 +44,7 @@ def one_line(text: str) -> str:
     """Users' text stays text: nothing in it can move a cursor or start a line."""
     if len(text) > MAX_MESSAGE:
         text = text[: MAX_MESSAGE - 3] + "..."
-    return text if text.isprintable() else "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    return printable(text)
 
 
 def condition(name: str, problems: Sequence[Problem]) -> Condition:
