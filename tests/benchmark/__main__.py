@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import AsyncIterator
 
-from tests.benchmark import largest, offline, pending, standard
+from tests.benchmark import largest, offline, pending, soak, standard
 from tests.benchmark.objects import Objects
 from tests.benchmark.results import BenchmarkError, Row, progress, table
 from tests.benchmark.venue import filled
@@ -20,7 +20,9 @@ ON_STANDARD_CLUSTER = {
     "limitrange": standard.limit_range,
 }
 SELF_CONTAINED = {"largest": largest.largest, "pending": pending.pending, "inspect": offline.inspect}
-SCENARIOS = [*ON_STANDARD_CLUSTER, *SELF_CONTAINED]
+ONLY_BY_NAME = {"soak": soak.soak}
+DEFAULT = [*ON_STANDARD_CLUSTER, *SELF_CONTAINED]
+SCENARIOS = [*DEFAULT, *ONLY_BY_NAME]
 
 
 async def measure(chosen: list[str], scale: float, qps: float) -> AsyncIterator[list[Row]]:
@@ -29,16 +31,17 @@ async def measure(chosen: list[str], scale: float, qps: float) -> AsyncIterator[
             for name in shared:
                 progress(f"== {name}")
                 yield await ON_STANDARD_CLUSTER[name](venue, f"--qps={qps}")
-    for name in filter(chosen.__contains__, SELF_CONTAINED):
-        progress(f"== {name}")
-        yield await SELF_CONTAINED[name](scale)
+    for name, scenario in (SELF_CONTAINED | ONLY_BY_NAME).items():
+        if name in chosen:
+            progress(f"== {name}")
+            yield await scenario(scale)
 
 
 async def main(args: argparse.Namespace) -> int:
     rows: list[Row] = []
     print(f"{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}, scale {args.scale:g}, --qps {args.qps:g}")
     try:
-        async for measured in measure(args.scenarios or SCENARIOS, args.scale, args.qps):
+        async for measured in measure(args.scenarios or DEFAULT, args.scale, args.qps):
             rows += measured
             for row in measured:
                 progress(f"{row.measure}: {row.figure}")
@@ -53,7 +56,7 @@ async def main(args: argparse.Namespace) -> int:
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
     add = parser.add_argument
-    add("scenarios", nargs="*", metavar="SCENARIO", help=f"any of {', '.join(SCENARIOS)} (default: all)")
+    add("scenarios", nargs="*", metavar="SCENARIO", help=f"any of {', '.join(SCENARIOS)} (default: all but soak)")
     add("--scale", type=float, default=1, help="0.1 to 1, to shrink the clusters; the targets are meant for 1")
     add("--qps", type=float, default=1000, help="the operator's, on the standard cluster (default: %(default)s)")
     args = parser.parse_args()

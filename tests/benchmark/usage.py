@@ -15,3 +15,8 @@ def usage_of(pid: int) -> Usage:
     user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
     (peak,) = re.findall(r"VmHWM:\s*([0-9]+) kB", Path(f"/proc/{pid}/status").read_text())
     return Usage((int(user) + int(system)) / os.sysconf("SC_CLK_TCK"), int(peak) * 1024 / 1e6)
+
+
+def resident_of(pid: int) -> float:
+    """Its resident MB now."""
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6

@@ -95,4 +95,6 @@ class Pipeline:
         while not self.is_ready():  # noqa: ASYNC110 - readiness is derived from many things, and happens once
             await asyncio.sleep(0.1)
         gc.freeze()  # or every full collection would walk the whole cache
+        # Full collections are cheap from here on. Without them, the cycles left by each request would pile up.
+        gc.set_threshold(*gc.get_threshold()[:2], 2)
         log.info("ready", extra={"footprints": len(self.reporter.shares), "nodes": len(self.cluster.room.nodes)})
