@@ -5,6 +5,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from footprint.kinds.added_ports import with_named_port
 from footprint.kinds.base import Kind
 from footprint.kinds.inject import compute, with_uncharged
 from footprint.manifest.field import Field
@@ -15,6 +16,14 @@ from footprint.model import Container, Labels, Plan, PodSet
 _TYPE_LABEL = "training.kubeflow.org/replica-type"
 _MPI_LABEL = "training.kubeflow.org/job-role"
 _WAIT_FOR_MASTER = Container("init-pytorch", "InitContainer", compute("50m", "10Mi"), compute("100m", "20Mi"))
+# By the key of the roles: the name and number of the port that the training operator adds, and its container.
+_PORTS = {
+    "pytorchReplicaSpecs": ("pytorchjob-port", 23456, "pytorch"),
+    "tfReplicaSpecs": ("tfjob-port", 2222, "tensorflow"),
+    "xgbReplicaSpecs": ("xgboostjob-port", 9999, "xgboost"),
+    "paddleReplicaSpecs": ("master", 36543, "paddle"),
+    "jaxReplicaSpecs": ("jaxjob-port", 6666, "jax"),
+}
 
 
 def _read(key: str, roles: tuple[str, ...], obj: Field, label: str = _TYPE_LABEL) -> Plan:
@@ -22,15 +31,18 @@ def _read(key: str, roles: tuple[str, ...], obj: Field, label: str = _TYPE_LABEL
     # The training operator takes a role in any case, and Kueue only in this one.
     strays = [role for role, spec in specs.entries() if spec and role not in roles]
     return Plan(
-        tuple(_pod_set(role.lower(), specs[role], label) for role in roles if specs[role]),
+        tuple(_pod_set(role.lower(), specs[role], label, _PORTS.get(key)) for role in roles if specs[role]),
         finished=has_condition(obj, "Succeeded", "Failed"),
         suspended=obj["spec"]["runPolicy"]["suspend"].flag(),
         incomplete=f"role {strays[0][:63]} is not counted; Kueue knows only {', '.join(roles)}" if strays else "",
     )
 
 
-def _pod_set(name: str, spec: Field, label: str) -> PodSet:
-    return PodSet(name, spec["replicas"].count(1), read_template(spec["template"]), Labels({label: name}))
+def _pod_set(name: str, spec: Field, label: str, port: tuple[str, int, str] | None) -> PodSet:
+    template = read_template(spec["template"])
+    if port:
+        template = with_named_port(template, spec["template"], *port)
+    return PodSet(name, spec["replicas"].count(1), template, Labels({label: name}))
 
 
 def _read_pytorch(obj: Field) -> Plan:

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from footprint.kinds.added_ports import with_named_port
 from footprint.kinds.base import Kind
 from footprint.kinds.inject import compute, with_container, with_uncharged
 from footprint.manifest.field import Field
@@ -15,6 +16,8 @@ _WAIT_FOR_GCS = Container("wait-gcs-ready", "InitContainer", compute("200m", "25
 _WAIT_FOR_TLS = Container("wait-for-tls-ip-san", "InitContainer", compute("50m", "64Mi"), compute("50m", "64Mi"))
 _REDIS_CLEANUP = compute("200m", "256Mi")
 
+_METRICS_PORT = 8080
+_FINISHED = ("Complete", "Failed", "ValidationFailed")
 _SUBMISSION_MODES = ("K8sJobMode", "HTTPMode", "InteractiveMode", "SidecarMode")
 _AUTOSCALED = "the autoscaler resizes its RayCluster; the figures are for the size that it started with"
 
@@ -43,7 +46,7 @@ def _read_job(obj: Field) -> Plan:
         custom = spec["submitterPodTemplate"]
         submitter = PodSet("submitter", 1, read_template(custom) if custom else PodSpec((_SUBMITTER,)))
         plan = replace(plan, pod_sets=(*plan.pod_sets, submitter))
-    finished = obj["status"]["jobDeploymentStatus"].text() in ("Complete", "Failed")
+    finished = obj["status"]["jobDeploymentStatus"].text() in _FINISHED
     return replace(plan, finished=finished, suspended=spec["suspend"].flag())
 
 
@@ -67,7 +70,7 @@ def _cluster(obj: Field, spec: Field, head_extras: tuple[Container, ...] = ()) -
 
 
 def _head(obj: Field, spec: Field, extras: tuple[Container, ...]) -> PodSet:
-    template = read_template(spec["headGroupSpec"]["template"])
+    template = _ray_pod(spec["headGroupSpec"]["template"])
     if spec["enableInTreeAutoscaling"].flag():
         extras = (*extras, _sized(_AUTOSCALER, spec["autoscalerOptions"]))
     for container in extras:
@@ -76,6 +79,10 @@ def _head(obj: Field, spec: Field, extras: tuple[Container, ...]) -> PodSet:
     fault_tolerant = spec["gcsFaultToleranceOptions"] or annotation.lower() == "true"
     charged = _with_room_for_cleanup(template) if fault_tolerant else None
     return PodSet("head", 1, template, Labels({"ray.io/node-type": "head"}), charged)
+
+
+def _ray_pod(template: Field) -> PodSpec:
+    return with_named_port(read_template(template), template, "metrics", _METRICS_PORT)
 
 
 def _with_room_for_cleanup(head: PodSpec) -> PodSpec:
@@ -88,7 +95,7 @@ def _with_room_for_cleanup(head: PodSpec) -> PodSpec:
 def _workers(group: Field) -> PodSet:
     name = group["groupName"].required().text()
     count = group["replicas"].count() * _hosts(group)
-    pod_set = PodSet(name.lower(), count, read_template(group["template"]), Labels({"ray.io/group": name}))
+    pod_set = PodSet(name.lower(), count, _ray_pod(group["template"]), Labels({"ray.io/group": name}))
     return with_uncharged(pod_set, _WAIT_FOR_GCS)
 
 

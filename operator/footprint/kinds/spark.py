@@ -5,13 +5,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from footprint.kinds.added_ports import with_ports
 from footprint.kinds.base import Kind
 from footprint.kinds.spark_sizes import Role, charged_resources, real_resources
 from footprint.manifest.field import Field
 from footprint.manifest.spec import read_container, read_spec
 from footprint.model import Labels, Plan, PodSet, PodSpec, Requirements
 
-_FINISHED = ("COMPLETED", "FAILED", "SUBMISSION_FAILED")
+_FINISHED = ("COMPLETED", "FAILED")  # after SUBMISSION_FAILED the operator may submit again
 _SETTINGS = ("affinity", "priorityClassName", "schedulerName", "hostNetwork")
 
 
@@ -40,7 +41,7 @@ def _read(obj: Field) -> Plan:
 
 
 def _pod_set(role: Role, count: int) -> PodSet:
-    real = _pod(role, role.spec["template"]["spec"], real_resources(role))
+    real = with_ports(_pod(role, role.spec["template"]["spec"], real_resources(role)), *_ports(role))
     charged = _pod(role, Field(None), charged_resources(role))
     return PodSet(role.name, count, real, Labels({"spark-role": role.name}), charged)
 
@@ -75,10 +76,31 @@ def _pod(role: Role, base: Field, resources: Requirements) -> PodSpec:
     return replace(spec, containers=tuple(sized if item is spark else item for item in spec.containers))
 
 
+def _ports(role: Role) -> list[int]:
+    """The TCP ports that Spark and its operator declare on Spark's container. Spark leaves out one that is set to 0."""
+    conf = role.conf
+    settings = [(conf["spark.blockManager.port"], 7079)]
+    if role.name == "driver":
+        block_manager = conf["spark.driver.blockManager.port"] or conf["spark.blockManager.port"]
+        settings = [(conf["spark.driver.port"], 7078), (block_manager, 7079), (conf["spark.ui.port"], 4040)]
+    declared = [port["containerPort"].count() for port in role.spec["ports"] if port["protocol"].text("TCP") == "TCP"]
+    return [*(_port(setting) if setting else default for setting, default in settings), *declared]
+
+
+def _port(setting: Field) -> int:
+    if not re.fullmatch(r"[0-9]{1,5}", setting.text().strip()):
+        raise setting.error("must be a port number")
+    return int(setting.text())
+
+
 def _node_selector(role: Role) -> dict[str, str]:
-    prefix = re.compile(rf"spark\.kubernetes\.(?:{role.name}\.)?node\.selector\.(.+)")
-    in_conf = {match[1]: value.text() for key, value in role.conf.entries() if (match := prefix.fullmatch(key))}
-    return in_conf | role.app["nodeSelector"].labels() | role.spec["nodeSelector"].labels()
+    """A role's own entries win over the application's, and within each the spec wins over sparkConf."""
+
+    def in_conf(prefix: str) -> dict[str, str]:
+        return {key.removeprefix(prefix): value.text() for key, value in role.conf.entries() if key.startswith(prefix)}
+
+    general = in_conf("spark.kubernetes.node.selector.") | role.app["nodeSelector"].labels()
+    return general | in_conf(f"spark.kubernetes.{role.name}.node.selector.") | role.spec["nodeSelector"].labels()
 
 
 def _values(*fields: Field) -> list[Any]:

@@ -92,8 +92,8 @@ def _memory_mib(role: Role) -> int:
 def _overhead_factor(role: Role) -> float:
     factor = (
         role.conf[f"spark.{role.name}.memoryOverheadFactor"]
-        or role.app["memoryOverheadFactor"]
         or role.conf["spark.kubernetes.memoryOverheadFactor"]
+        or role.app["memoryOverheadFactor"]
     )
     if not factor:
         return 0.4 if role.app["type"].text() in ("Python", "R") else 0.1

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from footprint.kinds import jobset
+from footprint.kinds.added_ports import with_ports
 from footprint.kinds.base import ApiResource, Kind
 from footprint.kinds.inject import with_uncharged
 from footprint.manifest.field import Field
@@ -26,6 +27,7 @@ _STEPS = ("trainer", "dataset-initializer", "model-initializer")
 _FLUX_INSTALLER = Container("flux-installer", "InitContainer")
 _MERGED_BY_NAME = ("replicatedJobs", "initContainers", "containers", "env", "volumes")
 _MAX_DEPTH = 32
+_TRAINER_PORT = 29500
 
 
 def _read(obj: Field) -> Plan:
@@ -71,12 +73,22 @@ def _resolve(document: bytes, runtime_document: bytes) -> Plan:
     pod_sets = jobset.read_pod_sets(spec["template"], job["succeeded"])
     if policy["flux"]:
         pod_sets = tuple(with_uncharged(item, _FLUX_INSTALLER) if item.name == _NODE else item for item in pod_sets)
+    if policy["torch"] or policy["jax"] or policy["xgboost"]:
+        jobs = spec["template"]["spec"]["replicatedJobs"]
+        pod_sets = tuple(
+            replace(item, template=with_ports(item.template, _TRAINER_PORT)) if _step(replicated) == "trainer" else item
+            for item, replicated in zip(pod_sets, jobs, strict=True)
+        )
     return Plan(pod_sets, finished=job["finished"], suspended=job["suspended"], incomplete=job["incomplete"])
+
+
+def _step(replicated: Field) -> str:
+    return replicated["template"]["metadata"]["labels"][_STEP_LABEL].text()
 
 
 def _configure(replicated: Field, policy: Field, job: dict[str, Any]) -> None:
     """Give one replicated job the TrainJob's size, resources and environment."""
-    step = replicated["template"]["metadata"]["labels"][_STEP_LABEL].text()
+    step = _step(replicated)
     job_spec = replicated["template"]["spec"].required()
     is_trainer, is_node = step == "trainer", replicated["name"].text() == _NODE
     launcher_trains = policy["mpi"]["runLauncherAsNode"].flag()

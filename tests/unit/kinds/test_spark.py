@@ -29,6 +29,7 @@ def test_the_operators_defaults() -> None:
         ({"sparkConf": {"spark.executor.pyspark.memory": "1g"}}, {}, "11Gi"),
         ({"memoryOverheadFactor": "0.5"}, {}, "15Gi"),
         ({"memoryOverheadFactor": "0.5", "sparkConf": {"spark.executor.memoryOverheadFactor": "0.2"}}, {}, "12Gi"),
+        ({"memoryOverheadFactor": "0.1", "sparkConf": {"spark.kubernetes.memoryOverheadFactor": "0.5"}}, {}, "15Gi"),
         ({"memoryOverheadFactor": "0.5"}, {"memoryOverhead": "100"}, "10340Mi"),
         ({"sparkConf": {"spark.memory.offHeap.enabled": "true", "spark.memory.offHeap.size": "2g"}}, {}, "13Gi"),
         ({"sparkConf": {"spark.memory.offHeap.size": "2g"}}, {}, "11Gi"),
@@ -98,3 +99,8 @@ def test_what_cannot_be_counted_is_unknown(spec: Json, executors: int, why: str)
 def test_a_size_that_spark_would_refuse_is_named() -> None:
     with pytest.raises(InputError, match=r"spec.driver.memory: must be a whole number"):
         plan(spark({"memory": "1.5g"}))
+
+
+def test_a_roles_node_selector_in_spark_conf_wins_over_the_applications():
+    work = spark(nodeSelector={"pool": "a"}, sparkConf={"spark.kubernetes.executor.node.selector.pool": "b"})
+    assert [item.template.placement.selector["pool"] for item in plan(work).pod_sets] == ["a", "b"]
