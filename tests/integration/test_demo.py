@@ -15,3 +15,6 @@ def test_the_demo_prints_the_rows_of_the_readme():
     printed = [line.split() for line in demo.stdout.splitlines()]
     assert shown and all(["default", *row.split()] in printed for row in shown), demo.stdout
     assert {"nodefootprints", "namespacefootprints"} <= {words[3] for words in printed if words[:1] == ["$"]}
+
+    page = ROOT / "build" / "footprint.html"
+    assert page.as_uri() in demo.stdout and "job/train" in page.read_text()

@@ -1,15 +1,26 @@
 """A report's figures as words and cells."""
 
 from collections.abc import Iterable
+from decimal import Decimal
 
 from footprint import quantity
 from footprint.api.common import Quantities
-from footprint.resources import CPU, MEMORY, approximate
+from footprint.resources import CPU, MEMORY, approximate, gpus
 
 
 def cell(values: Quantities, name: str) -> str:
     """Rounded where the exact form would not fit a column."""
     return approximate(name, quantity.parse(values[name])) if name in values else ""
+
+
+def gpu_count(values: Quantities) -> int:
+    return gpus({name: quantity.parse(text) for name, text in values.items()})
+
+
+def plain_numbers(values: Quantities) -> list[str]:
+    """Cores of cpu and bytes of memory, for a spreadsheet."""
+    amounts = (quantity.parse(values.get(name, "0")) for name in (CPU, MEMORY))
+    return [f"{Decimal(amount) / quantity.UNIT:f}" for amount in amounts]
 
 
 def listed(values: Quantities) -> str:

@@ -1,7 +1,7 @@
 """The flags that several commands share."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Any, get_args
 
@@ -9,7 +9,7 @@ import click
 
 from footprint.api.reasons import Reason
 from footprint.cli import completion
-from footprint.cli.selectors import Selector, parse_selector
+from footprint.cli.selectors import Selector, parse_label, parse_selector
 from footprint.rules.kueue import Defaulting
 
 Decorator = Callable[[Any], Any]
@@ -26,6 +26,7 @@ class Request:
     namespace: str | None = None
     all_namespaces: bool = False
     selector: Selector = ()
+    group_by: str | None = None
     kubeconfig: str | None = None
     context: str | None = None
     kube_version: str | None = None
@@ -36,6 +37,10 @@ class Request:
     @property
     def is_live(self) -> bool:
         return self.cluster or self.dry_run or not self.files
+
+    def everywhere_by_default(self) -> "Request":
+        """For the commands that are about the whole cluster unless -n narrows them."""
+        return replace(self, all_namespaces=self.all_namespaces or not self.namespace)
 
 
 def _all(*decorators: Decorator) -> Decorator:
@@ -90,6 +95,12 @@ selector = click.option(
     metavar="SELECTOR",
     callback=lambda _context, _parameter, text: parse_selector(text or ""),
     help="Only what has these labels, such as app=web.",
+)
+group_by = click.option(
+    "--group-by",
+    metavar="LABEL",
+    callback=lambda _context, _parameter, text: text if text is None else parse_label(text),
+    help="Add up the workloads by this label, their own or else their namespace's.",
 )
 connection = _all(
     click.option("--kubeconfig", type=click.Path(readable=False), metavar="FILE", help="The kubeconfig file to use."),

@@ -33,6 +33,7 @@ class Scene:
         self.cluster = Cluster(_settings(request))
         self.forecast = Forecast(self.cluster)
         self.manifests: dict[Key, Manifest] = {}
+        self.group_values: dict[Key, str] = {}  # of the label that --group-by names
         self._labelled: set[Key] = set()
         self._faults: list[str] = []
 
@@ -141,6 +142,8 @@ class Scene:
         with suppress(InputError):
             if self.request.selector and selectors.selects(self.request.selector, obj["metadata"]["labels"].labels()):
                 self._labelled.add(key)
+            if self.request.group_by and (value := obj["metadata"]["labels"][self.request.group_by]):
+                self.group_values[key] = value.text()
 
 
 def _settings(request: Request) -> Settings:

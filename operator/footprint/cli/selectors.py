@@ -57,6 +57,12 @@ def spellings(group: str, kind: str, resource: ApiResource | None) -> set[str]:
     return words | {f"{word}.{group}" for word in words if group}
 
 
+def parse_label(text: str) -> str:
+    if not re.fullmatch(_KEY, text, re.ASCII):
+        raise Failure(f"{text!r} is not the name of a label, such as team or topology.kubernetes.io/zone")
+    return text
+
+
 def parse_selector(text: str) -> Selector:
     terms, offset = [], 0
     while offset < len(text.rstrip()):

@@ -4,6 +4,7 @@ import argparse
 import json
 import shlex
 import signal
+import subprocess
 import sys
 import sysconfig
 import time
@@ -18,6 +19,7 @@ from footprint.sandbox.process import SandboxError, wait_until
 
 CRDS = Path("crds")
 EXAMPLES = Path("examples")
+PAGE = Path("build/footprint.html")
 QUIET_SECONDS = 2
 
 
@@ -62,6 +64,7 @@ def _run(version: str, keep: bool) -> None:
         with _step("Waiting for its reports"):
             _settle(plane, "footprints", "nodefootprints", "namespacefootprints", "pods")
         _show(plane)
+        _write_page(plane)
         if keep:
             _stay(plane, operator)
     print("\nStopped and cleaned up. To look around for yourself: make demo KEEP=1")
@@ -115,6 +118,17 @@ def _show(plane: ControlPlane) -> None:
     for key, value in pod.get("annotations", {}).items():
         if key.startswith("kube-footprint.io/"):
             print(f"  {key}: {value}")
+
+
+def _write_page(plane: ControlPlane) -> None:
+    plugin = Path(sysconfig.get_path("scripts")) / "kubectl-footprint"
+    command = [str(plugin), "report", "--fail-on=never", f"--kubeconfig={plane.admin_kubeconfig}"]
+    report = subprocess.run(command, capture_output=True)
+    if report.returncode:
+        raise SandboxError(f"kubectl footprint report: {report.stderr.decode()}")
+    PAGE.parent.mkdir(exist_ok=True)
+    PAGE.write_bytes(report.stdout)
+    print(f"\n`kubectl footprint report` wrote the same as a page. Open it in a browser:\n  {PAGE.resolve().as_uri()}")
 
 
 def _stay(plane: ControlPlane, operator: OperatorProcess) -> None:

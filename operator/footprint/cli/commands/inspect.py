@@ -1,24 +1,23 @@
 """`inspect`: the reports that the operator would write."""
 
 from collections.abc import Iterator, Sequence
-from decimal import Decimal
 from typing import Any, NamedTuple
 
 import click
-from msgspec.structs import replace
 
-from footprint import quantity
-from footprint.api.common import Finding, Quantities
+from footprint.api.common import Finding
 from footprint.api.workload import Footprint
-from footprint.cli import choosing, completion, figures, findings, formats, options, terminal
+from footprint.cli import choosing, completion, figures, findings, formats, group_by, options, terminal
 from footprint.cli.files.document import Place
 from footprint.cli.options import Request
+from footprint.cli.reports import reports_of
 from footprint.cli.scene import Scene
 from footprint.cli.selectors import parse_names, short_name
 from footprint.model import Key
+from footprint.preview.groups import GroupTotals, totals_by_label
 from footprint.report.reporter import Report
 from footprint.resources import CPU, MEMORY
-from footprint.state.catalog import LIMIT_RANGE, NAMESPACE, NODE, QUOTA
+from footprint.state.catalog import LIMIT_RANGE, NAMESPACE, QUOTA
 
 _CSV_FINDING = ("severity", "reason", "message", "file", "line")
 _CSV_FIGURES = ("pods", "cpu_cores", "memory_bytes", "gpus", "kueue_cpu_cores", "kueue_memory_bytes")
@@ -31,6 +30,7 @@ class _Entry(NamedTuple):
 
 @click.command("inspect", short_help="List workloads with their figures, verdicts and findings.")
 @click.argument("names", nargs=-1, metavar="[KIND/NAME]...", shell_complete=completion.workloads)
+@options.group_by
 @options.files
 @options.with_cluster
 @options.namespace
@@ -48,50 +48,29 @@ def command(names: tuple[str, ...], output: str, fail_on: str, ignore: frozenset
 
     \b
       kubectl footprint inspect -A
+      kubectl footprint inspect -A --group-by team
       kubectl footprint inspect -f manifests/
       helm template . | kubectl footprint inspect -f - --cluster
     """
     chosen = parse_names(names)
     scene = Scene.load(Request(**flags))
-    entries = [_Entry(*pair) for pair in scene.footprints(choosing.workloads(scene, chosen)).items()]
-    if not entries:
+    keys, label = choosing.workloads(scene, chosen), scene.request.group_by
+    groups = totals_by_label(scene.cluster, keys, scene.group_values) if label else []
+    reports = reports_of(scene, keys, with_context=not (chosen or scene.request.selector), ignore=ignore)
+    entries = [_Entry(*pair) for pair in reports.items()]
+    if not any(isinstance(report, Footprint) for _, report in entries):
         terminal.note(f"no unfinished workloads were found{choosing.where(scene)}")
-    if not (chosen or scene.request.selector):
-        entries += _context(scene)
-    entries = [_Entry(key, _without(report, ignore)) for key, report in entries]
     if output in formats.DATA:
-        formats.write_data({"apiVersion": "v1", "kind": "List", "items": [report for _, report in entries]}, output)
+        listed = {"apiVersion": "v1", "kind": "List", "items": list(reports.values())}
+        formats.write_data(listed | ({"groups": groups} if label else {}), output)
     elif output == "csv":
-        formats.write_csv(_csv_rows(scene, entries))
+        formats.write_csv(group_by.csv_rows(groups) if label else _csv_rows(scene, entries))
     elif output == "github":
         for key, finding, place in _findings(scene, entries):
             formats.write_github(str(key), finding, place)
     else:
-        _show(scene, entries, wide=output == "wide")
+        _show(scene, entries, groups, wide=output == "wide")
     scene.finish(findings.exit_status((found for _, report in entries for found in report.status.findings), fail_on))
-
-
-def _context(scene: Scene) -> Iterator[_Entry]:
-    """The reports on the nodes and namespaces that were read in full."""
-    request, cluster, reporter = scene.request, scene.cluster, scene.forecast.reporter
-    known = [*cluster.unreadable, *(Key(*NAMESPACE.id, name, "") for name in cluster.namespaces)]
-    if request.files and request.is_live:
-        return
-    if request.all_namespaces or request.files:
-        nodes = {*cluster.room.nodes, *(key.name for key in known if key[:2] == NODE.id)}
-        yield from (_Entry(Key(*NODE.id, "", name), node) for name in sorted(nodes) if (node := reporter.node(name)))
-        namespaces = sorted({key.namespace for key in known} - {""})
-    else:
-        namespaces = [scene.namespace]
-    for name in namespaces:
-        if report := reporter.namespace(name):
-            yield _Entry(Key(*NAMESPACE.id, "", name), report)
-
-
-def _without(report: Report, reasons: frozenset[str]) -> Report:
-    if not reasons:
-        return report
-    return replace(report, status=replace(report.status, findings=findings.without(report.status.findings, reasons)))
 
 
 def _findings(scene: Scene, entries: Sequence[_Entry]) -> Iterator[tuple[Key, Finding, Place | None]]:
@@ -109,10 +88,12 @@ def _place(scene: Scene, key: Key, message: str = "") -> Place | None:
     return next((scene.manifests[other].place(message) for other in candidates if other in scene.manifests), None)
 
 
-def _show(scene: Scene, entries: Sequence[_Entry], *, wide: bool) -> None:
+def _show(scene: Scene, entries: Sequence[_Entry], groups: Sequence[GroupTotals], *, wide: bool) -> None:
     footprints = [(key, report) for key, report in entries if isinstance(report, Footprint)]
     qualified = scene.request.all_namespaces or len({key.namespace for key, _ in footprints}) > 1
-    if footprints:
+    if scene.request.group_by:
+        group_by.show(groups, scene.request.group_by)
+    elif footprints:
         rows = [_row(key, report, qualified=qualified, wide=wide) for key, report in footprints]
         terminal.records(rows, cut=True)
     for number, (key, finding, place) in enumerate(_findings(scene, entries)):
@@ -152,15 +133,10 @@ def _csv_rows(scene: Scene, entries: Sequence[_Entry]) -> Iterator[Sequence[obje
             count = "" if status.count is None else str(status.count)
             verdict, amounts = (
                 status.verdict,
-                [count, *_numbers(status.reserved), status.gpu, *_numbers(status.requests)],
+                [count, *figures.plain_numbers(status.reserved), status.gpu, *figures.plain_numbers(status.requests)],
             )
         for finding in report.status.findings or ([None] if verdict else []):
             about = (finding.severity, finding.reason, finding.message) if finding else ("", "", "")
             place = _place(scene, key, finding.message if finding else "")
             yield key.namespace, key.kind, key.name, verdict, *amounts, *about, *(place or ("", ""))
             amounts = [""] * len(_CSV_FIGURES)
-
-
-def _numbers(values: Quantities) -> list[str]:
-    amounts = (quantity.parse(values.get(name, "0")) for name in (CPU, MEMORY))
-    return [f"{Decimal(amount) / quantity.UNIT:f}" for amount in amounts]

@@ -1,0 +1,137 @@
+"""What the page says, section by section."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple, get_args
+
+from footprint import quantity
+from footprint.api.common import Finding, Severity
+from footprint.api.namespace import NamespaceFootprint
+from footprint.api.reasons import Reason
+from footprint.api.workload import Footprint
+from footprint.checks.fit import unseen_pods
+from footprint.cli.page.nodes import Bar, NodeGroup, bars_of, node_groups
+from footprint.cli.scene import Scene
+from footprint.cli.selectors import short_name
+from footprint.model import Key
+from footprint.preview.fragmentation import GpuFragmentation, fragmentation
+from footprint.preview.groups import GroupTotals, totals_by_label
+from footprint.preview.headroom import Headroom
+from footprint.report.reporter import Report
+from footprint.state.catalog import NODE
+
+
+class Attention(NamedTuple):
+    namespace: str
+    subject: str
+    verdict: str  # empty for a node or a namespace
+    finding: Finding
+
+    @property
+    def fix(self) -> str:
+        return Reason[self.finding.reason].value.fix
+
+
+class QuotaRow(NamedTuple):
+    namespace: str
+    quota: str
+    estimated: bool
+    bar: Bar
+
+
+class QueueRow(NamedTuple):
+    namespace: str
+    queue: str
+    cluster_queue: str
+    admitted: int
+    waiting: int
+
+
+class Content:
+    def __init__(self, scene: Scene, reports: Mapping[Key, Report], pool_label: str | None) -> None:
+        self._scene, self._cluster, self._reports, self._pool_label = scene, scene.cluster, reports, pool_label
+        self.label = scene.request.group_by
+        self.workloads = {key: report for key, report in reports.items() if isinstance(report, Footprint)}
+
+    @property
+    def source(self) -> str:
+        request = self._scene.request
+        cluster = "the cluster" + (f" {request.context}" if request.context else "")
+        if request.files:
+            return ", ".join(request.files) + (f" applied to {cluster}" if request.is_live else "")
+        return cluster if request.all_namespaces else f"namespace {self._scene.namespace} of {cluster}"
+
+    @property
+    def doubts(self) -> list[str]:
+        """Why the figures of the nodes may be too low."""
+        return [doubt.message for doubt in (*unseen_pods(self._cluster), *self._cluster.doubts(NODE))]
+
+    @property
+    def blocked(self) -> int:
+        return sum(report.status.verdict not in ("Ok", "Unknown") for report in self.workloads.values())
+
+    @property
+    def totals(self) -> list[Bar]:
+        return bars_of(Headroom("", list(self._cluster.room.nodes.values()), self._cluster.room))
+
+    @cached_property
+    def attention(self) -> list[Attention]:
+        """Errors and then warnings. Within each, workloads that cannot run come first."""
+        rows = [
+            Attention(key.namespace, short_name(key), _verdict(report), finding)
+            for key, report in self._reports.items()
+            for finding in report.status.findings
+            if finding.severity != "info"
+        ]
+        return sorted(rows, key=lambda row: (get_args(Severity).index(row.finding.severity), row.verdict in ("", "Ok")))
+
+    @cached_property
+    def node_groups(self) -> list[NodeGroup]:
+        top = self._cluster.ownership.top
+        return node_groups(self._cluster, self._pool_label, lambda pod: top(pod.key) in self.workloads)
+
+    @cached_property
+    def gpus(self) -> list[GpuFragmentation]:
+        return fragmentation(self._cluster, self.workloads)
+
+    @cached_property
+    def groups(self) -> list[GroupTotals]:
+        return totals_by_label(self._cluster, self.workloads, self._scene.group_values) if self.label else []
+
+    @cached_property
+    def quotas(self) -> list[QuotaRow]:
+        """The fullest first."""
+        namespaces = [report for report in self._reports.values() if isinstance(report, NamespaceFootprint)]
+        return sorted(_quota_rows(namespaces), key=lambda row: -row.bar.percent)
+
+    @cached_property
+    def queues(self) -> list[QueueRow]:
+        members = defaultdict(list)
+        for key, report in self.workloads.items():
+            if kueue := report.status.kueue:
+                members[key.namespace, kueue.queue].append(kueue)
+        return [
+            QueueRow(
+                *queue,
+                cluster_queue=max(kueue.cluster_queue for kueue in queued),
+                admitted=sum(bool(kueue.admitted) for kueue in queued),
+                waiting=sum(not kueue.admitted for kueue in queued),
+            )
+            for queue, queued in sorted(members.items())
+        ]
+
+
+def _verdict(report: Report) -> str:
+    return report.status.verdict if isinstance(report, Footprint) else ""
+
+
+def _quota_rows(namespaces: Sequence[NamespaceFootprint]) -> Iterator[QuotaRow]:
+    for namespace in namespaces:
+        for quota in namespace.status.quotas:
+            for resource, hard in quota.hard.items():
+                if (used := quota.used.get(resource)) is not None:
+                    allowed = quantity.parse(hard)
+                    percent = quantity.parse(used) * 100 // allowed if allowed > 0 else 100
+                    bar = Bar(resource, f"{used} of {hard}", percent)
+                    yield QuotaRow(namespace.metadata.name, quota.name, quota.estimated, bar)

@@ -1,0 +1,42 @@
+"""The reports that a command shows: those of the chosen workloads, and of the nodes and namespaces around them."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from footprint.cli import findings
+from footprint.cli.scene import Scene
+from footprint.model import Key
+from footprint.report.reporter import Report
+from footprint.state.catalog import NAMESPACE, NODE
+
+
+def reports_of(scene: Scene, keys: Sequence[Key], *, with_context: bool, ignore: frozenset[str]) -> dict[Key, Report]:
+    """Less the findings whose reasons are in `ignore`."""
+    reports: dict[Key, Report] = {**scene.footprints(keys)}
+    if with_context:
+        reports.update(_context(scene))
+    return {key: _without(report, ignore) for key, report in reports.items()}
+
+
+def _context(scene: Scene) -> Iterator[tuple[Key, Report]]:
+    """The reports on the nodes and namespaces that were read in full."""
+    request, cluster, reporter = scene.request, scene.cluster, scene.forecast.reporter
+    known = [*cluster.unreadable, *(Key(*NAMESPACE.id, name, "") for name in cluster.namespaces)]
+    if request.files and request.is_live:
+        return
+    if request.all_namespaces or request.files:
+        nodes = {*cluster.room.nodes, *(key.name for key in known if key[:2] == NODE.id)}
+        yield from ((Key(*NODE.id, "", name), node) for name in sorted(nodes) if (node := reporter.node(name)))
+        namespaces = sorted({key.namespace for key in known} - {""})
+    else:
+        namespaces = [scene.namespace]
+    for name in namespaces:
+        if report := reporter.namespace(name):
+            yield Key(*NAMESPACE.id, "", name), report
+
+
+def _without(report: Report, reasons: frozenset[str]) -> Report:
+    if not reasons:
+        return report
+    return replace(report, status=replace(report.status, findings=findings.without(report.status.findings, reasons)))

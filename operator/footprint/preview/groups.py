@@ -1,0 +1,69 @@
+"""Totals for groups of workloads, such as a team's, with the pods that run apart from those that wait."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+
+from footprint.api.common import Quantities, Type
+from footprint.model import Key
+from footprint.quantity import UNIT
+from footprint.resources import PODS, Resources, Sum
+from footprint.rules import resize
+from footprint.state.catalog import NAMESPACE
+from footprint.state.cluster import Cluster
+from footprint.state.grouping import view_of
+from footprint.state.view import View
+
+
+class PodTotals(Type, frozen=True):
+    pods: int
+    reserved: Quantities
+
+
+class GroupTotals(Type, frozen=True):
+    value: str | None  # of the label; None for the workloads that have none
+    workloads: int
+    running: PodTotals  # on nodes
+    waiting: PodTotals  # pending, or wanted and not yet created
+
+
+def totals_by_label(cluster: Cluster, keys: Iterable[Key], values: Mapping[Key, str]) -> list[GroupTotals]:
+    """`values` has the label's value for each object that carries it, Namespaces included."""
+    groups: defaultdict[str | None, list[View]] = defaultdict(list)
+    for key in keys:
+        if view := view_of(cluster, key):
+            groups[_value_for(cluster, key, values)].append(view)
+    return [
+        GroupTotals(
+            value,
+            len(views),
+            _add_up(pods for view in views for pods in _running(cluster, view)),
+            _add_up(pods for view in views for pods in waiting_pods(cluster, view)),
+        )
+        for value, views in sorted(groups.items(), key=lambda item: (item[0] is None, item[0]))
+    ]
+
+
+def waiting_pods(cluster: Cluster, view: View) -> Iterator[tuple[Resources, int]]:
+    """What each of a workload's pods that has no node would reserve, and how many there are like it."""
+    for pod in view.pods:
+        if not pod.node and not pod.terminating:
+            yield resize.held(pod, cluster.settings.version).reserved, 1
+    yield from ((group.shape.held.reserved, group.missing) for group in (*view.groups, *view.runs) if group.missing)
+
+
+def _running(cluster: Cluster, view: View) -> Iterator[tuple[Resources, int]]:
+    return ((resize.held(pod, cluster.settings.version).reserved, 1) for pod in view.pods if pod.node)
+
+
+def _value_for(cluster: Cluster, key: Key, values: Mapping[Key, str]) -> str | None:
+    """An owner that was not read, such as a pod group, is represented by what it owns."""
+    owned = [] if cluster.get(key) else [child.key for child in cluster.ownership.children(key)]
+    candidates = (key, *owned, Key(*NAMESPACE.id, "", key.namespace))
+    return next((values[candidate] for candidate in candidates if candidate in values), None)
+
+
+def _add_up(pods: Iterable[tuple[Resources, int]]) -> PodTotals:
+    reserved = Sum()
+    for each, count in pods:
+        reserved.add(each + {PODS: UNIT}, count)
+    return PodTotals(reserved.pop(PODS, 0) // UNIT, Resources(reserved).to_text())
