@@ -13,7 +13,7 @@ from footprint.model import Container, Node, Pod, PodSpec, Version
 from footprint.quantity import UNIT
 from footprint.resources import CPU, MEMORY, NOTHING, Resources, is_compute, show
 from footprint.rules import downward, kubelet, quota, resize, totals
-from footprint.rules.admission import Admitter, admit
+from footprint.rules.admission import POD_LEVEL_DEFAULTS_LAST_SINCE, Admitter, admit
 from footprint.rules.provenance import label
 from footprint.state.catalog import LIMIT_RANGE, NODE, QUOTA
 from footprint.state.cluster import Cluster
@@ -23,6 +23,7 @@ Outcome = Literal["Refused", "Infeasible", "Deferred", "Unknown", "Done"]
 _ENABLED_SINCE = (1, 33)
 _MEMORY_LIMIT_MAY_SHRINK_SINCE = (1, 34)
 _POD_LEVEL_AND_INIT_SINCE = (1, 36)
+_NODE_CHECKED_SINCE = (1, 36)
 _DEFAULT_EVICTION_THRESHOLD = 100 * 2**20 * UNIT
 
 
@@ -40,12 +41,23 @@ def preview(cluster: Cluster, pod: Pod, document: Field, edited: Container) -> R
     version, namespace = cluster.settings.version, pod.key.namespace
     containers = tuple(edited if item.name == edited.name else item for item in pod.spec.containers)
     # A resize is defaulted and bounded as a new pod is, but keeps the overhead that it has.
-    patched = replace(pod.spec, containers=containers, overhead=NOTHING, runtime_class="")
+    # A resize policy that new pods may not have stops only the resize of its own container.
+    without_policies = tuple(replace(item, restarts_on_resize=()) for item in containers)
+    patched = replace(pod.spec, containers=without_policies, overhead=NOTHING, runtime_class="")
     admission = admit(patched, Admitter(version, cluster.namespace(namespace).limit_ranges))
-    new = replace(pod.spec, containers=admission.spec.containers)
+    admitted = tuple(
+        replace(old, requests=item.requests, limits=item.limits)
+        for old, item in zip(containers, admission.spec.containers, strict=True)
+    )
+    new = replace(
+        pod.spec,
+        containers=admitted,
+        pod_level=admission.spec.pod_level if version >= POD_LEVEL_DEFAULTS_LAST_SINCE else pod.spec.pod_level,
+    )
     refusals = [
         *_pod_refusals(pod, new, document, version),
         *(problem.message for problem in admission.problems if problem.verdict == "Rejected"),
+        *_node_refusals(cluster, pod, new),
         *_quota_refusals(cluster, pod, new),
     ]
     doubts = [*admission.problems, *cluster.doubts(LIMIT_RANGE, namespace), *cluster.doubts(QUOTA, namespace)]
@@ -89,6 +101,8 @@ def _pod_refusals(pod: Pod, new: PodSpec, document: Field, version: Version) -> 
 def _container_refusals(old: Container, new: Container, version: Version) -> Iterator[str]:
     if old.type == "InitContainer" and version < _POD_LEVEL_AND_INIT_SINCE:
         yield "only containers and sidecars can be resized before Kubernetes 1.36"
+    elif old.type == "InitContainer" and old.restarts_on_resize:
+        yield "it cannot be resized, because it has the RestartContainer resize policy"
     for side, before, after in (("request", old.requests, new.requests), ("limit", old.limits, new.limits)):
         yield from (f"its {name} {side} cannot be removed" for name in sorted(before.keys() - after.keys()))
         # The API server does not look at what is added to a container that had no requests, or no limits.
@@ -97,6 +111,23 @@ def _container_refusals(old: Container, new: Container, version: Version) -> Ite
                 yield f"only cpu and memory can be resized, not {name}"
     if version < _MEMORY_LIMIT_MAY_SHRINK_SINCE and _tightens_memory(old, new):
         yield "before Kubernetes 1.34, adding or lowering a memory limit needs the RestartContainer resize policy"
+
+
+def _node_refusals(cluster: Cluster, pod: Pod, new: PodSpec) -> Iterator[str]:
+    """From 1.36, the API server holds a bound pod's resize against its node."""
+    if cluster.settings.version < _NODE_CHECKED_SINCE or not pod.node or new == pod.spec:
+        return
+    node = cluster.room.nodes.get(pod.node)
+    if node is None:
+        return
+    if (system := node.labels.get("kubernetes.io/os", "linux")) != "linux":
+        yield f"node {pod.node} runs {system}, and only pods on Linux can be resized"
+    pairs = list(zip(pod.spec.containers, new.containers, strict=True))
+    if any(old.requests != changed.requests for old, changed in pairs):
+        for name, need in sorted(totals.requests(new).only(is_compute).items()):
+            if need > (allocatable := node.allocatable.get(name, 0)):
+                has = f"node {pod.node} has {show(name, allocatable)} allocatable"
+                yield f"it needs {show(name, need)} {name}, and {has}"
 
 
 def _tightens_memory(old: Container, new: Container) -> bool:

@@ -13,6 +13,8 @@ from footprint.rules import limit_range, scheduler, totals, validation
 from footprint.rules.provenance import LIMIT_RANGE, POD_LEVEL, Sources
 
 POD_LEVEL_SINCE = (1, 34)
+POD_LEVEL_DEFAULTS_LAST_SINCE = (1, 37)
+_EMPTY_POD_LEVEL_IGNORED_SINCE = (1, 37)
 _MAX_ORDERS = 24
 _DEFAULT_TOLERATIONS = tuple(
     Toleration(f"node.kubernetes.io/{name}", "Exists", effect="NoExecute") for name in ("not-ready", "unreachable")
@@ -41,6 +43,8 @@ class Admission(NamedTuple):
 def as_stored(template: PodSpec, version: Version) -> PodSpec:
     """What the API server keeps of a pod spec or a built-in kind's template, before any pod defaulting."""
     own = template.pod_level if version >= POD_LEVEL_SINCE else None
+    if own == Requirements() and version >= _EMPTY_POD_LEVEL_IGNORED_SINCE:
+        own = None
     return replace(
         template,
         containers=tuple(
@@ -85,11 +89,15 @@ def _with_chance(admission: Admission, template: PodSpec, admitter: Admitter, co
 def _admit_with(template: PodSpec, admitter: Admitter, defaults: limit_range.Defaults) -> Admission:
     sources: Sources = {}
     spec = _limits_as_requests(as_stored(template, admitter.version), sources)
-    spec = _default_pod_level(spec, sources)
-    spec = _default_containers(spec, defaults, sources)
+    pod_level_last = admitter.version >= POD_LEVEL_DEFAULTS_LAST_SINCE
+    if pod_level_last:
+        spec = _default_containers(spec, defaults, sources)
+        spec = _default_pod_limits(_default_pod_level(spec, sources, needs_limit=False), sources)
+    else:
+        spec = _default_containers(_default_pod_level(spec, sources), defaults, sources)
     problems = (
         *(Problem(Reason.RuntimeClassMismatch, fault, "Rejected") for fault in _class_faults(spec, admitter)),
-        *validation.problems(spec, sources),
+        *validation.problems(spec, sources, admitter.version),
         *limit_range.violations(spec, sources, admitter.limit_ranges),
     )
     spec = scheduler.with_known_ports(_defaulted_again(spec, sources), admitter.version)
@@ -111,17 +119,33 @@ def _limits_as_requests(spec: PodSpec, sources: Sources) -> PodSpec:
     return replace(spec, containers=tuple(containers))
 
 
-def _default_pod_level(spec: PodSpec, sources: Sources) -> PodSpec:
+def _default_pod_level(spec: PodSpec, sources: Sources, *, needs_limit: bool = True) -> PodSpec:
+    """Fills in pod-level requests and hugepage limits. Before 1.37, requests are filled only beside some limit."""
     own = spec.pod_level
     if own is None or not (own.requests or own.limits):
         return spec
     record = sources.setdefault(POD_LEVEL, {})
     hugepages = totals.container_limits(spec).only(lambda name: is_hugepages(name) and name not in own.requests)
     requests, limits = own.requests, _fill(own.limits, hugepages, "limits", "Containers", record)
-    if limits:
+    if limits or not needs_limit:
         requests = _fill(requests, totals.container_requests(spec).only(is_compute), "requests", "Containers", record)
         requests = _fill(requests, limits.only(is_pod_level), "requests", "Limit", record)
     return replace(spec, pod_level=Requirements(requests, limits))
+
+
+def _default_pod_limits(spec: PodSpec, sources: Sources) -> PodSpec:
+    """From 1.37, a resource that the pod requests and every container limits gets a pod-level limit too."""
+    own = spec.pod_level
+    if own is None:
+        return spec
+    limited = totals.container_limits(spec).only(
+        lambda name: (
+            is_pod_level(name) and name in own.requests and all(name in item.limits for item in spec.containers)
+        )
+    )
+    defaults = limited.at_least(own.requests.only(limited.__contains__))
+    limits = _fill(own.limits, defaults, "limits", "Containers", sources.setdefault(POD_LEVEL, {}))
+    return replace(spec, pod_level=Requirements(own.requests, limits))
 
 
 def _defaulted_again(spec: PodSpec, sources: Sources) -> PodSpec:

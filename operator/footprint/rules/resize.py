@@ -14,6 +14,7 @@ from footprint.rules import totals
 
 _CONDITIONS_SINCE = (1, 33)
 _POD_LEVEL_RESIZE_SINCE = (1, 36)
+_LARGEST_TOTAL_SINCE = (1, 37)
 
 # (desired, status, status.actual) to the figures that count
 _View = Callable[[Requirements, ContainerStatus, Requirements], Requirements]
@@ -47,6 +48,7 @@ def held(pod: Pod, version: Version) -> Held:
 
 
 def scheduler_view(pod: Pod, version: Version) -> PodSpec:
+    """A spec whose totals are what the scheduler holds for the pod. Only its totals have a meaning."""
     status = pod.resize
     if status is None:
         return pod.spec
@@ -60,9 +62,40 @@ def scheduler_view(pod: Pod, version: Version) -> PodSpec:
             actual.requests.at_least(wanted.requests).at_least(allocated), actual.limits.at_least(wanted.limits)
         )
 
+    if version >= _LARGEST_TOTAL_SINCE:
+        own = _view(pod.spec, status, largest).pod_level
+        return replace(pod.spec, containers=(_largest_total(pod.spec, status, infeasible),), pod_level=own)
+
     # Even where a plain init container can be resized, the scheduler goes by its spec.
     by_spec = ("InitContainer",) if modern else ("InitContainer", "Sidecar")
     return _view(pod.spec, status, largest, by_spec=by_spec, pod_level=version >= _POD_LEVEL_RESIZE_SINCE)
+
+
+def _largest_total(spec: PodSpec, status: ResizeStatus, infeasible: bool) -> Container:
+    """One container with the largest of the desired, allocated and actual totals of all the pod's containers."""
+    allocated, actual = [], []
+    for container in spec.containers:
+        reported = status.container(container.name) or ContainerStatus(container.name, None, None)
+        wanted = Requirements() if infeasible else container
+        in_force = reported.actual or Requirements()
+        granted = reported.allocated or wanted.requests
+        allocated.append(replace(container, requests=granted))
+        actual.append(
+            replace(container, requests=in_force.requests or granted, limits=in_force.limits or wanted.limits)
+        )
+    allocated_spec, actual_spec = (replace(spec, containers=tuple(items)) for items in (allocated, actual))
+    requests = totals.container_requests(allocated_spec).at_least(totals.container_requests(actual_spec))
+    limits = totals.container_limits(actual_spec)
+    if (whole := status.container("")) and whole.actual:
+        if whole.allocated and whole.actual.requests:
+            requests = whole.allocated.at_least(whole.actual.requests)
+        limits = whole.actual.limits or limits
+    if not infeasible:
+        requests, limits = (
+            requests.at_least(totals.container_requests(spec)),
+            limits.at_least(totals.container_limits(spec)),
+        )
+    return Container("", requests=requests, limits=limits)
 
 
 def allocated_view(pod: Pod) -> PodSpec:

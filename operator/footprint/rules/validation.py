@@ -7,7 +7,7 @@ from difflib import get_close_matches
 
 from footprint import quantity
 from footprint.api.reasons import Problem, Reason
-from footprint.model import FieldRef, PodSpec, Requirements
+from footprint.model import FieldRef, PodSpec, Requirements, Version
 from footprint.quantity import MILLI, UNIT
 from footprint.resources import (
     CPU,
@@ -21,17 +21,18 @@ from footprint.resources import (
     show,
 )
 from footprint.rules import totals
-from footprint.rules.provenance import LIMIT_RANGE, POD_LEVEL, Sources, Subject, container_subject
+from footprint.rules.provenance import LIMIT_RANGE, POD_LEVEL, Sources, Subject, container_subject, label
 
 _STANDARD = (CPU, MEMORY, EPHEMERAL_STORAGE)
 _DNS_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _QUALIFIED = re.compile(rf"(?:{_DNS_LABEL}(?:\.{_DNS_LABEL})*/)?[A-Za-z0-9](?:[-\w.]{{0,61}}[A-Za-z0-9])?", re.ASCII)
 _DECIMAL_UNITS, _BINARY_UNITS = ({base**power * UNIT for power in range(7)} for base in (1000, 1024))
 _MAX_DOMAIN = 253
+_INIT_RESTART_POLICY_REFUSED_SINCE = (1, 36)
 
 
-def problems(spec: PodSpec, sources: Sources) -> Iterator[Problem]:
-    for message in _resource_faults(spec, sources):
+def problems(spec: PodSpec, sources: Sources, version: Version) -> Iterator[Problem]:
+    for message in (*_resource_faults(spec, sources), *_resize_policy_faults(spec, version)):
         yield Problem(Reason.InvalidResources, message, "Rejected")
     for ref in spec.field_refs:
         if fault := _field_ref_fault(ref):
@@ -52,6 +53,12 @@ def _resource_faults(spec: PodSpec, sources: Sources) -> Iterator[str]:
         yield from (f"{subject.name}: {fault}" for fault in _faults(subject))
     if spec.pod_level:
         yield from (f"pod-level resources: {fault}" for fault in _pod_level_faults(spec, spec.pod_level, sources))
+
+
+def _resize_policy_faults(spec: PodSpec, version: Version) -> Iterator[str]:
+    for container in spec.containers if version >= _INIT_RESTART_POLICY_REFUSED_SINCE else ():
+        if container.type == "InitContainer" and container.restarts_on_resize:
+            yield f"{label(container)}: only a container or a sidecar may have the RestartContainer resize policy"
 
 
 def _faults(subject: Subject) -> Iterator[str]:
