@@ -8,8 +8,8 @@ from threading import Thread
 
 import pytest
 
-from footprint.controller import credentials, feed, handlers, options
-from footprint.controller.client import Client
+from footprint.connection.client import Client
+from footprint.controller import feed, handlers, main, options
 from footprint.controller.pipeline import Pipeline
 from tests.support import builders as b
 from tests.support.convergence import wait_until_converged
@@ -42,7 +42,7 @@ def run_here(monkeypatch):
     started, stopping = Future(), Future()
 
     async def run():
-        client = Client(credentials.load())
+        client = Client(main.connect())
         pipeline = Pipeline(client, options.parse([*FAST]))
         parts = [*pipeline.loops(), handlers.run(pipeline.feeds, pipeline.intake, (), asyncio.Event())]
         tasks = [asyncio.create_task(part) for part in parts]

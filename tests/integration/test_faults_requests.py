@@ -123,6 +123,18 @@ def test_nothing_is_written_from_a_stale_cache(cluster, ns, proxy, operator):
     settle(cluster, operator)
 
 
+@pytest.mark.parametrize("check", ["shutdown", "kms-providers"])
+def test_a_failing_readyz_stops_no_write(cluster, ns, proxy, operator, check):
+    operator.kill()
+    unready = proxy.inject("GET /readyz", 500, text=f"[+]poststarthook/rbac ok\n[-]{check} failed: reason withheld\n")
+    operator.start()
+
+    populate(ns)
+
+    settle(cluster, operator)
+    assert unready.hits
+
+
 def test_a_patch_never_lands_on_a_new_pod_of_the_same_name(cluster, ns, proxy, operator):
     patches = f"PATCH /api/v1/namespaces/{ns.namespace}/pods/db-0"
     late = proxy.inject(patches, times=1)

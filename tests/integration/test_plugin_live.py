@@ -86,7 +86,7 @@ def test_a_user_of_one_namespace_gets_the_rest_and_a_note(ns, tmp_path):
     assert "name a namespace of yours" in plugin("inspect", "--kubeconfig", kubeconfig, "-A").err
 
 
-def test_exec_credentials_and_contexts(ns, tmp_path):
+def test_exec_credentials_and_contexts(ns, tmp_path, capfd):
     ns.create(b.job("queued", spec={"suspend": True}))
     api = "client.authentication.k8s.io/v1"
     answer = json.dumps({"apiVersion": api, "kind": "ExecCredential", "status": {"token": viewer_token(ns)}})
@@ -99,11 +99,12 @@ def test_exec_credentials_and_contexts(ns, tmp_path):
 
     assert list(through(f"print({answer!r})", "--context", "sandbox").statuses) == ["job-queued"]
     for result, message in (
-        (through("exit('session expired')"), "session expired"),
+        (through("exit('session expired')"), "failed with exit status 1"),
         (through(f"print({answer!r})", "--context", "other"), "other"),
         (plugin("inspect", "--kubeconfig", credentials(ns, tmp_path, {"token": "old"})), "log in again"),
     ):
         assert result.status == 2 and message in result.err and result.err.count("\n") == 1
+    assert "session expired" in capfd.readouterr().err
 
 
 def test_a_server_that_is_down_gets_one_line(ns, tmp_path):

@@ -42,6 +42,7 @@ class Fault:
     retry_after: int = 0
     lands: bool = False  # the server carries the request out, and only its answer is lost
     in_stream: bool = False  # a watch opens, and then ends with the status as an ERROR event
+    text: str = ""  # the body to answer with, in place of a Status
     hits: int = 0
     ended: bool = False
 
@@ -62,7 +63,7 @@ class Proxy:
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         operator_kubeconfig(cluster)
         path, user = plane.directory / f"proxy-{self._port.number}.kubeconfig", {"tokenFile": str(issue_token(cluster))}
-        self.kubeconfig = write_kubeconfig(path, f"http://{self._port.address}", plane.ca, user, NAME)
+        self.kubeconfig = write_kubeconfig(path, f"https://{self._port.address}", plane.ca, user, NAME)
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -84,7 +85,7 @@ class Proxy:
             fault.end()
         self._requests = []
 
-    def inject(self, pattern: str, status: int = 0, **options: int) -> Fault:
+    def inject(self, pattern: str, status: int = 0, **options: int | str) -> Fault:
         """Also cuts the open watches that it matches."""
         fault = Fault(pattern, status, **options)
         self._faults.append(fault)
@@ -96,7 +97,9 @@ class Proxy:
         self._session = aiohttp.ClientSession(connector=connector, timeout=aiohttp.ClientTimeout())
         self._runner = web.ServerRunner(web.Server(self._handle, access_log=None, handler_cancellation=True))
         await self._runner.setup()
-        await web.TCPSite(self._runner, HOST, self._port.number).start()
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)  # credentials are never sent over plain HTTP
+        tls.load_cert_chain(self._plane.ca, self._plane.ca.with_suffix(".key"))
+        await web.TCPSite(self._runner, HOST, self._port.number, ssl_context=tls).start()
 
     async def _stop(self) -> None:
         for site in self._runner.sites:
@@ -157,6 +160,8 @@ class Proxy:
 
 
 def _refusal(fault: Fault) -> web.Response:
+    if fault.text:
+        return web.Response(status=fault.status, text=fault.text)
     if fault.status == 200:
         return web.Response(text="<html>\nDown for maintenance\n</html>\n")  # as a gateway might
     body = {"kind": "Status", "apiVersion": "v1", "status": "Failure", "message": "injected", "code": fault.status}

@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 import click
 
+from footprint.cli.connection_options import connection_flags
 from footprint.cli.errors import Failure
 from footprint.cli.selectors import spellings
 from footprint.kinds import REGISTRY
@@ -39,8 +40,8 @@ def _names(context: click.Context, resource: ApiResource, start: str) -> list[st
         return []
     from footprint.cli.live.api import Api
 
-    with suppress(Failure):
-        api = Api(flags.get("kubeconfig"), flags.get("context"))
+    with suppress(Failure), context:
+        api = Api(connection_flags(flags), context)
         path = resource.path(resource.versions[0], quote(flags.get("namespace") or api.namespace, safe=""))
         names = (item["metadata"]["name"] for item in api.get(path, limit="2000")["items"])
         return [name for name in names if name.startswith(start)]

@@ -6,31 +6,16 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
-import yaml
 
 from footprint import escaping
 from footprint.api.common import Finding
-from footprint.cli.files.document import Place
-from footprint.cli.files.yaml_scalars import typed
 from footprint.cli.terminal import safe
+from footprint.documents.document import Place
+from footprint.documents.yaml_writing import to_yaml
 
 DATA = ("json", "yaml")
 
 _GITHUB_LEVELS = {"error": "error", "warning": "warning", "info": "notice"}
-
-
-class _Dumper(yaml.CSafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-
-def _quoted_where_needed(dumper: Any, text: str) -> Any:
-    """Double-quotes text that needs escapes, and words that kubectl, unlike PyYAML, takes for numbers or booleans."""
-    is_plain = typed(text) == text and safe(text) == text
-    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style=None if is_plain else '"')
-
-
-_Dumper.add_representer(str, _quoted_where_needed)
 
 
 def write_data(value: Any, form: str) -> None:
@@ -38,8 +23,7 @@ def write_data(value: Any, form: str) -> None:
     if form == "json":
         print(escaping.for_json(msgspec.json.format(encoded, indent=2).decode()))
     else:
-        document = yaml.dump(msgspec.json.decode(encoded), Dumper=_Dumper, sort_keys=False, width=2**30)
-        print(escaping.without_ci_markers(document), end="")
+        print(escaping.without_ci_markers(to_yaml(msgspec.json.decode(encoded))), end="")
 
 
 def write_csv(rows: Iterable[Sequence[object]]) -> None:

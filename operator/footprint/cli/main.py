@@ -12,6 +12,7 @@ import click
 
 from footprint.cli import terminal
 from footprint.cli.commands import crds, explain, fit, inspect, nodes, report, resize, what_if
+from footprint.cli.connection_options import in_clicks_form
 from footprint.cli.errors import UNUSABLE, Failure
 from footprint.manifest.field import InputError
 
@@ -44,7 +45,7 @@ def main() -> None:
 
 def run(arguments: Sequence[str]) -> int:
     try:
-        status = plugin.main(_as_click_expects(arguments), PROGRAM, standalone_mode=False)
+        status = plugin.main(_as_click_expects(arguments), PROGRAM, standalone_mode=False, obj=arguments)
         sys.stdout.flush()
         return int(status or 0)
     except click.exceptions.NoArgsIsHelpError as error:
@@ -83,7 +84,11 @@ def complete() -> None:
 
 def _as_click_expects(arguments: Sequence[str]) -> list[str]:
     """kubectl's users write -o=json, and put flags before the command."""
-    words = [part for word in arguments for part in (word.split("=", 1) if re.match(r"-\w=", word) else [word])]
+    words = [
+        part
+        for word in in_clicks_form(arguments)
+        for part in (word.split("=", 1) if re.match(r"-\w=", word) else [word])
+    ]
     valued = {
         flag
         for command in plugin.commands.values()

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from footprint.cli import terminal
 from footprint.cli.errors import Failure
-from footprint.cli.files.document import Document, Place
+from footprint.documents.document import Document, Place
 from footprint.library import DocumentReader
 from footprint.manifest.field import Field, InputError, Path
 from footprint.manifest.meta import group_of

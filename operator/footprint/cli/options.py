@@ -1,7 +1,7 @@
 """The flags that several commands share."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import Any, get_args
 
@@ -9,7 +9,9 @@ import click
 
 from footprint.api.reasons import Reason
 from footprint.cli import completion
+from footprint.cli.connection_options import with_connection_flags
 from footprint.cli.selectors import Selector, parse_label, parse_selector
+from footprint.connection.flags import ConnectionFlags
 from footprint.rules.kueue import Defaulting
 
 Decorator = Callable[[Any], Any]
@@ -27,8 +29,7 @@ class Request:
     all_namespaces: bool = False
     selector: Selector = ()
     group_by: str | None = None
-    kubeconfig: str | None = None
-    context: str | None = None
+    connection: ConnectionFlags = field(default_factory=ConnectionFlags)
     kube_version: str | None = None
     kueue_config: str | None = None
     kueue_defaulting: Defaulting = "limits-first"
@@ -103,8 +104,7 @@ group_by = click.option(
     help="Add up the workloads by this label, their own or else their namespace's.",
 )
 connection = _all(
-    click.option("--kubeconfig", type=click.Path(readable=False), metavar="FILE", help="The kubeconfig file to use."),
-    click.option("--context", metavar="NAME", help="The kubeconfig context to use."),
+    with_connection_flags,
     click.option("--kube-version", metavar="X.Y", help="Whose rules apply. The default is the cluster's version."),
 )
 settings = _all(

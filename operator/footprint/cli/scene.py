@@ -59,7 +59,7 @@ class Scene:
     def api(self) -> "Api":
         from footprint.cli.live.api import Api
 
-        return Api(self.request.kubeconfig, self.request.context)
+        return Api(self.request.connection, click.get_current_context())
 
     @property
     def namespace(self) -> str:

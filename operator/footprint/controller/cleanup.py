@@ -5,9 +5,9 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
 from typing import TypeVar
 
+from footprint.connection.client import KUBECTL_RETRIES, ApiError, Client
+from footprint.connection.decoding import decode
 from footprint.controller import targets
-from footprint.controller.client import ApiError, Client
-from footprint.controller.decoding import decode
 from footprint.controller.feed import Json
 from footprint.controller.logs import Throttle, log
 from footprint.controller.options import Options
@@ -20,7 +20,7 @@ from footprint.model import NO_LABELS, Key
 T = TypeVar("T")
 
 _METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
-_ATTEMPTS = 5
+_RETRIES = 4  # of a failure whose answer does not say when to try again
 
 
 async def clean_up(client: Client, options: Options) -> bool:
@@ -88,7 +88,7 @@ class _Cleaner:
         try:
             return await send()
         except ApiError as error:
-            if targets.failure_of(error) != "error" or attempt == _ATTEMPTS:
+            if targets.failure_of(error) != "error" or attempt > (KUBECTL_RETRIES if error.retry_after else _RETRIES):
                 raise
             await asyncio.sleep(error.retry_after or 2**attempt / 8)
         return await self._request(send, attempt + 1)

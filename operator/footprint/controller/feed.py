@@ -14,8 +14,8 @@ from typing import Any, Literal, Protocol
 
 import msgspec
 
-from footprint.controller.client import ApiError, Client
-from footprint.controller.decoding import decode
+from footprint.connection.client import ApiError, Client
+from footprint.connection.decoding import decode
 from footprint.controller.discovery import POLL_SECONDS, Discovery
 from footprint.controller.logs import log
 from footprint.kinds.base import ApiResource
@@ -147,7 +147,7 @@ class Feed:
         except ApiError as error:
             if error.status not in (403, 404):
                 raise
-        await self._discovery.require_ready()
+        await self._discovery.require_started()
         try:
             return await self._get_page(params)
         except ApiError as error:
@@ -217,6 +217,6 @@ class Feed:
             log.warning("cannot read; retrying", extra={"resource": self.name, "error": str(error)})
         self._broken_since = (self._broken_since or now) if error.status >= 500 else None
         # A broken conversion webhook fails one kind for as long as it likes.
-        if now - (self._broken_since or now) > _GIVE_UP_SECONDS and not self.resource.builtin:
+        if now - (self._broken_since or now) > _GIVE_UP_SECONDS and not self.resource.required:
             self._enter("failing")
         await asyncio.sleep(max(error.retry_after, min(0.25 + (now - self._failing_since) / 2, _MAX_BACKOFF)))

@@ -10,7 +10,7 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from footprint.controller.client import ApiError
+from footprint.connection.client import ApiError
 from footprint.controller.feed import Feed, Json, RelistError
 from footprint.model import Key
 

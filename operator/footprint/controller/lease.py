@@ -10,8 +10,8 @@ from typing import Any
 
 import msgspec
 
-from footprint.controller.client import ApiError, Client
-from footprint.controller.decoding import decode
+from footprint.connection.client import ApiError, Client
+from footprint.connection.decoding import decode
 from footprint.controller.logs import Throttle, log
 
 NAME = "kube-footprint"
@@ -25,7 +25,7 @@ _TIMEOUT_SECONDS = 4
 class Lease:
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._collection = f"/apis/coordination.k8s.io/v1/namespaces/{client.credentials.namespace}/leases"
+        self._collection = f"/apis/coordination.k8s.io/v1/namespaces/{client.connection.namespace}/leases"
         self._identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
         self._trusted_until = 0.0
         # Expiry is judged by our own clock, from when we last saw the Lease change: clocks differ between nodes.

@@ -6,14 +6,19 @@ import signal
 import sys
 from contextlib import AsyncExitStack
 
+import aiohttp
 import uvloop
 
-from footprint.controller import credentials, endpoints, handlers, logs, options
+from footprint.connection.client import ApiError, Client
+from footprint.connection.credentials import Connection
+from footprint.connection.flags import ConfigError, ConnectionFlags
+from footprint.controller import endpoints, handlers, logs, options
 from footprint.controller.cleanup import clean_up
-from footprint.controller.client import Client
 from footprint.controller.logs import log
 from footprint.controller.metrics import Metrics
 from footprint.controller.pipeline import Pipeline
+
+_LOGIN_CHECK_SECONDS = 5
 
 
 def main() -> None:
@@ -23,19 +28,40 @@ def main() -> None:
     gc.freeze()
     gc.set_threshold(4000, 4, 1000)
     try:
-        sys.exit(uvloop.run(_run(credentials.load(), chosen)))
-    except credentials.CredentialsError as error:
+        sys.exit(uvloop.run(_run(connect(), chosen)))
+    except ConfigError as error:
         log.error(str(error))
         sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)
 
 
-async def _run(identity: credentials.Credentials, chosen: options.Options) -> int:
+def connect() -> Connection:
+    """Logs in with KUBECONFIG, or as the pod."""
+    # Never ~/.kube/config: something that writes to every pod must not start on whichever cluster is current.
+    connection = Connection(ConnectionFlags(), use_home=False)
+    if connection.credentials.is_anonymous and connection.credentials.tls:  # plain HTTP is `kubectl proxy`
+        raise ConfigError("there is no token or client certificate")
+    return connection
+
+
+async def _check_login(client: Client) -> None:
+    """Raises if the credentials or the server's certificate are wrong. A server that is only down is waited for."""
+    try:
+        async with asyncio.timeout(_LOGIN_CHECK_SECONDS):
+            await client.get("/version")
+    except TimeoutError:
+        pass
+    except ApiError as error:
+        if error.status == 401 or isinstance(error.__cause__, aiohttp.ClientConnectorCertificateError):
+            raise ConfigError(f"cannot log in to {client.connection.server}: {error}") from error
+
+
+async def _run(connection: Connection, chosen: options.Options) -> int:
     async with AsyncExitStack() as stack:
-        client = Client(identity)
+        client = Client(connection)
         stack.push_async_callback(client.close)
-        await client.check_credentials()
+        await _check_login(client)
         if chosen.clean_up:
             return 0 if await clean_up(client, chosen) else 1
         pipeline = Pipeline(client, chosen)

@@ -8,8 +8,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn, get_args
 
-import yaml
-
+from footprint.documents.document import DocumentError
+from footprint.documents.parsing import parse_bytes
 from footprint.kinds.base import ApiResource
 from footprint.manifest.field import InputError
 from footprint.rules.kueue import Defaulting
@@ -134,9 +134,11 @@ def _namespace(text: str) -> str:
 
 def _document(path: str) -> Any:
     try:
-        documents = [document for document in yaml.safe_load_all(Path(path).read_bytes()) if document is not None]
-    except (OSError, ValueError, RecursionError, yaml.YAMLError) as error:
-        raise argparse.ArgumentTypeError(f"cannot read {path}: {' '.join(str(error).split())}") from None
+        documents = parse_bytes(Path(path).read_bytes(), path)
+    except OSError as error:
+        raise argparse.ArgumentTypeError(f"cannot read {path}: {error.strerror}") from None
+    except DocumentError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
     if len(documents) != 1:
         raise argparse.ArgumentTypeError(f"{path} must hold one document, not {len(documents)}")
-    return documents[0]
+    return documents[0].value

@@ -5,8 +5,8 @@ import gc
 import time
 from collections.abc import Coroutine
 
+from footprint.connection.client import ApiError, Client
 from footprint.controller import targets
-from footprint.controller.client import ApiError, Client
 from footprint.controller.discovery import Discovery
 from footprint.controller.feed import Feed
 from footprint.controller.intake import Intake

@@ -8,7 +8,7 @@ import msgspec
 from footprint.api import GROUP, VERSION
 from footprint.api.crds import DEFINITIONS
 from footprint.api.workload import Footprint
-from footprint.controller.client import JSON_PATCH, MERGE_PATCH, METADATA_ONLY, ApiError, Client
+from footprint.connection.client import JSON_PATCH, MERGE_PATCH, METADATA_ONLY, ApiError, Client
 from footprint.kinds.apps import POD
 from footprint.kinds.base import ApiResource
 from footprint.manifest.sharing import shared

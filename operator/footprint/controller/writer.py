@@ -8,8 +8,8 @@ from functools import partial
 from http import HTTPStatus
 from typing import NamedTuple
 
+from footprint.connection.client import ApiError, Client
 from footprint.controller import targets
-from footprint.controller.client import ApiError, Client
 from footprint.controller.events import Announcer, Event
 from footprint.controller.fair_queue import Flow
 from footprint.controller.flow_control import FlowControl

@@ -7,6 +7,8 @@ from footprint.model import Plan, Record
 
 MAIN = "main"
 
+_REQUIRED_CONTEXT = {"Node", "Namespace", "LimitRange", "ResourceQuota", "RuntimeClass", "PriorityClass"}
+
 
 class ApiResource(Record, frozen=True, kw_only=True):
     """Enough to watch a kind, to grant access to it and to name it on a command line."""
@@ -17,12 +19,21 @@ class ApiResource(Record, frozen=True, kw_only=True):
     versions: tuple[str, ...] = ("v1",)  # those that we can read, best first
     namespaced: bool = True
     short_names: tuple[str, ...] = ()
-    builtin: bool = False  # served by every cluster, which also rounds and prunes its pod templates
+    builtin: bool = False  # part of Kubernetes, whose API server rounds and prunes its pod templates
 
     @property
     def id(self) -> tuple[str, str]:
         """The first two parts of its objects' keys."""
         return self.group, self.kind
+
+    @property
+    def required(self) -> bool:
+        """Whether every cluster serves it and every answer needs it, so that its failure is waited out.
+
+        Any other kind is optional, built in or not: discovery says if and in which of `versions` it is served, and
+        if it cannot be read, only what depends on it becomes unknown.
+        """
+        return self.builtin and (isinstance(self, Kind) or self.kind in _REQUIRED_CONTEXT)
 
     @property
     def qualified_name(self) -> str:

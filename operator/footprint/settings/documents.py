@@ -2,9 +2,9 @@
 
 from typing import Any, get_args
 
-import yaml
-
 from footprint.api import API_VERSION
+from footprint.documents.document import DocumentError
+from footprint.documents.parsing import parse_text
 from footprint.kinds.custom import read_kinds
 from footprint.manifest.field import Field, InputError
 from footprint.rules.kueue import Defaulting, KueueSettings, Transformation
@@ -61,9 +61,12 @@ def _read_kueue(document: Field, defaulting: Defaulting) -> KueueSettings:
 
 def _unwrap(entry: Field) -> Field:
     try:
-        return Field(yaml.safe_load(entry.text()))
-    except (yaml.YAMLError, RecursionError) as error:
-        raise entry.error(f"is not YAML: {' '.join(str(error).split())}") from None
+        documents = parse_text(entry.text(), _CONFIG_MAP_KEY)
+    except DocumentError as error:
+        raise entry.error(f"is not YAML: {error}") from None
+    if len(documents) > 1:
+        raise entry.error(f"must hold one document, not {len(documents)}")
+    return Field(documents[0].value if documents else None)
 
 
 def _read_transformation(item: Field) -> Transformation:

@@ -9,8 +9,8 @@ import logging
 import kopf
 import pytest
 
+from footprint.connection.client import ApiError
 from footprint.controller import handlers
-from footprint.controller.client import ApiError
 from footprint.controller.feed import STALE_SECONDS, RelistError
 from footprint.controller.kopf_session import SERVER, KopfSession
 from footprint.kinds.apps import POD

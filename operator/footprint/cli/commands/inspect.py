@@ -8,11 +8,11 @@ import click
 from footprint.api.common import Finding
 from footprint.api.workload import Footprint
 from footprint.cli import choosing, completion, figures, findings, formats, group_by, options, terminal
-from footprint.cli.files.document import Place
 from footprint.cli.options import Request
 from footprint.cli.reports import reports_of
 from footprint.cli.scene import Scene
 from footprint.cli.selectors import parse_names, short_name
+from footprint.documents.document import Place
 from footprint.model import Key
 from footprint.preview.groups import GroupTotals, totals_by_label
 from footprint.report.reporter import Report

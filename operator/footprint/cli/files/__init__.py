@@ -1,1 +1,1 @@
-"""Files, as people have them, to plain data that remembers its lines."""
+"""Finding and opening the files that a command is given."""

@@ -1,17 +1,14 @@
-"""From the names after -f to documents."""
+"""Reads the files, folders and standard input that -f names."""
 
-import json
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from footprint.cli import terminal
 from footprint.cli.errors import Failure
-from footprint.cli.files.document import PIPED, Document, Place
-from footprint.cli.files.json_stream import read_json
-from footprint.cli.files.yaml_stream import read_yaml
+from footprint.documents.document import PIPED, Document, DocumentError
+from footprint.documents.parsing import parse_bytes
 
 STDIN = "-"
 MAX_BYTES = 256 * 2**20
@@ -41,16 +38,11 @@ def read_one(name: str) -> Document:
 
 
 def read_file(name: str) -> list[Document]:
-    """Less the empty documents."""
-    file = PIPED if name == STDIN else name
-    text = _decode(_read_bytes(name), file)
-    documents = None
-    # JSON is nearly YAML, but this is many times faster, and takes several objects in a row as kubectl does.
-    with suppress(ValueError, RecursionError):
-        documents = list(read_json(text, file))
-    if documents is None:
-        documents = list(read_yaml(text, file, terminal.note))
-    return [document for document in documents if document.value not in (None, {}, [])]
+    """Returns the documents of a file or of standard input, without the empty ones."""
+    try:
+        return parse_bytes(_read_bytes(name), PIPED if name == STDIN else name, terminal.note)
+    except DocumentError as error:
+        raise Failure(str(error)) from None
 
 
 def _files_in(folder: Path, recursive: bool) -> list[Path]:
@@ -84,11 +76,3 @@ def _read_bytes(name: str) -> bytes:
     if len(data) > MAX_BYTES:
         raise Failure(f"{name} is larger than {MAX_BYTES >> 20} MiB; split it, or read the cluster itself")
     return data
-
-
-def _decode(data: bytes, file: str) -> str:
-    try:
-        return data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        place = Place(file, data.count(b"\n", 0, error.start) + 1)
-        raise Failure(f"{place}: this is neither UTF-8 nor UTF-16; save the file as UTF-8") from None

@@ -1,99 +1,93 @@
 """The API server that kubectl would talk to. There is no way here to change anything on it."""
 
-import logging
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from importlib.metadata import version
-from logging.handlers import BufferingHandler
+import asyncio
+from collections.abc import Coroutine, Sequence
 from typing import Any
-from urllib.parse import urlencode
 
+import aiohttp
+import click
 import msgspec
-import urllib3
-from kubernetes import client, config
 
 from footprint.cli.errors import Failure
+from footprint.connection.client import KUBECTL_RETRIES, ApiError, Client
+from footprint.connection.credentials import Connection
+from footprint.connection.decoding import decode
+from footprint.connection.flags import ConfigError, ConnectionFlags
 
-_TIMEOUT = urllib3.Timeout(connect=10, read=120)
-_RETRIES = urllib3.Retry(3, connect=1, redirect=False, status_forcelist=(429, 503), raise_on_status=False)
+_TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=120)
+_CONCURRENCY = 8
+_MAX_MESSAGE = 2000
 
 
 class Refusal(Failure):
+    """The server answered with an error."""
+
     def __init__(self, status: int, message: str) -> None:
-        super().__init__(f"the API server says: {message}")
-        self.status, self.message = status, message
+        self.status, self.message = status, message[:_MAX_MESSAGE]
+        super().__init__(f"the API server says: {self.message}")
+
+
+class Unreachable(Failure):
+    """No answer came, or none that an API server would give."""
 
 
 class Api:
-    def __init__(self, kubeconfig: str | None, context: str | None) -> None:
-        self._config = client.Configuration()
-        with _credential_errors():
-            self.namespace = _load(self._config, kubeconfig or os.environ.get("KUBECONFIG"), context)
-        self._http = client.ApiClient(self._config).rest_client.pool_manager
-        if not self._config.verify_ssl:
-            urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
+    """A blocking client, which stays open until `context` closes."""
+
+    def __init__(self, flags: ConnectionFlags, context: click.Context) -> None:
+        try:
+            connection = Connection(flags, use_home=True)
+        except ConfigError as error:
+            raise Failure(str(error)) from None
+        self.namespace = connection.namespace
+        timeout = _TIMEOUT if flags.request_timeout is None else aiohttp.ClientTimeout(flags.request_timeout or None)
+
+        async def open_client() -> Client:  # aiohttp wants a running loop
+            return Client(connection, "kubectl-footprint", retries=KUBECTL_RETRIES, timeout=timeout)
+
+        self._runner = context.with_resource(asyncio.Runner())
+        self._client = self._runner.run(open_client())
+        context.call_on_close(lambda: self._runner.run(self._client.close()))
 
     def get(self, path: str, **query: str) -> Any:
-        return self._request("GET", path, query)
+        return self._answer(self._client.get(path, query))
 
     def dry_run(self, method: str, path: str, body: Any) -> Any:
-        return self._request(method, path, {"dryRun": "All"}, msgspec.json.encode(body))
+        return self._answer(self._client.write(method, f"{path}?dryRun=All", msgspec.json.encode(body)))
 
-    def _request(self, method: str, path: str, query: dict[str, str], body: bytes | None = None) -> Any:
-        headers = {
-            "Accept-Encoding": "gzip",
-            "Content-Type": "application/json",
-            "User-Agent": f"kubectl-footprint/{version('kube-footprint')}",
-        }
-        with _credential_errors():
-            if bearer := self._config.auth_settings().get("BearerToken"):
-                headers["Authorization"] = (bearer["value"] or "").strip()
-        url = f"{self._config.host.rstrip('/')}{path}?{urlencode(query)}"
+    def get_all(self, paths: Sequence[str], **query: str) -> dict[str, bytes | ApiError]:
+        """Asks for several paths at once. Give each outcome to `unpack`."""
+
+        async def get(path: str, slots: asyncio.Semaphore) -> bytes | ApiError:
+            async with slots:
+                return await _outcome(self._client.get(path, query))
+
+        async def get_each() -> list[bytes | ApiError]:
+            slots = asyncio.Semaphore(_CONCURRENCY)
+            return await asyncio.gather(*(get(path, slots) for path in paths))
+
+        return dict(zip(paths, self._runner.run(get_each()), strict=True))
+
+    def unpack(self, outcome: bytes | ApiError) -> Any:
+        """Returns the decoded answer, or raises the failure in words for the user."""
+        server = self._client.connection.server
         try:
-            response = self._http.request(method, url, body=body, headers=headers, timeout=_TIMEOUT, retries=_RETRIES)
-        except (urllib3.exceptions.HTTPError, OSError) as error:
-            cause = getattr(error, "reason", error)
-            raise Failure(f"cannot reach {self._config.host}: {cause.__cause__ or cause}") from None
-        try:
-            answer = msgspec.json.decode(response.data, type=dict[str, Any])
-        except msgspec.DecodeError:
-            raise Refusal(response.status, f"{response.status} {response.reason}, in no form that we know") from None
-        if response.status == 401:
-            raise Failure(f"{self._config.host} does not accept these credentials; log in again")
-        if response.status >= 300:
-            raise Refusal(response.status, str(answer.get("message", response.reason)))
-        return answer
+            if isinstance(outcome, ApiError):
+                raise outcome
+            return decode(outcome, dict[str, Any])
+        except ApiError as error:
+            if error.status == 401:
+                raise Failure(f"{server} does not accept these credentials; log in again") from None
+            if error.status == 0:
+                raise Unreachable(f"cannot reach {server}: {error}") from None
+            raise Refusal(error.status, error.message) from None
+
+    def _answer(self, request: Coroutine[None, None, bytes]) -> Any:
+        return self.unpack(self._runner.run(_outcome(request)))
 
 
-def _load(into: client.Configuration, kubeconfig: str | None, context: str | None) -> str:
-    """Returns the default namespace."""
-    paths = (kubeconfig or "~/.kube/config").split(os.pathsep)
-    if any(os.path.exists(os.path.expanduser(path)) for path in paths):
-        merged = config.kube_config.KubeConfigMerger(os.pathsep.join(paths)).config
-        loader = config.kube_config.KubeConfigLoader(merged, active_context=context, config_base_path=None)
-        loader.load_and_set(into)
-        return str(loader.current_context["context"].get("namespace") or "default")
-    if kubeconfig or context or not os.environ.get("KUBERNETES_SERVICE_HOST"):
-        raise Failure(f"there is no kubeconfig at {', '.join(paths)}; to work on files alone, see --help")
-    config.load_incluster_config(into)
-    with open("/var/run/secrets/kubernetes.io/serviceaccount/namespace") as namespace:
-        return namespace.read().strip()
-
-
-@contextmanager
-def _credential_errors() -> Iterator[None]:
-    """The library lets through whatever a bad file causes, and only logs an exec plugin's failure."""
-    logged = BufferingHandler(capacity=1000)
-    logged.setLevel(logging.ERROR)
-    logging.root.addHandler(logged)
+async def _outcome(request: Coroutine[None, None, bytes]) -> bytes | ApiError:
     try:
-        yield
-    except Failure:
-        raise
-    except Exception as error:
-        raise Failure(f"cannot use the kubeconfig: {' '.join(str(error).split())}") from None
-    finally:
-        logging.root.removeHandler(logged)
-    if logged.buffer:
-        raise Failure(f"cannot get credentials: {' '.join(logged.buffer[0].getMessage().split())}")
+        return await request
+    except ApiError as error:
+        return error

@@ -1,4 +1,4 @@
-"""Listing as much of a cluster as the user may see."""
+"""Lists as much of a cluster as the user may see."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -7,7 +7,8 @@ from urllib.parse import quote
 
 from footprint.cli import terminal
 from footprint.cli.errors import Failure
-from footprint.cli.live.api import Api, Refusal
+from footprint.cli.live.api import Api, Refusal, Unreachable
+from footprint.connection.client import ApiError
 from footprint.kinds.apps import POD
 from footprint.kinds.base import ApiResource
 from footprint.model import Key
@@ -31,31 +32,51 @@ def fetch(api: Api, resource: ApiResource, api_version: str, key: Key) -> Any:
 
 
 class Listing:
-    """Tells the cluster of each kind that is forbidden, so that what depends on it is Unknown."""
+    """Reads every kind that it can, and tells the cluster of the others, so that what depends on them is Unknown."""
 
     def __init__(self, api: Api, cluster: Cluster) -> None:
         self._api, self._cluster = api, cluster
+        self._first_pages: dict[str, bytes | ApiError] = {}
         self._forbidden: dict[str, None] = {}
+        self._failed: dict[str, str] = {}
         self._sees_workloads = False
 
     def read(self, namespaces: Sequence[str]) -> Listed:
-        """An empty name stands for all namespaces. With none, it reads only what the nodes' figures need."""
-        resources = self._cluster.catalog.resources.values() if namespaces else (NODE, POD)
-        for resource in resources:
-            if resource is POD:
-                yield from self._pods(namespaces)
-            elif version := self._served_version(resource):
-                for namespace in namespaces if resource.namespaced else [""]:
-                    yield from self._permitted(resource, version, namespace)
+        """Yields the objects of these namespaces, and those that have none.
+
+        An empty name stands for all namespaces. With no names, it reads only what the nodes' figures need.
+        """
+        resources = list(self._cluster.catalog.resources.values()) if namespaces else [NODE, POD]
+        # The pods of every namespace take room on the nodes.
+        lists = [
+            (resource, namespace)
+            for resource in resources
+            for namespace in (namespaces if resource.namespaced and resource is not POD else [""])
+        ]
+        # Most kinds fit on one page, so asking for these together saves nearly all of the round trips.
+        terminal.progress("Reading the cluster")
+        paths = [
+            _path(resource, version, namespace)
+            for resource, namespace in lists
+            for version in self._candidate_versions(resource)[:1]
+        ]
+        self._first_pages = self._api.get_all(paths, limit=str(PAGE_SIZE))
+        for resource, namespace in lists:
+            yield from self._pods(namespaces) if resource is POD else self._list_or_skip(resource, namespace)
         terminal.progress()
+        self._explain_gaps(namespaces)
+
+    def _explain_gaps(self, namespaces: Sequence[str]) -> None:
         if namespaces and not self._sees_workloads:
             where = "across the cluster" if "" in namespaces else f"in namespace {', '.join(namespaces)}"
             raise Failure(f"you may not list pods or any other workload {where}; name a namespace of yours with -n")
         if self._forbidden:
             terminal.note(f"you may not list {', '.join(self._forbidden)}; what depends on them is left unknown")
+        for name, why in self._failed.items():
+            terminal.note(f"{name} could not be listed, so what depends on them is left unknown; {why}")
 
     def _pods(self, namespaces: Sequence[str]) -> Listed:
-        """Those of every namespace take room on the nodes."""
+        """Lists all pods or, if that is forbidden, those of the given namespaces."""
         try:
             yield from self._pages(POD, "v1", "")
         except Refusal as refusal:
@@ -64,45 +85,54 @@ class Listing:
             self._cluster.all_pods_known = False
             self._forbidden["pods in all namespaces"] = None
             for namespace in filter(None, namespaces):
-                yield from self._permitted(POD, "v1", namespace)
+                yield from self._list_or_skip(POD, namespace)
 
-    def _permitted(self, resource: ApiResource, version: str, namespace: str) -> Listed:
-        try:
-            yield from self._pages(resource, version, namespace)
-        except Refusal as refusal:
-            if refusal.status != 403:
-                raise
-            self._cluster.set_access(resource, namespace, watched=False, forbidden=True)
-            if resource is not NAMESPACE:  # no figure depends on it
-                self._forbidden[resource.qualified_name] = None
+    def _list_or_skip(self, resource: ApiResource, namespace: str) -> Listed:
+        """Lists a kind in the best version that has it. A kind that is forbidden, or optional and failing, is noted."""
+        for version in self._candidate_versions(resource):
+            try:
+                yield from self._pages(resource, version, namespace)
+            except (Refusal, Unreachable) as error:
+                status = error.status if isinstance(error, Refusal) else 0
+                if status == 404 and not resource.required:
+                    continue
+                if status != 403 and resource.required:
+                    raise
+                self._cluster.set_access(resource, namespace, watched=False, forbidden=True)
+                if status != 403:
+                    self._failed[resource.qualified_name] = str(error)
+                elif resource is not NAMESPACE:  # no figure depends on it
+                    self._forbidden[resource.qualified_name] = None
+            return
 
     def _pages(self, resource: ApiResource, version: str, namespace: str) -> Listed:
-        path, query, count = resource.path(version, quote(namespace, safe="")), {"limit": str(PAGE_SIZE)}, 0
+        path, limit, count = _path(resource, version, namespace), str(PAGE_SIZE), 0
         implied = {"apiVersion": resource.api_version(version), "kind": resource.kind}
         terminal.progress(f"Reading {resource.plural}")
+        first = self._first_pages.pop(path, None)
+        page = self._api.get(path, limit=limit) if first is None else self._api.unpack(first)
+        self._sees_workloads |= resource.id in self._cluster.catalog.kinds
         while True:
-            page = self._api.get(path, **query)
-            self._sees_workloads |= resource.id in self._cluster.catalog.kinds
-            yield from ((resource, item | implied) for item in page["items"])
+            items = page["items"] or ()
+            yield from ((resource, item | implied) for item in items)
             if not (token := page["metadata"].get("continue")):
                 break
-            query["continue"], count = token, count + len(page["items"])
-            remaining = page["metadata"].get("remainingItemCount")
-            terminal.progress(
-                f"Reading {resource.plural}: {count:,}" + (f" of {count + remaining:,}" if remaining else "")
-            )
+            count, remaining = count + len(items), page["metadata"].get("remainingItemCount")
+            total = f" of {count + remaining:,}" if remaining else ""
+            terminal.progress(f"Reading {resource.plural}: {count:,}{total}")
+            page = self._api.get(path, **{"limit": limit, "continue": token})
         self._cluster.set_access(resource, namespace, watched=True, forbidden=False)
 
-    def _served_version(self, resource: ApiResource) -> str | None:
-        if resource.builtin:
-            return resource.versions[0]
-        for version in resource.versions:
-            if (api_version := resource.api_version(version)) in self._api_versions:
-                served = self._api.get(f"/apis/{api_version}")["resources"]
-                if any(item["name"] == resource.plural for item in served):
-                    return version
-        return None
+    def _candidate_versions(self, resource: ApiResource) -> list[str]:
+        """The versions that we can read and that the server has of the kind's group, best first."""
+        if resource.required or not resource.group:
+            return list(resource.versions)
+        return [version for version in resource.versions if resource.api_version(version) in self._group_versions]
 
     @cached_property
-    def _api_versions(self) -> set[str]:
+    def _group_versions(self) -> set[str]:
         return {version["groupVersion"] for group in self._api.get("/apis")["groups"] for version in group["versions"]}
+
+
+def _path(resource: ApiResource, version: str, namespace: str) -> str:
+    return resource.path(version, quote(namespace, safe=""))

@@ -57,7 +57,8 @@ class Content:
     @property
     def source(self) -> str:
         request = self._scene.request
-        cluster = "the cluster" + (f" {request.context}" if request.context else "")
+        context = request.connection.context
+        cluster = f"the cluster {context}" if context else "the cluster"
         if request.files:
             return ", ".join(request.files) + (f" applied to {cluster}" if request.is_live else "")
         return cluster if request.all_namespaces else f"namespace {self._scene.namespace} of {cluster}"

@@ -8,6 +8,10 @@ from footprint.manifest.field import Path
 PIPED = "<stdin>"
 
 
+class DocumentError(Exception):
+    """Text that is not valid YAML or JSON. The message begins with the file and the line."""
+
+
 class Place(NamedTuple):
     file: str
     line: int

@@ -1,4 +1,4 @@
-"""YAML documents, built from libyaml's events so that limits hold before any cost is paid."""
+"""Reads YAML as kubectl does. It works from libyaml's events, so that limits hold before any cost is paid."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from footprint.cli.errors import Failure
-from footprint.cli.files.document import Document, Place
-from footprint.cli.files.yaml_scalars import as_key, typed
+from footprint.documents.document import Document, DocumentError, Place
+from footprint.documents.yaml_scalars import as_key, typed
 from footprint.manifest.field import Path
 
 MAX_DEPTH = 100
@@ -42,10 +41,10 @@ def read_yaml(text: str, file: str, note: Callable[[str], None]) -> Iterator[Doc
         nearby = "\n".join(text.split("\n")[max(min(marks) - 1, 0) : max(marks) + 1])
         causes = (cause for pattern, cause in _LIKELY_CAUSES.items() if re.search(pattern, nearby, re.MULTILINE))
         problem = next(causes, f"not valid YAML or JSON: {error.problem} {error.context or ''}".strip())
-        raise Failure(f"{Place(file, marks[0] + 1)}: {problem}") from None
+        raise DocumentError(f"{Place(file, marks[0] + 1)}: {problem}") from None
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1
-        raise Failure(f"{Place(file, line)}: {error.reason}") from None
+        raise DocumentError(f"{Place(file, line)}: {error.reason}") from None
 
 
 class _Builder:
@@ -85,17 +84,17 @@ class _Builder:
     def _alias(self, event: Any, depth: int) -> Any:
         anchored = self._anchors.get(event.anchor)
         if anchored is None:
-            raise self._failure(event, f"*{event.anchor} has no complete &{event.anchor} before it in this document")
+            raise self._error(event, f"*{event.anchor} has no complete &{event.anchor} before it in this document")
         self._values += anchored.size
         self._aliased_values += anchored.size
         if self._aliased_values > MAX_ALIASED_VALUES:
-            raise self._failure(event, f"aliases expand to more than {MAX_ALIASED_VALUES:,} values")
+            raise self._error(event, f"aliases expand to more than {MAX_ALIASED_VALUES:,} values")
         self._reach(event, depth + anchored.height)
         return anchored.value
 
     def _reach(self, event: Any, depth: int) -> None:
         if depth > MAX_DEPTH:
-            raise self._failure(event, f"nested more than {MAX_DEPTH} levels deep")
+            raise self._error(event, f"nested more than {MAX_DEPTH} levels deep")
         self._deepest = max(self._deepest, depth)
 
     def _sequence(self, depth: int) -> list[Any]:
@@ -113,7 +112,7 @@ class _Builder:
             key = self._value(event, depth + 1)
             if type(key) is not str:
                 if isinstance(key, dict | list):
-                    raise self._failure(event, UNRENDERED if type(key) is dict else "a list cannot be a key")
+                    raise self._error(event, UNRENDERED if type(key) is dict else "a list cannot be a key")
                 key = as_key(key)
             value = self._value(self._next(), depth + 1)
             if key == "<<" and not getattr(event, "style", ""):
@@ -128,22 +127,22 @@ class _Builder:
         """As in kubectl, and against the YAML specification, a merge replaces the keys written above it."""
         for source in reversed(sources) if type(sources) is list else [sources]:
             if type(source) is not dict:
-                raise self._failure(event, "<< takes a mapping, or a list of mappings")
+                raise self._error(event, "<< takes a mapping, or a list of mappings")
             if replaced := [key for key in self._lines[id(entries)] if source.get(key, entries[key]) != entries[key]]:
                 self._note(f"{self._place(event)}: for kubectl, << replaces the `{replaced[0]}` above it; put << first")
             entries.update(source)
 
     def _repeated(self, key: str, event: Any, first_line: int, depth: int, *, differs: bool) -> None:
         if depth == 1 and key == "kind":
-            raise self._failure(event, f"`kind` is also on line {first_line}; put --- between the two objects")
+            raise self._error(event, f"`kind` is also on line {first_line}; put --- between the two objects")
         if differs:
             self._note(f"{self._place(event)}: `{key}` replaces the one on line {first_line}, as it does for kubectl")
 
     def _place(self, event: Any) -> Place:
         return Place(self._file, _line(event))
 
-    def _failure(self, event: Any, problem: str) -> Failure:
-        return Failure(f"{self._place(event)}: {problem}")
+    def _error(self, event: Any, problem: str) -> DocumentError:
+        return DocumentError(f"{self._place(event)}: {problem}")
 
 
 def _line(event: Any) -> int:

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property, partial
 
-from footprint.cli.files.document import Document
+from footprint.documents.document import Document
 from footprint.manifest.field import Path
 
 _decode = json.JSONDecoder().raw_decode
@@ -15,7 +15,7 @@ _PUNCTUATION = re.compile(r"[\s,:]*")
 
 
 def read_json(text: str, file: str) -> Iterator[Document]:
-    """Raises ValueError for anything else."""
+    """Yields each JSON document in the text, and raises ValueError if it is not JSON."""
     lines, offset = _Lines(text), _skip(text, 0, _SPACE)
     while offset < len(text):
         value, end = _decode(text, offset)

@@ -32,5 +32,5 @@ def typed(text: str) -> Scalar:
 
 
 def as_key(value: Scalar) -> str:
-    """The API speaks JSON, where every key is text."""
+    """Turns a mapping's key into text, since the API speaks JSON."""
     return str(value).lower() if value is None or isinstance(value, bool) else str(value)

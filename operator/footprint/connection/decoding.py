@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from footprint.controller.client import ApiError
+from footprint.connection.client import ApiError
 
 MAX_DEPTH = 100  # the engine reads nothing nearly so deep
 
