@@ -19,7 +19,8 @@ def inspect(
     namespace: str = "default",
     kube_version: str | None = None,
     kueue_config: Mapping[str, Any] | None = None,
-    kueue_defaulting: Defaulting = "limits-first",
+    kueue_version: str | None = None,
+    kueue_defaulting: Defaulting | None = None,
     config: Mapping[str, Any] | None = None,
 ) -> list[Report]:
     """The reports that the operator would write for a cluster of these Kubernetes objects.
@@ -29,7 +30,11 @@ def inspect(
     `InputError` is raised for bad settings, and for an object with no apiVersion, kind or name.
     """
     settings = read_settings(
-        kube_version=kube_version, kueue_config=kueue_config, kueue_defaulting=kueue_defaulting, config=config
+        kube_version=kube_version,
+        kueue_config=kueue_config,
+        kueue_version=kueue_version,
+        kueue_defaulting=kueue_defaulting,
+        config=config,
     )
     cluster = Cluster(settings)
     reader = DocumentReader(cluster.catalog, namespace)

@@ -32,7 +32,8 @@ class Request:
     connection: ConnectionFlags = field(default_factory=ConnectionFlags)
     kube_version: str | None = None
     kueue_config: str | None = None
-    kueue_defaulting: Defaulting = "limits-first"
+    kueue_version: str | None = None
+    kueue_defaulting: Defaulting | None = None
     config: str | None = None
 
     @property
@@ -114,11 +115,11 @@ settings = _all(
         metavar="FILE",
         help="Kueue's Configuration, or the ConfigMap that holds it.",
     ),
+    click.option("--kueue-version", metavar="X.Y.Z", help="The Kueue whose charges apply."),
     click.option(
         "--kueue-defaulting",
         type=click.Choice(get_args(Defaulting)),
-        default="limits-first",
-        help="Kueue through 0.19.2 is limitrange-first.",
+        help="How Kueue fills in requests, whatever its version. Through 0.19.2 it is limitrange-first.",
     ),
     click.option(
         "--config",

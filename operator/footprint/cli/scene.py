@@ -147,7 +147,11 @@ class Scene:
 
 
 def _settings(request: Request) -> Settings:
-    arguments: dict[str, Any] = {"kube_version": request.kube_version, "kueue_defaulting": request.kueue_defaulting}
+    arguments: dict[str, Any] = {
+        "kube_version": request.kube_version,
+        "kueue_version": request.kueue_version,
+        "kueue_defaulting": request.kueue_defaulting,
+    }
     settings = read_settings(**arguments)
     for argument, name in (("kueue_config", request.kueue_config), ("config", request.config)):
         if name is not None:  # one at a time, so that an error names its file

@@ -54,12 +54,12 @@ def parser() -> argparse.ArgumentParser:
     add("--qps", metavar="N", type=_rate, default=50, help="the most writes a second (default: %(default)s)")
     add("--leader-elect", action="store_true", help="write only while holding the Lease kube-footprint")
     add("--kueue-config", metavar="FILE", type=_document, help="Kueue's Configuration, or the ConfigMap that holds it")
+    add("--kueue-version", metavar="X.Y.Z", type=_kueue_version, help="the Kueue whose charges apply")
     add(
         "--kueue-defaulting",
         metavar="ORDER",
         choices=get_args(Defaulting),
-        default="limits-first",
-        help="how Kueue fills in requests: limits-first (the default), or limitrange-first for Kueue through 0.19.2",
+        help="how Kueue fills in requests, whatever its version: limits-first, or limitrange-first as through 0.19.2",
     )
     add("--config", metavar="FILE", type=_document, help="a kube-footprint Config: more kinds, ignored resources")
     repeated: dict[str, Any] = {"metavar": "NAME", "type": _namespace, "action": "append", "default": []}
@@ -90,7 +90,9 @@ def parse(argv: list[str] | None = None) -> Options:
     for name in ("kueue_config", "config"):  # one at a time, so that an error names its flag
         documents[name] = getattr(args, name)
         try:
-            settings = read_settings(kueue_defaulting=args.kueue_defaulting, **documents)
+            settings = read_settings(
+                kueue_version=args.kueue_version, kueue_defaulting=args.kueue_defaulting, **documents
+            )
         except InputError as error:
             command.error(f"argument --{name.replace('_', '-')}: {error}")
     return Options(
@@ -105,6 +107,14 @@ def parse(argv: list[str] | None = None) -> Options:
         log_level=args.log_level,
         clean_up=args.clean_up,
     )
+
+
+def _kueue_version(text: str) -> str:
+    try:
+        read_settings(kueue_version=text)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    return text
 
 
 def _address(text: str) -> tuple[str, int]:

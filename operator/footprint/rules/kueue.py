@@ -4,7 +4,8 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from footprint.model import Container, PodSpec, Record, Requirements
+from footprint.model import Container, PodSpec, Record, Requirements, kueue_versions
+from footprint.model.kueue_versions import LAST_LIMITRANGE_FIRST, Change, KueueVersion
 from footprint.quantity import UNIT, divide_up
 from footprint.resources import Resources
 from footprint.rules import totals
@@ -20,9 +21,21 @@ class Transformation(Record, frozen=True):
 
 
 class KueueSettings(Record, frozen=True, kw_only=True):
-    defaulting: Defaulting = "limits-first"
+    version: KueueVersion | None = None
+    stated_defaulting: Defaulting | None = None  # wins over the version
     excluded_prefixes: tuple[str, ...] = ()
     transformations: tuple[Transformation, ...] = ()
+    ignore_undeclared: bool = False  # a resource that the ClusterQueue does not cover is neither checked nor booked
+    fair_sharing: bool = False
+
+    @property
+    def defaulting(self) -> Defaulting:
+        return self.stated_defaulting or ("limits-first" if self.has(Change.LimitsFirst) else "limitrange-first")
+
+    def has(self, change: Change) -> bool:
+        """With no version, Kueue is taken to be the newest that has the stated order of defaults."""
+        version = self.version or (LAST_LIMITRANGE_FIRST if self.stated_defaulting == "limitrange-first" else None)
+        return version is None or kueue_versions.has(version, change)
 
 
 def template_requests(template: PodSpec, defaults: Requirements, overhead: Resources, order: Defaulting) -> Resources:
@@ -47,14 +60,16 @@ def template_requests(template: PodSpec, defaults: Requirements, overhead: Resou
 
 def charge(requests: Resources, settings: KueueSettings) -> Resources:
     """One pod's total, after Kueue's exclusions and transformations."""
-    inputs = requests.only(lambda name: not name.startswith(settings.excluded_prefixes))
+    included = requests.only(lambda name: not name.startswith(settings.excluded_prefixes))
+    inputs = requests if settings.has(Change.TransformsExcluded) else included
+    multipliers = requests if settings.has(Change.MultipliesByExcluded) else included
     applied = [rule for rule in settings.transformations if rule.input in inputs]
     generated: dict[str, int] = {}
     for rule in applied:
-        amount = inputs[rule.input] * inputs.get(rule.multiply_by, UNIT)
+        amount = inputs[rule.input] * multipliers.get(rule.multiply_by, UNIT)
         for name, factor in rule.outputs.items():
             generated[name] = generated.get(name, 0) + amount * factor
     replaced = {rule.input for rule in applied if not rule.retain}
     outputs = {name: max(divide_up(value, UNIT * UNIT), 0) for name, value in generated.items()}
-    result = inputs.only(lambda name: name not in replaced) + outputs
+    result = included.only(lambda name: name not in replaced) + outputs
     return result.at_least(dict.fromkeys(result, 0)).to_units()

@@ -7,6 +7,8 @@ from footprint.documents.document import DocumentError
 from footprint.documents.parsing import parse_text
 from footprint.kinds.custom import read_kinds
 from footprint.manifest.field import Field, InputError
+from footprint.model import kueue_versions
+from footprint.model.kueue_versions import KueueVersion
 from footprint.rules.kueue import Defaulting, KueueSettings, Transformation
 from footprint.settings import NEWEST_VERIFIED, OLDEST_KNOWN, Settings, parse_version
 
@@ -17,7 +19,8 @@ def read_settings(
     *,
     kube_version: str | None = None,
     kueue_config: Any = None,
-    kueue_defaulting: Defaulting = "limits-first",
+    kueue_version: str | None = None,
+    kueue_defaulting: Defaulting | None = None,
     config: Any = None,
 ) -> Settings:
     version = NEWEST_VERIFIED if kube_version is None else parse_version(kube_version)
@@ -31,21 +34,21 @@ def read_settings(
                 raise ours[key].error(f"must be {expected}")
     return Settings(
         version=version,
-        kueue=_read_kueue(Field(kueue_config), kueue_defaulting),
+        kueue=_read_kueue(Field(kueue_config), kueue_version, kueue_defaulting),
         kinds=read_kinds(ours["kinds"]),
         ignored_resources=frozenset(ours["ignoredResources"].texts()),
         extended_resource_toleration=ours["extendedResourceToleration"].flag(),
     )
 
 
-def _read_kueue(document: Field, defaulting: Defaulting) -> KueueSettings:
-    if defaulting not in get_args(Defaulting):
+def _read_kueue(document: Field, version: str | None, defaulting: Defaulting | None) -> KueueSettings:
+    if defaulting not in (None, *get_args(Defaulting)):
         raise InputError(f"Kueue's order of defaulting must be {' or '.join(get_args(Defaulting))}")
     if document["kind"].text() == "ConfigMap":
         document = _unwrap(document["data"][_CONFIG_MAP_KEY].required())
     if document and document["kind"].text() != "Configuration":
         raise document["kind"].error("must be Kueue's Configuration, or the ConfigMap that holds it")
-    resources = document["resources"]
+    resources, is_v1beta1 = document["resources"], document["apiVersion"].text().endswith("/v1beta1")
     resources.only_keys("excludeResourcePrefixes", "transformations", "deviceClassMappings", "quotaCheckStrategy")
     transformations: dict[str, Transformation] = {}
     for item in resources["transformations"]:
@@ -53,10 +56,27 @@ def _read_kueue(document: Field, defaulting: Defaulting) -> KueueSettings:
         if transformations.setdefault(rule.input, rule) is not rule:
             raise item["input"].error(f"{rule.input} is transformed twice")
     return KueueSettings(
-        defaulting=defaulting,
+        version=None if version is None else _kueue_version(version),
+        stated_defaulting=defaulting,
         excluded_prefixes=resources["excludeResourcePrefixes"].texts(),
         transformations=tuple(transformations.values()),
+        ignore_undeclared=_ignores_undeclared(resources),
+        # v1beta1 has a switch, and in v1beta2 the section itself is the switch.
+        fair_sharing=document["fairSharing"]["enable"].flag(bool(document["fairSharing"]) and not is_v1beta1),
     )
+
+
+def _kueue_version(text: str) -> KueueVersion:
+    if version := kueue_versions.parse(text):
+        return version
+    raise InputError(f"{text[:60]!r} is not a Kueue version; write it like 0.19.2")
+
+
+def _ignores_undeclared(resources: Field) -> bool:
+    strategy = resources["quotaCheckStrategy"]
+    if strategy.text() not in ("", "BlockUndeclared", "IgnoreUndeclared"):
+        raise strategy.error("must be BlockUndeclared or IgnoreUndeclared")
+    return strategy.text() == "IgnoreUndeclared"
 
 
 def _unwrap(entry: Field) -> Field:
