@@ -169,6 +169,21 @@ def test_a_server_error_pauses_only_its_own_namespace(cluster, ns, proxy, operat
     operator.kill()
 
 
+def test_clean_up_carries_on_past_a_failing_namespace(cluster, proxy, operator):
+    first, second = (cluster.new_namespace(name) for name in ("a-failing", "a-well"))
+    for ns in (first, second):
+        ns.create(b.pod("one"))
+        ns.create(b.pod("two"))
+        eventually(lambda ns=ns: all(map(our_annotations, ns.list("Pod"))))
+    operator.kill()
+    proxy.inject("PATCH .*/a-failing/pods/", 500)
+
+    result = run_once(operator, *FAST, "--clean-up")
+
+    assert (result.returncode, json.loads(result.stderr.splitlines()[-1])["skipped"]) == (1, 2)
+    assert not any(map(our_annotations, second.list("Pod")))
+
+
 def test_a_webhook_cannot_pass_for_a_busy_server(cluster, ns, operator):
     def deny(request):
         status = {"code": 429, "message": "slow down", "details": {"retryAfterSeconds": 60}}
@@ -196,6 +211,7 @@ def test_an_upgrade_from_the_released_manifests(start_cluster, start_operator):
     assert {report["status"]["verdict"] for report in ns.list("Footprint")} == {"Ok"}
     assert eventually(lambda: log_records(operator, "patch on pods/status"))[0]["level"] == "WARNING"
     assert readiness(operator) == 200
+    assert "patch on pods/status" in operator.get("/readyz")[1]
     assert our_annotations(ns.get("Pod", "solo")) == outdated, "the permission to patch the pod itself is not used"
     reports = report_versions(cluster).keys()
 
@@ -203,6 +219,7 @@ def test_an_upgrade_from_the_released_manifests(start_cluster, start_operator):
 
     wait_until_converged(cluster)
     assert report_versions(cluster).keys() >= reports, "no report was deleted and made again"
+    assert "pods/status" not in operator.get("/readyz")[1]
     assert cluster.exists("ValidatingAdmissionPolicyBinding", "kube-footprint-pods")
     with pytest.raises(HTTPError, match='cannot patch resource "pods"'):
         as_operator(ns).patch("Pod", "solo", {})

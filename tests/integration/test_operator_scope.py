@@ -115,7 +115,7 @@ def test_clean_up_removes_all_of_ours_and_nothing_else(cluster, ns):
     with Proxy(cluster) as proxy:
         outage = proxy.inject("DELETE ", 503)
         status, last = clean_up(KUBECONFIG=proxy.kubeconfig)
-        assert (status, outage.hits) == (1, 5)
+        assert (status, outage.hits) == (1, 15), "five attempts in each of three namespaces, or kinds"
         assert "run it again" in last["message"]
         outage.end()
 

@@ -27,16 +27,22 @@ def populate(ns: Cluster) -> None:
 
 
 def install_ray_clusters(cluster: Cluster) -> None:
+    install_crd(cluster, "ray.io", "v1", "RayCluster")
+
+
+def install_crd(cluster: Cluster, group: str, version: str, kind: str) -> None:
     """An optional kind, with no schema."""
+    plural = f"{kind.lower()}s"
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
     definition = {
-        "group": "ray.io",
+        "group": group,
         "scope": "Namespaced",
-        "names": {"kind": "RayCluster", "plural": "rayclusters"},
-        "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
+        "names": {"kind": kind, "plural": plural},
+        "versions": [{"name": version, "served": True, "storage": True, "schema": schema}],
     }
-    cluster.create(b.manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", RAY_CLUSTERS, spec=definition))
-    eventually(lambda: cluster.list("RayCluster") == [])
+    name = f"{plural}.{group}"
+    cluster.create(b.manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", name, spec=definition))
+    eventually(lambda: cluster.list(kind) == [])
 
 
 def ray_cluster(name: str) -> Json:

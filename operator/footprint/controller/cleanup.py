@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
+from itertools import groupby
 from typing import TypeVar
 
 from footprint.connection.client import KUBECTL_RETRIES, ApiError, Client
@@ -21,6 +22,7 @@ T = TypeVar("T")
 
 _METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 _RETRIES = 4  # of a failure whose answer does not say when to try again
+_FAILING_NAMESPACES = 3  # in a row, from which it is the server that is in trouble
 
 
 async def clean_up(client: Client, options: Options) -> bool:
@@ -33,23 +35,25 @@ async def clean_up(client: Client, options: Options) -> bool:
     except ApiError as error:
         log.error("giving up; run it again when the API server is well", extra={"error": str(error)})
         return False
-    counts = {"removed": cleaner.removed, "refusals": cleaner.refusals}
-    if cleaner.refusals:
+    counts = {"removed": cleaner.removed, "refusals": cleaner.refusals, "skipped": cleaner.skipped}
+    is_done = not (cleaner.refusals or cleaner.skipped)
+    if not is_done:
         log.error("not all was cleaned up", extra=counts)
     else:
         log.info("cleaned up", extra=counts)
-    return not cleaner.refusals
+    return is_done
 
 
 class _Cleaner:
     def __init__(self, client: Client, qps: float) -> None:
-        self.removed = self.refusals = 0
+        self.removed = self.refusals = self.skipped = 0
+        self._failed_in_a_row = 0
         self._client = client
         self._pace = Pace(qps)
         self._throttle = Throttle()
 
     async def clean(self, resource: ApiResource, namespace: str) -> None:
-        """Carries on after a refusal. Raises if the server stays in trouble."""
+        """Carries on after a refusal, and past a namespace whose writes fail. Raises if the server stays in trouble."""
         try:
             # Collected first, since a list's continuation would expire while we write at a polite rate.
             writes = [write async for write in self._removals(resource, namespace)]
@@ -57,12 +61,29 @@ class _Cleaner:
             self._note_failure(error, resource, "cannot list", namespace=namespace)
             return
         log.info("cleaning up", extra={"resource": resource.qualified_name, "objects": len(writes)})
-        for write in writes:
+        for _, of_namespace in groupby(writes, lambda write: write.key.namespace):  # a list comes in that order
+            await self._remove_all(resource, list(of_namespace))
+
+    async def _remove_all(self, resource: ApiResource, writes: list[Write]) -> None:
+        for done, write in enumerate(writes):
             try:
                 await self._request(partial(targets.send, self._client, write, "patch" if write.state else "delete"))
                 self.removed += 1
+                self._failed_in_a_row = 0
             except ApiError as error:
+                if targets.failure_of(error) == "error":
+                    self._skip(writes[done:], error)
+                    return
                 self._note_failure(error, resource, "cannot clean up", object=str(write.key))
+
+    def _skip(self, writes: list[Write], error: ApiError) -> None:
+        """One namespace's webhook may hang, which is no reason to leave the others as they are."""
+        self._failed_in_a_row += 1
+        if self._failed_in_a_row == _FAILING_NAMESPACES:
+            raise error
+        self.skipped += len(writes)
+        details = {"object": str(writes[0].key), "error": str(error)}
+        log.error("a write keeps failing; skipping the rest of its kind in its namespace", extra=details)
 
     async def _removals(self, resource: ApiResource, namespace: str) -> AsyncIterator[Write]:
         async for item in self._items(resource.path(resource.versions[0], namespace)):

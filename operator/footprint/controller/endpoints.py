@@ -5,6 +5,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from footprint.controller.metrics import Metrics
 from footprint.controller.pipeline import Pipeline
+from footprint.controller.targets import UPDATE_RBAC
 
 
 async def serve(pipeline: Pipeline, metrics: Metrics, host: str, port: int) -> web.AppRunner:
@@ -18,6 +19,8 @@ async def serve(pipeline: Pipeline, metrics: Metrics, host: str, port: int) -> w
         lines += (f"{feed.name}: {feed.state}{'' if feed.is_fresh else ', stale'}" for feed in pipeline.feeds)
         if over_cap := len(pipeline.planner.register.over_cap):
             lines.append(f"{over_cap} workloads have no Footprint, because --max-reports is reached")
+        if pipeline.writer.lacks_status_permission:
+            lines.append(UPDATE_RBAC)
         return web.Response(text="\n".join(lines) + "\n", status=200 if ready else 503)
 
     async def scrape(_: web.Request) -> web.Response:

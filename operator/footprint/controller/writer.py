@@ -16,7 +16,7 @@ from footprint.controller.flow_control import FlowControl
 from footprint.controller.logs import Throttle, log
 from footprint.controller.outbox import Outbox
 from footprint.controller.pace import Pace
-from footprint.controller.targets import State, Write
+from footprint.controller.targets import PodState, State, Write
 from footprint.model import Key
 
 _IDLE_SECONDS = 0.05
@@ -32,6 +32,7 @@ class Writer:
     def __init__(self, client: Client, outbox: Outbox, qps: float, may_write: Callable[[], bool]) -> None:
         self.counts: Counter[tuple[str, str, str]] = Counter()  # kind, verb, result
         self.announcer = Announcer()
+        self.lacks_status_permission = False  # at the last attempt to annotate a pod
         self._client, self._outbox, self._may_write = client, outbox, may_write
         self._pace = Pace(qps)
         self._flows = FlowControl()
@@ -80,6 +81,7 @@ class Writer:
             self._outbox.failed(write.key, refused=result == "refused")
         else:
             self.counts[write.key.kind, verb, "ok"] += 1
+            self.lacks_status_permission &= not isinstance(write.state, PodState)
             log.debug("wrote", extra={"object": str(write.key), "verb": verb})
             self._outbox.succeeded(write.key)
             self.announcer.written(write, published)
@@ -104,6 +106,7 @@ class Writer:
                 self._flows.pause(Flow.of(key), seconds)
         details = {"object": str(key), "verb": verb, "error": str(error)}
         if targets.lacks_status_permission(error):
+            self.lacks_status_permission = True
             if self._throttle.allows(targets.UPDATE_RBAC):
                 log.warning(targets.UPDATE_RBAC, extra=details)
         elif result != "gone" and self._throttle.allows((Flow.of(key), error.status)):
