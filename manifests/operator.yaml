@@ -306,7 +306,7 @@ spec:
                     additionalProperties:
                       type: string
                   blocked:
-                    description: Whether a quota leaves a rolling update no way to make progress.
+                    description: Whether quota or the nodes leave a rolling update no way to make progress.
                     type: boolean
               resize:
                 description: Present while an in-place resize is unfinished.
@@ -781,13 +781,16 @@ metadata:
     app.kubernetes.io/name: kube-footprint
 rules:
   - apiGroups: [""]
-    resources: [namespaces, nodes]
+    resources: [namespaces, nodes, persistentvolumes]
     verbs: [list, watch]
   - apiGroups: ["node.k8s.io"]
     resources: [runtimeclasses]
     verbs: [list, watch]
   - apiGroups: ["scheduling.k8s.io"]
     resources: [priorityclasses]
+    verbs: [list, watch]
+  - apiGroups: ["storage.k8s.io"]
+    resources: [csidrivers, csinodes, storageclasses]
     verbs: [list, watch]
   - apiGroups: ["trainer.kubeflow.org"]
     resources: [clustertrainingruntimes]
@@ -805,7 +808,7 @@ metadata:
     app.kubernetes.io/name: kube-footprint
 rules:
   - apiGroups: [""]
-    resources: [limitranges, pods, replicationcontrollers, resourcequotas]
+    resources: [limitranges, persistentvolumeclaims, pods, replicationcontrollers, resourcequotas]
     verbs: [list, watch]
   - apiGroups: ["apps"]
     resources: [daemonsets, deployments, replicasets, statefulsets]
@@ -825,11 +828,17 @@ rules:
   - apiGroups: ["leaderworkerset.x-k8s.io"]
     resources: [leaderworkersets]
     verbs: [list, watch]
+  - apiGroups: ["policy"]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
   - apiGroups: ["ray.io"]
     resources: [rayclusters, rayjobs, rayservices]
     verbs: [list, watch]
   - apiGroups: ["sparkoperator.k8s.io"]
     resources: [sparkapplications]
+    verbs: [list, watch]
+  - apiGroups: ["storage.k8s.io"]
+    resources: [csistoragecapacities]
     verbs: [list, watch]
   - apiGroups: ["trainer.kubeflow.org"]
     resources: [trainingruntimes, trainjobs]

@@ -9,6 +9,9 @@ from typing import Any
 from tests.support import Json
 
 GPU = "nvidia.com/gpu"
+HOSTNAME = "kubernetes.io/hostname"
+ZONE = "topology.kubernetes.io/zone"
+DRIVER = "disk.example.com"
 
 
 def manifest(api_version: str, kind: str, name: str, /, *, labels: Json | None = None, **fields: Any) -> Json:
@@ -110,6 +113,49 @@ def node(
     }
     labels = {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux", **(labels or {})}
     return manifest("v1", "Node", name, labels=labels, spec=fields, status=status)
+
+
+def pod_term(key: str = HOSTNAME, *, fields: Json | None = None, **labels: str) -> Json:
+    return {"topologyKey": key, "labelSelector": {"matchLabels": labels}, **(fields or {})}
+
+
+def affinity(*terms: Json) -> Json:
+    """Pod spec fields, as are those of `anti_affinity`, `spread` and `mounting`."""
+    return {"affinity": {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": list(terms)}}}
+
+
+def anti_affinity(*terms: Json) -> Json:
+    return {"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": list(terms)}}}
+
+
+def spread(key: str = ZONE, *, fields: Json | None = None, **labels: str) -> Json:
+    constraint = {"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"} | pod_term(key, fields=fields, **labels)
+    return {"topologySpreadConstraints": [constraint]}
+
+
+def mounting(*claims: str) -> Json:
+    return {"volumes": [{"name": name, "persistentVolumeClaim": {"claimName": name}} for name in claims]}
+
+
+def claim(name: str, *, size: str = "1Gi", mode: str = "ReadWriteOnce", **fields: Any) -> Json:
+    spec = {"accessModes": [mode], "resources": {"requests": {"storage": size}}, **fields}
+    return manifest("v1", "PersistentVolumeClaim", name, spec=spec)
+
+
+def volume(name: str, *, size: str = "1Gi", mode: str = "ReadWriteOnce", on: Json | None = None, **fields: Any) -> Json:
+    """A disk of DRIVER, which the nodes with the labels `on` can reach."""
+    spec = {"accessModes": [mode], "capacity": {"storage": size}, "csi": {"driver": DRIVER, "volumeHandle": name}}
+    if on:
+        term = {"matchExpressions": [{"key": key, "operator": "In", "values": [value]} for key, value in on.items()]}
+        spec["nodeAffinity"] = {"required": {"nodeSelectorTerms": [term]}}
+    return manifest("v1", "PersistentVolume", name, spec=spec | fields)
+
+
+def storage_class(name: str, *, default: bool = False, **fields: Any) -> Json:
+    own = {"provisioner": DRIVER, "volumeBindingMode": "WaitForFirstConsumer"} | fields
+    made = manifest("storage.k8s.io/v1", "StorageClass", name, **own)
+    made["metadata"]["annotations"] = {"storageclass.kubernetes.io/is-default-class": str(default).lower()}
+    return made
 
 
 def standard_nodes() -> list[Json]:

@@ -295,7 +295,7 @@ spec:
                     additionalProperties:
                       type: string
                   blocked:
-                    description: Whether a quota leaves a rolling update no way to make progress.
+                    description: Whether quota or the nodes leave a rolling update no way to make progress.
                     type: boolean
               resize:
                 description: Present while an in-place resize is unfinished.

@@ -12,15 +12,21 @@ watched:
     ? ''
     : - namespaces
       - nodes
+      - persistentvolumes
     node.k8s.io:
     - runtimeclasses
     scheduling.k8s.io:
     - priorityclasses
+    storage.k8s.io:
+    - csidrivers
+    - csinodes
+    - storageclasses
     trainer.kubeflow.org:
     - clustertrainingruntimes
   namespaced:
     ? ''
     : - limitranges
+      - persistentvolumeclaims
       - pods
       - replicationcontrollers
       - resourcequotas
@@ -45,12 +51,16 @@ watched:
     - workloads
     leaderworkerset.x-k8s.io:
     - leaderworkersets
+    policy:
+    - poddisruptionbudgets
     ray.io:
     - rayclusters
     - rayjobs
     - rayservices
     sparkoperator.k8s.io:
     - sparkapplications
+    storage.k8s.io:
+    - csistoragecapacities
     trainer.kubeflow.org:
     - trainingruntimes
     - trainjobs

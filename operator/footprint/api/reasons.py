@@ -42,8 +42,9 @@ class Reason(Enum):
     )
     RolloutBlocked = Advice(
         "warning",
-        "A rolling update would stall: it may remove no more old pods, and a ResourceQuota has no room for a new one.",
-        "Raise `maxUnavailable` or the quota. If the new pods are larger, the quota must hold all of them.",
+        "An update would stall: it may remove no more old pods, and a ResourceQuota or the nodes have no room for a "
+        "new one. Room on nodes includes host ports, anti-affinity, topology spread and volumes.",
+        "Raise `maxUnavailable`, raise the quota or add a node. If the new pods are larger, all of them must fit.",
     )
     NoNodeFits = Advice(
         "error",
@@ -52,8 +53,43 @@ class Reason(Enum):
     )
     NoRoom = Advice(
         "warning",
-        "Some node could take the pod, but not now. Preemption and autoscaling are not predicted.",
-        "Wait, free room on one node, or use more and smaller pods.",
+        "Some node could take the pod, but not now, and preemption would not help. Other pods hold the room, or "
+        "keep it away through affinity, topology spread, a host port or a volume.",
+        "Wait, add a node, or relax the rule that the message names. `kubectl footprint fit` shows more.",
+    )
+    PreemptsOthers = Advice(
+        "warning",
+        "The pods get room only if the scheduler preempts pods of lower priority. Those in other namespaces are "
+        "counted and not named. On a large cluster the scheduler may choose other victims.",
+        "Often intended. If not, lower the priority, set `preemptionPolicy: Never` on its class, or add room.",
+    )
+    PlacementOrderMatters = Advice(
+        "warning",
+        "All pods fit in one order of placement and not in another, so the outcome is down to chance.",
+        "Add room, or steer the pods that have a choice away from the nodes that the others need.",
+    )
+    SingleNodeVolume = Advice(
+        "warning",
+        "Several pods use a `ReadWriteOnce` disk, which attaches to one node at a time. The scheduler does not check "
+        "this, so a pod on another node stays in ContainerCreating.",
+        "Use the `Recreate` strategy, a `ReadWriteMany` volume, a claim for each pod, or pod affinity to one node.",
+    )
+    FailedScheduling = Advice(
+        "warning",
+        "The scheduler says that a pod fits nowhere, and kube-footprint's rules do not show why. It may have plugins "
+        "or an extender of its own, or not have tried again yet.",
+        "Read the scheduler's words in the message, and the pod's events.",
+    )
+    FailedCreate = Advice(
+        "error",
+        "A ReplicaSet says that it cannot create pods, for a reason outside kube-footprint's rules, such as an "
+        "admission policy or a webhook.",
+        "Do what the quoted message asks. The finding goes when the controller next succeeds.",
+    )
+    OwnerCycle = Advice(
+        "warning",
+        "Objects own each other, or one owns itself. They are reported together, under the first by kind and name.",
+        "Remove the wrong entry from `metadata.ownerReferences`.",
     )
     KubeletWouldReject = Advice(
         "error",

@@ -76,7 +76,7 @@ class PodSetReport(Type, frozen=True, kw_only=True):
 class RolloutReport(Type, frozen=True):
     peak_pods: Annotated[int, doc("The most pods that a rolling update asks for at once.")]
     peak: Annotated[Quantities, doc("What that many pods of the current template reserve.")]
-    blocked: Annotated[bool, doc("Whether a quota leaves a rolling update no way to make progress.")]
+    blocked: Annotated[bool, doc("Whether quota or the nodes leave a rolling update no way to make progress.")]
 
 
 class PodResize(Type, frozen=True, kw_only=True):

@@ -7,36 +7,39 @@ from msgspec.structs import replace
 from footprint.api.reasons import Problem, Reason
 from footprint.api.workload import Downward
 from footprint.model import FieldRef, Pod, PodSpec
-from footprint.rules import downward, kubelet, resize, scheduler
-from footprint.state.changes import NODES
+from footprint.resources import Resources
+from footprint.rules import downward, resize
+from footprint.scheduling.cycle import could_ever_take
+from footprint.simulate.demands import next_pod
 from footprint.state.cluster import Cluster
+from footprint.state.column import NodeSet
 from footprint.state.view import Group, View
 
 
-def of_group(cluster: Cluster, view: View, group: Group) -> tuple[Downward, ...]:
+def of_group(cluster: Cluster, group: Group) -> tuple[Downward, ...]:
     """A lone stored pod has its own values; any other group has those of its next pod."""
     if not group.shape.spec.field_refs:
         return ()
-    view.topics.add(NODES)
     if group.shape.template is None and group.count == 1 and group.pods[0].node:
         return of_pod(cluster, group.pods[0])
     spec = group.shape.spec
-    if group.shape.template is None and all(pod.node for pod in group.pods):
-        sizes = [size for pod in group.pods if (size := cluster.allocatable(pod.node)) is not None]
-    elif node := cluster.room.nodes.get(spec.placement.node_name):
-        sizes = [node.allocatable] if scheduler.slots(kubelet.ask_of(spec, node), node.allocatable, {}) else []
-    else:
-        sizes = cluster.room.sizes(scheduler.ask_of(spec, cluster.settings.ignored_resources))
-    entries = []
+    entries, nodes = [], None
     for ref in _valid_refs(spec):
         entry = _entry(ref, downward.resolve(ref, spec, None))
-        if not entry.value and sizes:
-            name = ref.resource.partition(".")[2]
-            extremes = (pick(sizes, key=lambda size: size.get(name, 0)) for pick in (min, max))
+        if not entry.value and (nodes := _possible_nodes(cluster, group) if nodes is None else nodes):
+            sizes = cluster.nodes.allocatable(name := ref.resource.partition(".")[2])
+            extremes = (Resources({name: size}) for size in (sizes.smallest(nodes), sizes.largest(nodes)))
             least, most = (downward.resolve(ref, spec, size).value for size in extremes)
             entry = replace(entry, value=least) if least == most else replace(entry, min=least, max=most)
         entries.append(entry)
     return tuple(entries)
+
+
+def _possible_nodes(cluster: Cluster, group: Group) -> NodeSet:
+    """Where the group's pods are, if it has no template; or else the nodes that could ever take its next."""
+    if group.shape.template is None and all(pod.node for pod in group.pods):
+        return cluster.nodes.set_of(pod.node for pod in group.pods) & cluster.nodes.all
+    return could_ever_take(cluster, replace(next_pod(cluster, group), volumes=()))
 
 
 def of_pod(cluster: Cluster, pod: Pod) -> tuple[Downward, ...]:
@@ -85,7 +88,6 @@ def stale(cluster: Cluster, view: View) -> Iterator[Problem]:
     for pod in view.pods:
         if not pod.runs or not (pod.resize or pod.key in cluster.env_history):
             continue
-        view.topics.add(NODES)
         for entry in of_pod(cluster, pod):
             if entry.after_restart:
                 state = f"is still {entry.value}" if entry.value else "may predate a resize; its old value is not known"

@@ -1,226 +1,219 @@
 """How many of a workload's pods are on nodes or would fit there now."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+import dataclasses
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from footprint.api.common import Verdict
+from msgspec.structs import replace
+
 from footprint.api.reasons import Problem, Reason
 from footprint.checks import shortage
-from footprint.checks.packing import Packing
+from footprint.checks.rejections import OTHER_NAMESPACES, doubt_problems, unreadable_pods
 from footprint.kinds.apps import POD
-from footprint.model import HostPort, Node, Pod, PodSpec
+from footprint.model import Key, Pod
 from footprint.resources import is_extended
 from footprint.rules import kubelet, resize, scheduler
-from footprint.rules.scheduler import Ask
-from footprint.state.catalog import NODE
-from footprint.state.changes import NODES, ROOM
+from footprint.scheduling import Demand, Outcome, Placed, Placer, Stall, place
+from footprint.scheduling.cycle import could_ever_take
+from footprint.scheduling.margin import Margin, following_room
+from footprint.scheduling.placer import MAX_STEPS
+from footprint.scheduling.terms import needs_labels
+from footprint.simulate.demands import Wanted, next_pod, wanted_by
+from footprint.state.catalog import NAMESPACE, NODE
 from footprint.state.cluster import Cluster
 from footprint.state.view import Group, View
 
-MAX_SHAPES = 32  # of waiting pods in one workload, each of which costs a pass over the nodes
+_MAX_EXPLAINED = 8  # demands of one group that find no room
+_MAX_NAMED_VICTIMS = 3
 
 
 class Fit(NamedTuple):
     placeable: list[int | None]  # for each group
     problems: list[Problem]
-    asks: list[Ask]  # those that were surveyed
-
-
-@dataclass
-class _Tally:
-    """One group's progress through the check."""
-
-    group: Group
-    placed: int  # on a node already, or not needed
-    fitting: int = 0  # would fit now
-    anywhere: Counter[Ask] = field(default_factory=Counter)  # waiting, with no node named
-    unmodelled: set[str] = field(default_factory=set)
-    problems: list[Problem] = field(default_factory=list)
 
 
 def check(cluster: Cluster, view: View) -> Fit:
-    if not cluster.room.nodes:
+    if not cluster.nodes:
         waits = any(group.missing or not all(pod.node for pod in group.pods) for group in view.groups)
-        if waits:
-            view.topics.add(NODES)
-        return Fit([None] * len(view.groups), cluster.doubts(NODE) if waits else [], [])
-    return _Check(cluster, view).run()
+        return Fit([None] * len(view.groups), cluster.doubts(NODE) if waits else [])
+    by_group: dict[int, list[tuple[Wanted, Placed]]] = {id(group): [] for group in view.groups}
+    wanted = wanted_by(cluster, view)
+    with following_room(cluster, sum(item.demand.count for item in wanted)) as margin, cluster.fork():
+        for pod in (pod for item in wanted for pod in item.waiting if pod.node):
+            cluster.assume(pod, -1)  # it holds room on the node that it names, which it must not compete with
+        outcome = place(cluster, [_on_its_node(cluster, item.demand) for item in wanted], margin)
+        for item, placed in zip(wanted, outcome.placed, strict=True):
+            by_group[id(item.group)].append((item, placed))
+        judged = [_Judge(cluster, view, group, outcome, margin).run(by_group[id(group)]) for group in view.groups]
+    problems = [view.about(group, found) for group, (_, own) in zip(view.groups, judged, strict=True) for found in own]
+    problems += _assumed_namespaces(cluster, view, wanted)
+    if outcome.other_count is not None:
+        problems.append(_order_matters(view, outcome, sum(item.demand.count for item in wanted)))
+    return Fit([placeable for placeable, _ in judged], problems + list(_preemptions(view, outcome)))
+
+
+def _named_node(pod: Pod) -> str:
+    return pod.spec.placement.node_name or scheduler.pinned_node(pod.spec.placement)
+
+
+def _on_its_node(cluster: Cluster, demand: Demand) -> Demand:
+    name = _named_node(demand.pod)
+    return dataclasses.replace(demand, among=cluster.nodes.bit(name)) if name else demand
 
 
 def unseen_pods(cluster: Cluster, node: str = "") -> list[Problem]:
     """Why a node, or any node, may hold more than we count."""
-    problems = [
-        Problem(Reason.Unreadable, f"{obj.key} cannot be read, so node {obj.node} may be fuller", "Unknown")
-        for obj in cluster.unreadable.values()
-        if obj.node and node in ("", obj.node)
-    ]
+    problems = [unreadable_pods(name) for name in sorted(cluster.loads.with_unreadable_pods()) if node in ("", name)]
     problems += (doubt for doubt in cluster.doubts(POD) if doubt.reason is Reason.IncompleteData)
-    if not cluster.all_pods_known:
-        problems.append(Problem(Reason.IncompleteData, "pods in other namespaces are not counted", "Unknown"))
-    return problems
+    return problems if cluster.all_pods_known else [*problems, OTHER_NAMESPACES]
 
 
-class _Check:
-    def __init__(self, cluster: Cluster, view: View) -> None:
-        self._cluster, self._room, self._view = cluster, cluster.room, view
-        self._packing = Packing(cluster.room)
+def stall_problems(
+    cluster: Cluster, demand: Demand, stall: Stall, pods: int, *, with_amounts: bool = True
+) -> list[Problem]:
+    """Why a demand's next pod goes nowhere, where the workload wants so many `pods` at once."""
+    name = _named_node(demand.pod)
+    if name and name not in cluster.nodes:
+        return [Problem(Reason.NoNodeFits, f"node {name} was not found", "NoNodeFits")]
+    if name or demand.one_on_each:
+        faults = shortage.on_each_node(cluster, demand, stall, with_amounts=with_amounts)
+        if demand.pod.spec.placement.node_name:
+            lead = "the kubelet would fail the pod: "
+            return [Problem(Reason.KubeletWouldReject, lead + why, verdict) for verdict, why in faults]
+        return [Problem(Reason[verdict], why, verdict) for verdict, why in faults]
+    if not stall.allowed:
+        return [Problem(Reason.NoNodeFits, shortage.never(cluster, demand, stall), "NoNodeFits")]
+    return [Problem(Reason.NoRoom, shortage.not_now(cluster, demand, stall, pods, with_amounts=with_amounts), "NoRoom")]
 
-    def run(self) -> Fit:
-        tallies = [_Tally(group, group.spared) for group in self._view.groups]
-        # Pods that name their node have no choice, so they go first.
-        for tally in tallies:
-            self._add_existing(tally)
-            self._add_missing(tally)
-            self._try_replacement(tally)
-        asks = self._place_the_rest(tallies)
-        placeable = [self._conclude(tally) for tally in tallies]
-        problems = [self._view.about(tally.group, problem) for tally in tallies for problem in tally.problems]
-        return Fit(placeable, problems, asks)
 
-    def _add_existing(self, tally: _Tally) -> None:
-        for pod in tally.group.pods:
-            spec = scheduler.with_known_ports(pod.spec, self._cluster.settings.version)
-            if not pod.node:
-                self._add_waiting(tally, spec, 1)
-            elif pod.accepted:
-                tally.placed += 1
-                tally.problems += self._ignored_devices(spec, pod.node)
-            else:
-                self._add_bound(tally, spec, 1, pod)
+class _Judge:
+    """Draws one group's conclusions from the placement of the whole workload."""
 
-    def _add_missing(self, tally: _Tally) -> None:
-        group, spec = tally.group, tally.group.shape.spec
-        if not group.missing:
-            return
-        if spec.placement.node_name:
-            self._add_bound(tally, spec, group.missing, None)
-        elif group.empty_nodes is None:
-            self._add_waiting(tally, spec, group.missing)
-        else:
-            for node in group.empty_nodes:
-                self._add_waiting(tally, spec, 1, node)
+    def __init__(self, cluster: Cluster, view: View, group: Group, outcome: Outcome, margin: Margin) -> None:
+        self._cluster, self._view, self._group, self._outcome, self._margin = cluster, view, group, outcome, margin
 
-    def _try_replacement(self, tally: _Tally) -> None:
+    def run(self, results: list[tuple[Wanted, Placed]]) -> tuple[int | None, list[Problem]]:
+        """What we cannot see may make "fits" wrong. Only a node that we cannot read makes "does not fit" wrong."""
+        cluster, group = self._cluster, self._group
+        settled = group.spared + sum(pod.accepted for pod in group.pods)
+        have = settled + sum(placed.count for _, placed in results)
+        short = [placed for _, placed in results if placed.missing]
+        refusals = [found for placed in short[:_MAX_EXPLAINED] for found in self._refusals(placed, have)]
+        refusals += self._outgrown(settled)
+        doubts = cluster.doubts(NODE) if refusals else []
+        if doubts or self._outcome.other_count is not None:
+            refusals = []
+        distinct = {(type(doubt), repr(doubt)): doubt for _, placed in results for doubt in placed.doubts}
+        doubts += (
+            found for doubt in distinct.values() for found in doubt_problems(doubt, cluster, self._view.key.namespace)
+        )
+        if any(placed.stall is None for placed in short):
+            message = f"not judged: more than {MAX_STEPS:,} pods that affect each other's placement"
+            doubts.append(Problem(Reason.UnmodelledConstraint, message, "Unknown"))
+        is_unsure = doubts or (results and self._outcome.other_count is not None)
+        return None if is_unsure else min(have, group.count), [*refusals, *doubts, *self._ignored_devices()]
+
+    def _refusals(self, placed: Placed, have: int) -> list[Problem]:
+        demand, count = placed.demand, self._group.count
+        if placed.stall is None:
+            return []
+        problems = stall_problems(self._cluster, demand, placed.stall, max(count, have + 1))
+        if _named_node(demand.pod) or demand.one_on_each:
+            return problems
+        (problem,) = problems
+        lead = "" if self._is_of_template(demand.pod) else "for a pod that differs from the template: "
+        if problem.verdict == "NoRoom":
+            lead = f"room for {have} of {count} pods: {lead}" if 0 < have < count else lead
+            if self._is_crowded_out(placed):
+                problem = problem._replace(message="the workload's other pods need the same room")
+        return [problem._replace(message=lead + problem.message)]
+
+    def _is_crowded_out(self, placed: Placed) -> bool:
+        """Whether it lacks only resources, and would have them but for the workload's other pod sets."""
+        assert placed.stall is not None
+        if (
+            len(self._view.groups) == 1
+            or self._outcome.count == placed.count
+            or not shortage.lacks_resources(placed.stall)
+        ):
+            return False
+        return place(self._cluster, [placed.demand], self._margin).is_complete
+
+    def _is_of_template(self, pod: Pod) -> bool:
+        """Not so for a pending pod from before an edit, whose figures would otherwise puzzle the reader."""
+        own = self._group.shape.spec
+        is_alike = (scheduler.need_of(own), own.placement.selector) == (
+            scheduler.need_of(pod.spec),
+            pod.spec.placement.selector,
+        )
+        return self._group.shape.template is None or is_alike
+
+    def _outgrown(self, settled: int) -> list[Problem]:
         """Pods that run say nothing of a template that has outgrown them, or of a manifest about to replace them."""
-        group, spec = tally.group, tally.group.shape.spec
-        is_whole = group.pods and 0 < group.count <= tally.placed
-        if group.shape.template is None or spec.placement.node_name or not is_whole:
-            return
+        cluster, group = self._cluster, self._group
+        is_whole = group.pods and 0 < group.count <= settled
+        if group.shape.template is None or group.shape.spec.placement.node_name or not is_whole:
+            return []
         held = {resize.held_by_spec(live).reserved for live in {pod.spec for pod in group.pods}}
         has_grown = all(size.at_least(group.shape.held.reserved.nonzero()) != size for size in held)
-        if has_grown or not self._view.subject.uid:
-            self._view.topics.add(NODES)
-            ask = scheduler.ask_of(spec, self._cluster.settings.ignored_resources)
-            if not self._room.sizes(ask) and not self._cluster.doubts(NODE):
-                tally.problems.append(Problem(Reason.NoNodeFits, shortage.never(self._room, ask), "NoNodeFits"))
+        if not has_grown and self._view.subject.uid:
+            return []
+        pod = next_pod(cluster, group)
+        # The claims of a StatefulSet's ordinals exist already, and are not those of a new pod.
+        demand = Demand(replace(pod, volumes=tuple(volume for volume in pod.volumes if not volume.by_ordinal)), 1)
+        if could_ever_take(cluster, demand.pod):
+            return []
+        return [
+            Problem(Reason.NoNodeFits, shortage.never(cluster, demand, Placer(cluster).stall(demand)), "NoNodeFits")
+        ]
 
-    def _add_waiting(self, tally: _Tally, spec: PodSpec, count: int, node: str = "") -> None:
-        self._view.topics.add(ROOM)
-        ask = scheduler.ask_of(spec, self._cluster.settings.ignored_resources)
-        tally.unmodelled.update(spec.placement.unmodelled)
-        if not (node := node or scheduler.pinned_node(spec.placement)):
-            tally.anywhere[ask] += count
-        elif known := self._known(tally, node):
-            load = self._room.load(node)
-            objection = scheduler.objection(spec.placement, known)
-            if misfit := self._place_on(tally, known, ask, count, objection, load.reserved, load.ports):
-                tally.problems.append(Problem(Reason[misfit[0]], misfit[1], misfit[0]))
+    def _ignored_devices(self) -> Iterator[Problem]:
+        cluster, group = self._cluster, self._group
+        bound = {(pod.spec, pod.node) for pod in group.pods if pod.node}
+        if group.missing:
+            bound.add((group.shape.spec, group.shape.spec.placement.node_name))
+        for spec, name in bound:
+            need = scheduler.need_of(spec, cluster.settings.ignored_resources)
+            if name and any(map(is_extended, need)) and (node := cluster.nodes.get(name)):
+                ignored = kubelet.ignored_resources(spec, node)
+                for resource in ignored.keys() & need.keys():
+                    message = f"node {name} does not list {resource}, so container {ignored[resource]} runs without it"
+                    yield Problem(Reason.ExtendedResourceIgnored, message)
 
-    def _add_bound(self, tally: _Tally, spec: PodSpec, count: int, stored: Pod | None) -> None:
-        """`nodeName` skips the scheduler, and the kubelet takes such pods in the order of their creation."""
-        self._view.topics.add(ROOM)
-        if node := self._known(tally, spec.placement.node_name):
-            own = {pod.key for pod in self._view.pods if not pod.accepted and not pod.terminating}
-            neighbours = [
-                pod
-                for pod in self._room.load(node.key.name).pods.values()
-                if pod.key not in own
-                and (pod.accepted or not stored or (pod.created, pod.key) < (stored.created, stored.key))
-            ]
-            ports = [port for pod in neighbours for port in pod.spec.host_ports]
-            objection = scheduler.objection(spec.placement, node, running=True)
-            ask, used = kubelet.ask_of(spec, node), kubelet.used_by(neighbours)
-            if misfit := self._place_on(tally, node, ask, count, objection, used, ports):
-                message = f"the kubelet would fail the pod: {misfit[1]}"
-                tally.problems.append(Problem(Reason.KubeletWouldReject, message, misfit[0]))
-            tally.problems += self._ignored_devices(spec, node.key.name)
 
-    def _known(self, tally: _Tally, name: str) -> Node | None:
-        if name not in self._room.nodes:
-            tally.problems.append(Problem(Reason.NoNodeFits, f"node {name} was not found", "NoNodeFits"))
-        return self._room.nodes.get(name)
+def _assumed_namespaces(cluster: Cluster, view: View, wanted: list[Wanted]) -> list[Problem]:
+    placements = {item.demand.pod.spec.placement for item in wanted}
+    terms = (term for placement in placements for term in (*placement.pod_affinity, *placement.anti_affinity))
+    name = view.key.namespace
+    if not any(needs_labels(term.namespace_selector) for term in terms) or cluster.get(Key(*NAMESPACE.id, "", name)):
+        return []
+    message = f"Namespace {name} is not known, so its namespaceSelector is taken to match that namespace, and no other"
+    return [Problem(Reason.IncompleteData, f"{message} that is not known")]
 
-    def _place_on(
-        self,
-        tally: _Tally,
-        node: Node,
-        ask: Ask,
-        count: int,
-        objection: str,
-        used: Mapping[str, int],
-        ports: Sequence[HostPort],
-    ) -> tuple[Verdict, str] | None:
-        """Returns why not all fit, if so."""
-        name = node.key.name
-        if objection:
-            return "NoNodeFits", f"node {name} refuses it: {objection}"
-        placed = self._packing.place_on(node, ask, count, used, ports)
-        tally.fitting += placed
-        if placed == count:
-            return None
-        why = shortage.on_node(ask, node, *self._packing.beside(name, used, ports))
-        return "NoRoom" if scheduler.slots(ask, node.allocatable, {}) else "NoNodeFits", f"node {name} {why}"
 
-    def _ignored_devices(self, spec: PodSpec, node: str) -> Iterator[Problem]:
-        ask = scheduler.ask_of(spec, self._cluster.settings.ignored_resources)
-        if not any(map(is_extended, ask.need)):
-            return
-        self._view.topics.add(NODES)
-        ignored = kubelet.ignored_resources(spec, self._room.nodes[node]) if node in self._room.nodes else {}
-        for name in ignored.keys() & ask.need.keys():
-            message = f"node {node} does not list {name}, so container {ignored[name]} runs without it"
-            yield Problem(Reason.ExtendedResourceIgnored, message)
+def _order_matters(view: View, outcome: Outcome, wanted: int) -> Problem:
+    total = sum(group.count for group in view.groups)
+    fewest = min(outcome.count, outcome.other_count or 0) + total - wanted
+    message = (
+        f"all {total} pods fit if the scheduler places them in a lucky order, and {max(fewest, 0)} in an unlucky one"
+    )
+    return Problem(Reason.PlacementOrderMatters, message, "Unknown")
 
-    def _place_the_rest(self, tallies: list[_Tally]) -> list[Ask]:
-        demands = [(tally, ask, count) for tally in tallies for ask, count in tally.anywhere.items()]
-        surveyed = set(list(dict.fromkeys(ask for _, ask, _ in demands))[:MAX_SHAPES])
-        for tally, ask, count in demands:
-            if ask not in surveyed:
-                tally.fitting += count
-                tally.unmodelled.add(f"more than {MAX_SHAPES} shapes of waiting pod")
-        demands = [demand for demand in demands if demand[1] in surveyed]
-        counts = self._packing.place_anywhere([(ask, count) for _, ask, count in demands])
-        for (tally, ask, count), placed in zip(demands, counts, strict=True):
-            tally.fitting += placed
-            if placed < count:
-                tally.problems.append(self._no_room(tally, ask, count))
-        return [ask for _, ask, _ in demands]
 
-    def _no_room(self, tally: _Tally, ask: Ask, wanted: int) -> Problem:
-        lead = "" if self._is_of_template(tally.group, ask) else "for a pod that differs from the template: "
-        if not self._room.survey(ask).slots:
-            return Problem(Reason.NoNodeFits, lead + shortage.never(self._room, ask), "NoNodeFits")
-        have, count = tally.placed + tally.fitting, tally.group.count
-        lead = f"room for {have} of {count} pods: {lead}" if 0 < have < count else lead
-        return Problem(Reason.NoRoom, lead + shortage.not_now(self._room, ask, wanted), "NoRoom")
-
-    def _is_of_template(self, group: Group, ask: Ask) -> bool:
-        """Not so for a pending pod from before an edit, whose figures would otherwise puzzle the reader."""
-        own = scheduler.ask_of(group.shape.spec, self._cluster.settings.ignored_resources)
-        is_alike = (own.need, own.placement.selector) == (ask.need, ask.placement.selector)
-        return group.shape.template is None or is_alike
-
-    def _conclude(self, tally: _Tally) -> int | None:
-        """What we cannot see may make "fits" wrong; only a node that we cannot read makes "does not fit" wrong."""
-        doubts = []
-        if any(problem.verdict != "Ok" for problem in tally.problems) and (doubts := self._cluster.doubts(NODE)):
-            tally.problems = [problem for problem in tally.problems if problem.verdict == "Ok"]
-        if tally.fitting:
-            doubts += unseen_pods(self._cluster)
-            if tally.unmodelled:
-                message = f"not judged: {', '.join(sorted(tally.unmodelled))}"
-                doubts.append(Problem(Reason.UnmodelledConstraint, message, "Unknown"))
-        tally.problems += doubts
-        return None if doubts else min(tally.placed + tally.fitting, tally.group.count)
+def _preemptions(view: View, outcome: Outcome) -> Iterator[Problem]:
+    """The victims in other namespaces are counted, and not named."""
+    preemptions = [item for placed in outcome.placed if not placed.doubts for item in placed.preemptions]
+    victims = [victim for preemption in preemptions for victim in preemption.victims]
+    if not victims:
+        return
+    own = sorted(pod.key.name for pod in victims if pod.key.namespace == view.key.namespace and pod.key.name[0] != "#")
+    here = sum(pod.copies for pod in victims if pod.key.namespace == view.key.namespace)
+    elsewhere = sum(pod.copies for pod in victims) - here
+    parts = [f"pod {name}" for name in own[:_MAX_NAMED_VICTIMS]]
+    if unnamed := here - len(parts):
+        parts.append(f"{unnamed} {'more' if parts else 'pod' if unnamed == 1 else 'pods'} in this namespace")
+    if elsewhere:
+        parts.append("1 pod in another namespace" if elsewhere == 1 else f"{elsewhere} pods in other namespaces")
+    listed = parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} and {parts[-1]}"
+    budget = ", against a PodDisruptionBudget" if any(item.broken_budgets for item in preemptions) else ""
+    yield Problem(Reason.PreemptsOthers, f"it gets room only by preempting lower-priority pods: {listed}{budget}")

@@ -2,16 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from copy import copy
 from typing import NamedTuple
 
 from footprint.api.reasons import Problem, Reason
-from footprint.model import Key, Pod, PodSpec, Quota
-from footprint.quantity import UNIT
-from footprint.resources import NOTHING, Resources, show, total
+from footprint.model import Key, PodSpec, Quota
+from footprint.resources import NOTHING, Resources, show
 from footprint.rules import quota as rules
-from footprint.rules import resize
 from footprint.rules.provenance import label
-from footprint.state.changes import Topic
+from footprint.simulate.quota import used_by_pods
+from footprint.simulate.rollout import play
+from footprint.state.changes import quota_usage
 from footprint.state.cluster import Cluster
 from footprint.state.grouping import view_of
 from footprint.state.view import Group, View
@@ -111,30 +112,46 @@ def blocked_rollout(view: View, usage: Usage, allowed: int | None = None) -> lis
 
 
 def _stall(spec: PodSpec, old: list[PodSpec], new: int, count: int, floor: int, usage: Usage) -> Limit | None:
-    """Plays the controller: old pods go while `floor` remain, and new ones come while the quotas have room."""
-    while new < count:
-        kept = max(floor - new, 0)
-        for gone, times in Counter(old[kept:]).items():
+    """Plays the rollout against the quotas, and returns the entry at which it stalls, if any."""
+    limit: Limit | None = None
+
+    def remove(pods: int) -> None:
+        nonlocal usage
+        for gone, times in Counter(old[-pods:]).items():
             usage = _with_pods(usage, gone, -times)
-        del old[kept:]
+        del old[-pods:]
+
+    def add(_: int) -> int:
+        nonlocal usage, limit
         limit = tightest(spec, usage)
-        if limit is None or not limit.pods:
-            return limit
-        usage, new = _with_pods(usage, spec, limit.pods), new + limit.pods
-    return None
+        usage = _with_pods(usage, spec, added := limit.pods if limit else count)
+        return added
+
+    return None if play(len(old), new, count, floor, remove, add) else limit
+
+
+def ledger_of(cluster: Cluster, namespace: str) -> "Ledger":
+    if not cluster.namespace(namespace).quotas:
+        return Ledger(cluster, namespace)
+    return cluster.cached((Ledger, namespace), lambda: Ledger(cluster, namespace))
 
 
 class Ledger:
     """A namespace's quota usage. Where a quota has no status, its workloads are let in one by one, oldest first."""
 
     def __init__(self, cluster: Cluster, namespace: str) -> None:
-        state = cluster.namespace(namespace)
-        self._counted = {quota: quota.used or NOTHING for quota in state.quotas if rules.is_counted(quota)}
+        self._namespace, quotas = namespace, cluster.namespace(namespace).quotas
+        self._counted = _counted(quotas)
         self._before: dict[Key, Usage] = {}
-        self.total: Usage = dict(self._counted)
-        self.topics: set[Topic] = set()
-        if uncounted := [quota for quota in state.quotas if quota not in self._counted]:
-            self.total |= self._add_up(cluster, list(state.tops), uncounted)
+        self._estimated: Usage = {}
+        if quotas:
+            cluster.tracker.read(quota_usage(namespace))
+        if uncounted := [quota for quota in quotas if quota not in self._counted]:
+            self._add_up(cluster, list(cluster.namespace(namespace).tops), uncounted)
+
+    @property
+    def total(self) -> Usage:
+        return self._counted | self._estimated
 
     def before(self, workload: Key) -> Usage:
         """What is used when this workload's missing pods arrive."""
@@ -142,36 +159,29 @@ class Ledger:
 
     def after(self, allowed: Allowance) -> Usage:
         """What is used once this workload, and all that are being added up, have their pods."""
-        return self.total | {quota: allowed.usage[quota] for quota in self._counted}
+        return self._estimated | {quota: allowed.usage[quota] for quota in self._counted}
 
-    def _add_up(self, cluster: Cluster, tops: list[Key], quotas: list[Quota]) -> Usage:
+    def recounted(self, cluster: Cluster) -> "Ledger":
+        """The same estimates, with the present usage of the quotas that have a status."""
+        ledger = copy(self)
+        ledger._counted = _counted(cluster.namespace(self._namespace).quotas)
+        return ledger
+
+    def _add_up(self, cluster: Cluster, tops: list[Key], quotas: list[Quota]) -> None:
         usage = used_by_pods(cluster, tops, quotas)
         for top in sorted(tops, key=lambda key: _age(cluster, key)):
             if view := view_of(cluster, top):
                 self._before[top] = usage
-                self.topics |= view.topics
                 usage = allowance(view, usage).usage
-        return usage
+        self._estimated = usage
 
 
-def used_by_pods(cluster: Cluster, tops: list[Key], quotas: list[Quota]) -> Usage:
-    """What the quota controller would count."""
-    family = (obj for top in tops for obj in (cluster.get(top), *cluster.ownership.descendants(top)))
-    pods = Counter(
-        (resize.scheduler_view(obj, cluster.settings.version), obj.finished) for obj in family if isinstance(obj, Pod)
-    )
-    return {
-        quota: total(
-            (Resources({rules.POD_OBJECTS: UNIT}) if finished else rules.usage(spec)) * count
-            for (spec, finished), count in pods.items()
-            if rules.applies(quota, spec)
-        )
-        for quota in quotas
-    }
+def _counted(quotas: tuple[Quota, ...]) -> Usage:
+    return {quota: quota.used or NOTHING for quota in quotas if rules.is_counted(quota)}
 
 
-def _age(cluster: Cluster, key: Key) -> tuple[bool, str, tuple[str, ...]]:
-    """Manifests tie, and so stay in the order of the input."""
+def _age(cluster: Cluster, key: Key) -> tuple[bool, str, tuple[str, ...], int]:
+    """Stored workloads by age, and then manifests in the order of the input."""
     obj = cluster.get(key)
     is_manifest = obj is not None and not obj.created
-    return is_manifest, obj.created if obj else "", () if is_manifest else key
+    return is_manifest, obj.created if obj else "", () if is_manifest else key, cluster.arrival(key)

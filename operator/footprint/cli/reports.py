@@ -26,7 +26,7 @@ def _context(scene: Scene) -> Iterator[tuple[Key, Report]]:
     if request.files and request.is_live:
         return
     if request.all_namespaces or request.files:
-        nodes = {*cluster.room.nodes, *(key.name for key in known if key[:2] == NODE.id)}
+        nodes = {*cluster.nodes, *(key.name for key in known if key[:2] == NODE.id)}
         yield from ((Key(*NODE.id, "", name), node) for name in sorted(nodes) if (node := reporter.node(name)))
         namespaces = sorted({key.namespace for key in known} - {""})
     else:

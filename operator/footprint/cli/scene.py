@@ -9,7 +9,6 @@ import click
 
 from footprint.api.workload import Footprint
 from footprint.cli import selectors, terminal
-from footprint.cli.applying import Namesakes
 from footprint.cli.errors import UNUSABLE, Failure
 from footprint.cli.files.reading import read_all, read_one
 from footprint.cli.manifests import Manifest, read_manifests
@@ -19,6 +18,8 @@ from footprint.model import Key, Object, Unreadable, Workload
 from footprint.preview.forecast import Forecast
 from footprint.settings import OLDEST_KNOWN, Settings, parse_version
 from footprint.settings.documents import read_settings
+from footprint.simulate.apply import Proposal
+from footprint.simulate.namesakes import Namesakes
 from footprint.state.cluster import Cluster
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ class Scene:
         in_files = sorted({key.namespace for key in scene.manifests} - {""})
         namesakes = Namesakes(scene.cluster, scene.manifests)
         scene.read_cluster(EVERYWHERE if request.all_namespaces else in_files or [scene.namespace], namesakes)
-        proposals = list(map(namesakes.proposal, scene.manifests.values()))
+        proposals = proposals_of(scene.manifests.values(), namesakes)
         # Now, while our rules are the ones that the API server goes by.
         admitted = scene._dry_run(proposal.record for proposal in proposals)
         scene.forecast.apply(proposals)
@@ -144,6 +145,21 @@ class Scene:
                 self._labelled.add(key)
             if self.request.group_by and (value := obj["metadata"]["labels"][self.request.group_by]):
                 self.group_values[key] = value.text()
+
+
+def proposals_of(manifests: Iterable[Manifest], namesakes: Namesakes) -> list[Proposal]:
+    """What applying each manifest comes to, given the objects that it replaces."""
+    proposals = []
+    for manifest in manifests:
+        try:
+            proposals.append(namesakes.proposal(manifest.record, manifest.field))
+        except InputError as error:
+            raise Failure(f"{manifest.place()}: {error}") from None
+        if proposals[-1].recreated:
+            terminal.note(
+                f"{manifest.place()}: a Job's template cannot be changed, so it is judged as if deleted first"
+            )
+    return proposals
 
 
 def _settings(request: Request) -> Settings:

@@ -65,10 +65,7 @@ class Metrics(Collector):
     def _reserved(self) -> dict[tuple[str, ...], float]:
         """Users can invent resource names and often namespaces, so both are bounded."""
         cluster = self._pipeline.cluster
-        room = cluster.room
-        listed = room.derived(
-            "names", lambda: sorted({name for node in room.nodes.values() for name in node.allocatable})
-        )
+        listed = cluster.nodes.resources()
         names = list(dict.fromkeys((CPU, MEMORY, EPHEMERAL_STORAGE, *listed)))[:MAX_RESOURCES]
         largest_first = sorted(cluster.namespaces.items(), key=lambda item: -item[1].live_reserved.get(CPU, 0))
         values: Counter[tuple[str, ...]] = Counter()

@@ -97,4 +97,4 @@ class Pipeline:
         gc.freeze()  # or every full collection would walk the whole cache
         # Full collections are cheap from here on. Without them, the cycles left by each request would pile up.
         gc.set_threshold(*gc.get_threshold()[:2], 2)
-        log.info("ready", extra={"footprints": len(self.reporter.shares), "nodes": len(self.cluster.room.nodes)})
+        log.info("ready", extra={"footprints": len(self.reporter.shares), "nodes": len(self.cluster.nodes)})

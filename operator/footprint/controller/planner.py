@@ -140,7 +140,7 @@ class Planner:
         try:
             if evaluation := self._reporter.workload(key):
                 write = report_write(evaluation.report)
-                if self.register.add(key, write, evaluation.topics, evaluation.kinship):
+                if self.register.add(key, write, evaluation.topics):
                     self._outbox.offer(write, lane)
                 elif self._throttle.allows("cap"):
                     log.warning("--max-reports is reached; some workloads get no Footprint", extra={"object": str(key)})

@@ -10,7 +10,6 @@ from footprint.state.changes import Topic
 class _Entry(Record, frozen=True):
     report: Key
     topics: tuple[Topic, ...]
-    kinship: int
 
 
 class Claim(Record, frozen=True):
@@ -30,9 +29,9 @@ class Register:
     def vacancies(self) -> int:
         return self._cap - len(self.claims)
 
-    def add(self, workload: Key, write: Write, topics: Iterable[Topic], kinship: int) -> bool:
+    def add(self, workload: Key, write: Write, topics: Iterable[Topic]) -> bool:
         """Returns whether the report is within the cap."""
-        entry = self._entries[workload] = _Entry(write.key, tuple(topics), kinship)
+        entry = self._entries[workload] = _Entry(write.key, tuple(topics))
         for topic in entry.topics:
             self._followers.setdefault(topic, set()).add(workload)
         if write.key in self.claims or self.vacancies > 0:
@@ -59,6 +58,4 @@ class Register:
         return topic in self._followers
 
     def followers(self, topics: Iterable[Topic]) -> list[Key]:
-        """Those that wait for the same room come together, so that they share one look at the nodes."""
-        workloads = {workload for topic in topics for workload in self._followers.get(topic, ())}
-        return sorted(workloads, key=lambda workload: self._entries[workload].kinship)
+        return list({workload for topic in topics for workload in self._followers.get(topic, ())})

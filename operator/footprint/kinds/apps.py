@@ -6,9 +6,10 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from footprint.kinds.base import MAIN, Kind
-from footprint.kinds.inject import with_unmodelled
+from footprint.kinds.inject import with_volumes
 from footprint.manifest.field import Field
-from footprint.manifest.spec import read_spec, read_template
+from footprint.manifest.spec import read_template
+from footprint.manifest.storage import read_claim_templates
 from footprint.model import Plan, PodSet, Rollout, Toleration
 from footprint.quantity import divide_up
 
@@ -25,7 +26,7 @@ _HOST_NETWORK_TOLERATION = Toleration("node.kubernetes.io/network-unavailable", 
 
 
 def _read_pod(obj: Field) -> Plan:
-    spec = read_spec(obj["spec"])
+    spec = read_template(obj)
     if obj["spec"]["overhead"] and not spec.overhead:
         spec = replace(spec, empty_overhead=True)
     return Plan((PodSet(MAIN, 1, spec),))
@@ -41,11 +42,13 @@ def _read_deployment(obj: Field) -> Plan:
     progress = next((item["reason"].value for item in status["conditions"] if item["type"].value == "Progressing"), "")
     plan = replace(_read_replicated(obj), awaits_leavers=recreates or progress in _ADVANCING, by_children=paused)
     replicas = plan.pod_sets[0].count
-    if recreates or not replicas:
+    under_way = not paused and status["updatedReplicas"].count() < status["replicas"].count()
+    if not replicas:
         return plan
+    if recreates:
+        return replace(plan, replacement=Rollout(0, replicas, under_way=under_way))
     surge = divide_up(_hundredths(strategy["rollingUpdate"]["maxSurge"], replicas), 100)
     unavailable = _hundredths(strategy["rollingUpdate"]["maxUnavailable"], replicas) // 100
-    under_way = not paused and status["updatedReplicas"].count() < status["replicas"].count()
     # The controller lets one pod go if both round to zero.
     unavailable = unavailable if surge else max(unavailable, 1)
     overdue = progress == "ProgressDeadlineExceeded"
@@ -63,31 +66,56 @@ def _hundredths(allowance: Field, replicas: int) -> int:
 
 def _read_stateful_set(obj: Field) -> Plan:
     (pod_set,) = _read_replicated(obj).pod_sets
-    if obj["spec"]["volumeClaimTemplates"].value:
-        pod_set = replace(pod_set, template=with_unmodelled(pod_set.template, "persistent volumes"))
-    partition, status = obj["spec"]["updateStrategy"]["rollingUpdate"]["partition"].count(), obj["status"]
-    is_split = partition and status["currentRevision"].text() != status["updateRevision"].text()
+    claims = read_claim_templates(obj["spec"]["volumeClaimTemplates"])
+    strategy, status = obj["spec"]["updateStrategy"], obj["status"]
+    partition, revision = strategy["rollingUpdate"]["partition"].count(), status["updateRevision"].text()
+    under_way = status["currentRevision"].text() != revision
     older = f"its pods below partition {partition} keep an earlier template, which the figures do not follow"
-    return Plan((pod_set,), awaits_leavers=True, incomplete=older if is_split else "")
+    return Plan(
+        (replace(pod_set, template=with_volumes(pod_set.template, claims)),),
+        awaits_leavers=True,
+        replacement=Rollout(0, 1, under_way=under_way and not partition and strategy["type"].value != "OnDelete"),
+        revision=revision,
+        first_ordinal=obj["spec"]["ordinals"]["start"].count(),
+        incomplete=older if partition and under_way else "",
+    )
 
 
 def _read_daemon_set(obj: Field) -> Plan:
     spec = read_template(obj["spec"]["template"])
     added = (*_DAEMON_TOLERATIONS, _HOST_NETWORK_TOLERATION) if spec.host_network else _DAEMON_TOLERATIONS
     spec = replace(spec, placement=replace(spec.placement, tolerations=spec.placement.tolerations + added))
-    pod_set, rollout = PodSet(MAIN, obj["status"]["desiredNumberScheduled"].count(1), spec), _daemon_surge(obj)
-    return Plan((pod_set,), on_every_node=True, awaits_leavers=rollout is None, rollout=rollout)
+    pod_set, update = PodSet(MAIN, obj["status"]["desiredNumberScheduled"].count(1), spec), _daemon_update(obj)
+    if update.unavailable:
+        return Plan((pod_set,), on_every_node=True, awaits_leavers=True, replacement=update)
+    return Plan((pod_set,), on_every_node=True, rollout=update)
 
 
-def _daemon_surge(obj: Field) -> Rollout | None:
-    """With no surge, each pod goes before the next comes."""
+def _daemon_update(obj: Field) -> Rollout:
+    """With a surge, a node's new pod comes before its old one goes. With none, the old one goes first."""
     strategy, status = obj["spec"]["updateStrategy"], obj["status"]
+    if strategy["type"].text() == "OnDelete":
+        return Rollout(0, 1)
     surge = strategy["rollingUpdate"]["maxSurge"]
-    if not surge or strategy["type"].text() == "OnDelete" or not _hundredths(surge, 1):
-        return None
-    pods, percent = (0, _hundredths(surge, 1)) if isinstance(surge.value, str) else (surge.count(), 0)
     under_way = status["updatedNumberScheduled"].count() < status["currentNumberScheduled"].count()
+    if not surge or not _hundredths(surge, 1):
+        return Rollout(0, 1, under_way=under_way)
+    pods, percent = (0, _hundredths(surge, 1)) if isinstance(surge.value, str) else (surge.count(), 0)
     return Rollout(pods, 0, percent, under_way)
+
+
+def read_revision_number(replica_set: Field) -> int:
+    text = replica_set["metadata"]["annotations"]["deployment.kubernetes.io/revision"].text()
+    return int(text) if re.fullmatch(r"[0-9]{1,18}", text) else 0
+
+
+def read_create_failure(obj: Field) -> str:
+    """Why a controller cannot create its pods, where its status says so."""
+    for condition in obj["status"]["conditions"]:
+        is_failure = (condition["type"].value, condition["status"].value) == ("ReplicaFailure", "True")
+        if is_failure and condition["reason"].value != "FailedDelete":
+            return condition["message"].text() or "ReplicaFailure is True"
+    return ""
 
 
 def _builtin(

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from footprint import quantity
-from footprint.model import Container, PodSet, PodSpec
+from footprint.model import Container, PodSet, PodSpec, PodVolume
 from footprint.resources import CPU, MEMORY, Resources
 
 
@@ -22,6 +22,12 @@ def with_uncharged(pod_set: PodSet, container: Container) -> PodSet:
     return replace(
         pod_set, template=with_container(pod_set.template, container), charged=pod_set.charged or pod_set.template
     )
+
+
+def with_volumes(spec: PodSpec, volumes: tuple[PodVolume, ...]) -> PodSpec:
+    """Adds volumes, each in place of any of the same name."""
+    names = {volume.name for volume in volumes}
+    return replace(spec, volumes=(*volumes, *(volume for volume in spec.volumes if volume.name not in names)))
 
 
 def with_unmodelled(spec: PodSpec, constraint: str) -> PodSpec:

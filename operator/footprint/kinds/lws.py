@@ -1,9 +1,10 @@
 """LeaderWorkerSet. Kueue admits each replica apart; the pod sets here are the sum of them all."""
 
 from footprint.kinds.base import MAIN, Kind
-from footprint.kinds.inject import with_unmodelled
+from footprint.kinds.inject import with_unmodelled, with_volumes
 from footprint.manifest.field import Field
 from footprint.manifest.spec import read_template
+from footprint.manifest.storage import read_claim_templates
 from footprint.model import Labels, Plan, PodSet, PodSpec
 
 _GROUP = "leaderworkerset.sigs.k8s.io"
@@ -36,9 +37,7 @@ def _template(obj: Field, template: Field) -> PodSpec:
     spec = read_template(template)
     if any(obj["metadata"]["annotations"][key] for key in _EXCLUSIVE):
         spec = with_unmodelled(spec, "exclusive topology")
-    if obj["spec"]["leaderWorkerTemplate"]["volumeClaimTemplates"].value:
-        spec = with_unmodelled(spec, "persistent volumes")
-    return spec
+    return with_volumes(spec, read_claim_templates(obj["spec"]["leaderWorkerTemplate"]["volumeClaimTemplates"]))
 
 
 KINDS = (

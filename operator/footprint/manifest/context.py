@@ -1,12 +1,16 @@
 """Reading the objects around a workload."""
 
+import re
+
 from footprint.manifest.field import Field
 from footprint.manifest.meta import Meta, has_condition, read_owner
-from footprint.manifest.placement import read_requirements, read_tolerations
+from footprint.manifest.placement import read_requirements, read_selector, read_tolerations
 from footprint.manifest.sharing import shared
 from footprint.model import (
     Blueprint,
     Booking,
+    Budget,
+    Labels,
     LimitItem,
     LimitRange,
     Namespace,
@@ -18,7 +22,7 @@ from footprint.model import (
     RuntimeClass,
     Taint,
 )
-from footprint.model.context import CORDON
+from footprint.model.context import CORDON, NAMESPACE_NAME_LABEL
 from footprint.model.meta import pod_group_key
 from footprint.quantity import divide_up
 from footprint.resources import Resources
@@ -29,7 +33,7 @@ _LIMIT_KEYS = ("type", "min", "max", "maxLimitRequestRatio", "default", "default
 def read_node(obj: Field, meta: Meta) -> Node:
     status = obj["status"]
     taints = [Taint(item["key"].text(), item["value"].text(), item["effect"].text()) for item in obj["spec"]["taints"]]
-    if obj["spec"]["unschedulable"].flag() and CORDON not in taints:
+    if lacks_cordon_taint := obj["spec"]["unschedulable"].flag() and CORDON not in taints:
         taints.append(CORDON)
     capacity = status["capacity"].resources().to_units()
     return Node(
@@ -38,6 +42,7 @@ def read_node(obj: Field, meta: Meta) -> Node:
         taints=tuple(taint for taint in taints if taint.effect != "PreferNoSchedule"),
         allocatable=shared(status["allocatable"].resources().to_units() if status["allocatable"] else capacity),
         capacity=shared(capacity),
+        lacks_cordon_taint=lacks_cordon_taint,
     )
 
 
@@ -69,7 +74,32 @@ def read_runtime_class(obj: Field, meta: Meta) -> RuntimeClass:
 
 
 def read_priority_class(obj: Field, meta: Meta) -> PriorityClass:
-    return PriorityClass(**meta, global_default=obj["globalDefault"].flag(), value=obj["value"].integer())
+    return PriorityClass(
+        **meta,
+        global_default=obj["globalDefault"].flag(),
+        value=obj["value"].integer(),
+        never_preempts=obj["preemptionPolicy"].value == "Never",
+    )
+
+
+def read_budget(obj: Field, meta: Meta) -> Budget:
+    spec, allowed = obj["spec"], obj["status"]["disruptionsAllowed"]
+    return Budget(
+        **meta,
+        selector=read_selector(spec["selector"]),
+        min_available=_count_or_percentage(spec["minAvailable"]),
+        max_unavailable=_count_or_percentage(spec["maxUnavailable"]),
+        disruptions_allowed=allowed.integer() if allowed else None,
+        disrupted_pods=tuple(obj["status"]["disruptedPods"].mapping()),
+    )
+
+
+def _count_or_percentage(bound: Field) -> int | str | None:
+    if not isinstance(bound.value, str):
+        return bound.count() if bound else None
+    if not re.fullmatch(r"[0-9]{1,3}%", bound.value):
+        raise bound.error("must be a whole number or a percentage, such as 1 or 25%")
+    return bound.value
 
 
 def read_quota(obj: Field, meta: Meta) -> Quota:
@@ -85,7 +115,8 @@ def read_quota(obj: Field, meta: Meta) -> Quota:
 
 
 def read_namespace(obj: Field, meta: Meta) -> Namespace:
-    return Namespace(**meta)
+    labels = obj["metadata"]["labels"].labels()
+    return Namespace(**meta, labels=Labels(labels | {NAMESPACE_NAME_LABEL: meta["key"].name}))
 
 
 def read_blueprint(obj: Field, meta: Meta) -> Blueprint:

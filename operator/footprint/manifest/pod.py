@@ -7,6 +7,7 @@ from footprint.manifest.field import Field
 from footprint.manifest.meta import QUEUE_LABEL, Meta, has_condition
 from footprint.manifest.sharing import shared
 from footprint.manifest.spec import read_spec
+from footprint.manifest.storage import read_pod_volumes
 from footprint.model import (
     NO_LABELS,
     ContainerStatus,
@@ -18,13 +19,11 @@ from footprint.model import (
     ResizeCondition,
     ResizeStatus,
 )
+from footprint.model.pod import PER_POD_LABELS
 
 FINISHED_PHASES = ("Succeeded", "Failed")
 
-# These differ between replicas, so keeping them would keep replicas from sharing one map.
-_PER_POD_LABELS = frozenset(
-    {"statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-index", "batch.kubernetes.io/job-completion-index"}
-)
+_PER_POD_LABELS = sorted(PER_POD_LABELS)
 
 
 def is_stored(pod: Field) -> bool:
@@ -46,9 +45,15 @@ def read_pod(pod: Field, meta: Meta, role: PodGroupRole | None) -> Pod:
     return Pod(
         **meta,
         spec=spec,
-        labels=shared(Labels({name: value for name, value in labels.items() if name not in _PER_POD_LABELS})),
+        labels=shared(Labels({name: value for name, value in labels.items() if name not in PER_POD_LABELS})),
+        own_labels=tuple((name, labels[name]) for name in _PER_POD_LABELS if name in labels),
+        volumes=tuple(read_pod_volumes(pod["spec"], meta["key"].name)),
         node=node,
         accepted=accepted,
+        started=sys.intern(status["startTime"].timestamp()),
+        gated=bool(pod["spec"]["schedulingGates"].value),
+        nominated="" if node else status["nominatedNodeName"].text(),
+        unschedulable="" if node else _why_unschedulable(status),
         finished=phase in FINISHED_PHASES,
         succeeded=phase == "Succeeded",
         qos_class=sys.intern(status["qosClass"].text()),
@@ -59,6 +64,14 @@ def read_pod(pod: Field, meta: Meta, role: PodGroupRole | None) -> Pod:
         spec_changes=spec_changes,
         downward_annotation=remembered,
     )
+
+
+def _why_unschedulable(status: Field) -> str:
+    for condition in status["conditions"]:
+        is_failure = (condition["type"].value, condition["status"].value) == ("PodScheduled", "False")
+        if is_failure and (reason := condition["reason"].text()) != "SchedulingGated":
+            return shared(condition["message"].text() or reason or "PodScheduled is False")
+    return ""
 
 
 def _resize(pod: Field, spec: PodSpec, statuses: list[Field]) -> ResizeStatus | None:

@@ -6,6 +6,14 @@ from collections.abc import Iterator
 from footprint.manifest.field import Field
 from footprint.model import HostPort
 
+MAX_HOST_PORTS = 1000  # of a pod that has yet to be placed
+
+
+def count_host_ports(containers: list[Field], host_network: bool) -> int:
+    """How many host ports the containers ask for, without the cost of reading them."""
+    ports = (port for container in containers for port in container["ports"])
+    return sum(host_network or bool(port.mapping().get("hostPort")) for port in ports)
+
 
 def read_host_ports(sidecars: list[Field], mains: list[Field], host_network: bool) -> tuple[HostPort, ...]:
     return tuple(

@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 from difflib import get_close_matches
 
+from msgspec.structs import replace
+
 from footprint.manifest.field import Field
 from footprint.manifest.placement import crosses_namespaces, read_placement
-from footprint.manifest.ports import port_faults, read_host_ports
+from footprint.manifest.ports import MAX_HOST_PORTS, count_host_ports, port_faults, read_host_ports
 from footprint.manifest.sharing import shared
-from footprint.model import ANYWHERE, Container, ContainerType, FieldRef, PodSpec, Requirements
+from footprint.manifest.storage import read_pod_volumes
+from footprint.model import Container, ContainerType, FieldRef, HostPort, PodSpec, Requirements
 from footprint.quantity import UNIT
 
 _RESOURCES_KEYS = ("requests", "limits", "claims")
@@ -20,17 +23,27 @@ _CONTAINER_KEYS = frozenset({
 
 
 def read_template(template: Field) -> PodSpec:
-    return read_spec(template.required()["spec"])
+    """A pod template, or the manifest of a Pod, with its labels and volumes."""
+    spec = template.required()["spec"]
+    labels = template["metadata"]["labels"].labels()
+    return replace(read_spec(spec), labels=labels, volumes=tuple(read_pod_volumes(spec)))
 
 
 def read_spec(spec: Field, *, placed: bool = False) -> PodSpec:
-    """A `placed` pod's constraints no longer matter; without them a DaemonSet's pods share one record."""
+    """A pod's spec. `placed` is for a pod that a scheduler or a kubelet has accepted."""
     inits, mains = list(spec["initContainers"]), list(spec.required()["containers"])
     if not mains:
         raise spec["containers"].error("at least one container is required")
     containers = [read_container(item, _init_type(item)) for item in inits] + [read_container(item) for item in mains]
     sidecars = [item for item in inits if _init_type(item) == "Sidecar"]
     host_network = spec["hostNetwork"].flag()
+    placement = read_placement(spec, placed=placed)
+    if not placed and count_host_ports([*inits, *mains], host_network) > MAX_HOST_PORTS:
+        placement = replace(placement, unmodelled=(*placement.unmodelled, f"more than {MAX_HOST_PORTS:,} host ports"))
+        host_ports, faults = tuple[HostPort, ...](), tuple[str, ...]()
+    else:
+        host_ports = read_host_ports(sidecars, mains, host_network)
+        faults = () if placed else tuple(port_faults(inits, mains, host_network))
     return shared(
         PodSpec(
             containers=shared(tuple(containers)),
@@ -38,15 +51,17 @@ def read_spec(spec: Field, *, placed: bool = False) -> PodSpec:
             overhead=spec["overhead"].resources(),
             runtime_class=spec["runtimeClassName"].text(),
             priority_class=spec["priorityClassName"].text(),
+            priority=spec["priority"].integer() if spec["priority"] else None,
+            never_preempts=spec["preemptionPolicy"].value == "Never",
             has_deadline=bool(spec["activeDeadlineSeconds"]),
             cross_namespace_affinity=crosses_namespaces(spec["affinity"]),
             host_network=host_network,
             windows=spec["os"]["name"].value == "windows",
-            host_ports=read_host_ports(sidecars, mains, host_network),
+            host_ports=host_ports,
             field_refs=(*_env_refs([*inits, *mains, *spec["ephemeralContainers"]]), *_file_refs(spec["volumes"])),
             claims=tuple(_claim(item) for item in spec["resourceClaims"]),
-            placement=ANYWHERE if placed else read_placement(spec),
-            port_faults=() if placed else tuple(port_faults(inits, mains, host_network)),
+            placement=placement,
+            port_faults=faults,
         )
     )
 

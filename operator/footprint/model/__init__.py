@@ -3,6 +3,7 @@
 from footprint.model.context import (
     Blueprint,
     Booking,
+    Budget,
     LimitItem,
     LimitRange,
     Namespace,
@@ -17,6 +18,7 @@ from footprint.model.meta import NO_LABELS, Key, Labels, Object, Owner, Record, 
 from footprint.model.pod import ContainerStatus, Pod, PodGroupRole, ResizeCondition, ResizeStatus
 from footprint.model.spec import (
     ANYWHERE,
+    ClaimSpec,
     Container,
     ContainerType,
     FieldRef,
@@ -24,16 +26,20 @@ from footprint.model.spec import (
     NodeTerm,
     Placement,
     PodSpec,
+    PodTerm,
+    PodVolume,
     Requirement,
     Requirements,
+    Selector,
+    Spread,
     Toleration,
 )
 from footprint.model.workload import Deferred, Plan, PodSet, Rollout, Workload
 
 __all__ = [
-    "ANYWHERE", "NO_LABELS", "Blueprint", "Booking", "Container", "ContainerStatus", "ContainerType", "Deferred",
-    "FieldRef", "HostPort", "Key", "Labels", "LimitItem", "LimitRange", "Namespace", "Node", "NodeTerm", "Object",
-    "Owner", "Placement", "Plan", "Pod", "PodGroupRole", "PodSet", "PodSpec", "PriorityClass", "Quota", "Record",
-    "Requirement", "Requirements", "ResizeCondition", "ResizeStatus", "Rollout", "RuntimeClass", "Taint",
-    "Toleration", "Unreadable", "Version", "Workload",
+    "ANYWHERE", "NO_LABELS", "Blueprint", "Booking", "Budget", "ClaimSpec", "Container", "ContainerStatus",
+    "ContainerType", "Deferred", "FieldRef", "HostPort", "Key", "Labels", "LimitItem", "LimitRange", "Namespace",
+    "Node", "NodeTerm", "Object", "Owner", "Placement", "Plan", "Pod", "PodGroupRole", "PodSet", "PodSpec", "PodTerm",
+    "PodVolume", "PriorityClass", "Quota", "Record", "Requirement", "Requirements", "ResizeCondition", "ResizeStatus",
+    "Rollout", "RuntimeClass", "Selector", "Spread", "Taint", "Toleration", "Unreadable", "Version", "Workload",
 ]  # fmt: skip

@@ -1,7 +1,7 @@
 """The objects around a workload that change its figures."""
 
 from footprint.model.meta import NO_LABELS, Labels, Object, Record
-from footprint.model.spec import Requirement, Toleration
+from footprint.model.spec import Requirement, Selector, Toleration
 from footprint.resources import NOTHING, Resources
 
 
@@ -12,6 +12,7 @@ class Taint(Record, frozen=True):
 
 
 CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
+NAMESPACE_NAME_LABEL = "kubernetes.io/metadata.name"  # the API server puts it on every Namespace
 
 
 class Node(Object, frozen=True, kw_only=True):
@@ -19,6 +20,7 @@ class Node(Object, frozen=True, kw_only=True):
     taints: tuple[Taint, ...]  # those that repel pods; a cordon is one of them
     allocatable: Resources
     capacity: Resources
+    lacks_cordon_taint: bool = False  # it is cordoned, and no controller has added the taint that says so
 
 
 class LimitItem(Record, frozen=True):
@@ -45,6 +47,17 @@ class RuntimeClass(Object, frozen=True, kw_only=True, cache_hash=True):
 class PriorityClass(Object, frozen=True, kw_only=True):
     global_default: bool
     value: int
+    never_preempts: bool = False
+
+
+class Budget(Object, frozen=True, kw_only=True):
+    """A PodDisruptionBudget. Its bounds are a number of pods, or a percentage such as "50%"."""
+
+    selector: Selector | None
+    min_available: int | str | None
+    max_unavailable: int | str | None
+    disruptions_allowed: int | None  # None until the disruption controller has counted
+    disrupted_pods: tuple[str, ...] = ()
 
 
 class Quota(Object, frozen=True, kw_only=True, cache_hash=True):
@@ -54,7 +67,7 @@ class Quota(Object, frozen=True, kw_only=True, cache_hash=True):
 
 
 class Namespace(Object, frozen=True, kw_only=True):
-    pass
+    labels: Labels = NO_LABELS
 
 
 class Blueprint(Object, frozen=True, kw_only=True):

@@ -58,3 +58,7 @@ class Object(Record, frozen=True, kw_only=True):
     owner: Owner | None = None
     created: str = ""
     terminating: bool = False
+
+    def indexed_by(self) -> tuple[str, ...]:
+        """The values under which `Cluster.indexed` finds this object."""
+        return ()

@@ -1,8 +1,13 @@
 """A pod that the API server has stored."""
 
 from footprint.model.meta import NO_LABELS, Labels, Object, Record
-from footprint.model.spec import PodSpec, Requirements
+from footprint.model.spec import PodSpec, PodVolume, Requirements
 from footprint.resources import Resources
+
+# These differ between replicas, so they are kept apart from the labels that replicas share.
+PER_POD_LABELS = frozenset(
+    {"statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-index", "batch.kubernetes.io/job-completion-index"}
+)
 
 
 class ContainerStatus(Record, frozen=True):
@@ -40,8 +45,15 @@ class PodGroupRole(Record, frozen=True):
 class Pod(Object, frozen=True, kw_only=True):
     spec: PodSpec
     labels: Labels = NO_LABELS
+    own_labels: tuple[tuple[str, str], ...] = ()  # those of PER_POD_LABELS
+    volumes: tuple[PodVolume, ...] = ()
+    copies: int = 1  # a pod that is placed on paper can stand for several on the same node
     node: str = ""
     accepted: bool = False  # a scheduler or a kubelet has agreed to `node`
+    started: str = ""
+    gated: bool = False
+    nominated: str = ""  # the node where it has preempted others, while it waits for them to go
+    unschedulable: str = ""  # the scheduler's own explanation, while it has one
     finished: bool = False
     succeeded: bool = False
     qos_class: str = ""
@@ -53,3 +65,7 @@ class Pod(Object, frozen=True, kw_only=True):
     runs: Labels = NO_LABELS  # running container to "restarts@start time"
     spec_changes: int = 0  # how many changes to the spec may have been resizes
     downward_annotation: str = ""  # what we wrote earlier, kept only where there may have been a resize
+
+    @property
+    def all_labels(self) -> Labels:
+        return Labels(self.labels | dict(self.own_labels)) if self.own_labels else self.labels

@@ -50,6 +50,9 @@ class Requirement(Record, frozen=True):
     values: tuple[str, ...] = ()
 
 
+Selector = tuple[Requirement, ...]  # a label selector, all of whose requirements must hold
+
+
 class NodeTerm(Record, frozen=True):
     labels: tuple[Requirement, ...]
     fields: tuple[Requirement, ...]
@@ -60,6 +63,51 @@ class Toleration(Record, frozen=True):
     operator: str = "Equal"
     value: str = ""
     effect: str = ""
+    expires: bool = False  # it has `tolerationSeconds`, so a NoExecute taint evicts the pod in the end
+
+
+class PodTerm(Record, frozen=True):
+    """A required term of pod affinity or anti-affinity."""
+
+    topology_key: str
+    selector: Selector | None
+    namespaces: tuple[str, ...] = ()
+    namespace_selector: Selector | None = None
+    match_label_keys: tuple[str, ...] = ()
+    mismatch_label_keys: tuple[str, ...] = ()
+
+
+class Spread(Record, frozen=True):
+    """A `DoNotSchedule` topology spread constraint."""
+
+    topology_key: str
+    max_skew: int
+    selector: Selector | None
+    match_label_keys: tuple[str, ...] = ()
+    min_domains: int = 1
+    honors_affinity: bool = True
+    honors_taints: bool = False
+
+
+class ClaimSpec(Record, frozen=True):
+    """What a PersistentVolumeClaim asks for."""
+
+    storage_class: str | None  # None asks for the default class, and "" for none
+    size: int
+    access_modes: tuple[str, ...]
+    block: bool = False
+    attributes_class: str = ""
+    selector: Selector = ()
+    volume: str = ""
+
+
+class PodVolume(Record, frozen=True):
+    """A volume that needs a claim. With no `claim`, each pod gets a new one from `template`."""
+
+    name: str
+    claim: str
+    template: ClaimSpec | None = None  # the claim is made from this if it does not exist
+    by_ordinal: bool = False  # from `volumeClaimTemplates`, so that the claim outlives its pod
 
 
 class Placement(Record, frozen=True, cache_hash=True):
@@ -67,6 +115,9 @@ class Placement(Record, frozen=True, cache_hash=True):
     selector: Labels = NO_LABELS
     affinity: tuple[NodeTerm, ...] | None = None
     tolerations: tuple[Toleration, ...] = ()
+    pod_affinity: tuple[PodTerm, ...] = ()
+    anti_affinity: tuple[PodTerm, ...] = ()
+    spread: tuple[Spread, ...] = ()
     unmodelled: tuple[str, ...] = ()  # hard constraints that we cannot judge, named for people
 
 
@@ -81,6 +132,8 @@ class PodSpec(Record, frozen=True, cache_hash=True):
     overhead: Resources = NOTHING
     runtime_class: str = ""
     priority_class: str = ""
+    priority: int | None = None  # the API server fills it in from the class
+    never_preempts: bool = False
     has_deadline: bool = False
     cross_namespace_affinity: bool = False
     host_network: bool = False
@@ -91,6 +144,10 @@ class PodSpec(Record, frozen=True, cache_hash=True):
     placement: Placement = ANYWHERE
     port_faults: tuple[str, ...] = ()  # why the API server refuses its host ports
     empty_overhead: bool = False  # a Pod's `overhead: {}`, which a template loses on its way to the pod
+
+    # Only in a template. A stored pod has these in its `Pod`, so that pods that differ in no other way share one spec.
+    labels: Labels = NO_LABELS
+    volumes: tuple[PodVolume, ...] = ()
 
     def container(self, name: str) -> Container | None:
         return next((container for container in self.containers if container.name == name), None)

@@ -50,6 +50,9 @@ class Plan(Record, frozen=True):
     draining: bool = False  # it makes no more pods
     reclaimed: int = 0  # for a Job: pods that it began with and no longer needs
     rollout: Rollout | None = None
+    replacement: Rollout | None = None  # in place of `rollout`, where an update removes a pod before it makes the next
+    revision: str = ""  # the revision label of the template's pods, where the status gives it
+    first_ordinal: int = 0
     deferred: Deferred | None = None
     incomplete: str = ""  # why the pod sets may not be the whole story; makes the verdict Unknown
 
@@ -59,3 +62,5 @@ class Workload(Object, frozen=True, kw_only=True):
     queue: str = ""
     remote: bool = False  # its pods are made on another cluster
     role: PodGroupRole | None = None  # for the manifest of a Pod
+    revision_number: int = 0  # for a ReplicaSet: its place among those of its Deployment
+    create_failure: str = ""  # why its controller cannot create pods, as its ReplicaFailure condition says

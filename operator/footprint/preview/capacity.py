@@ -1,15 +1,24 @@
 """How many more pods of one shape could run, and what each node has against more."""
 
-from collections import defaultdict
+import dataclasses
+from collections import Counter
 from typing import NamedTuple
 
 from footprint.api.common import Quantities, Type
-from footprint.checks import fit, quota, template
-from footprint.model import Node, PodSpec
+from footprint.checks import quota, template
+from footprint.checks.rejections import doubt_problems, phrase
+from footprint.checks.shortage import by_first_rejection
+from footprint.model import PodSpec
 from footprint.resources import PODS, approximate, show
-from footprint.rules import kubelet, scheduler
+from footprint.rules import kubelet
+from footprint.scheduling import Demand, Placer, Stall
+from footprint.scheduling.filter import UNLIMITED, Rejection
+from footprint.scheduling.filters.host_ports import PortInUse
+from footprint.scheduling.filters.resources import Insufficient, TooSmall
+from footprint.simulate.demands import new_pods, wanted_by
 from footprint.state.catalog import NODE, QUOTA
 from footprint.state.cluster import Cluster
+from footprint.state.column import NodeSet
 from footprint.state.view import Group, View
 
 MAX_EXAMPLES = 3
@@ -28,48 +37,63 @@ class QuotaRoom(Type, frozen=True):
     limited_by: str
 
 
+class Preempts(Type, frozen=True):
+    node: str
+    pods: tuple[str, ...]  # namespace/name
+
+
+class NextPod(Type, frozen=True):
+    nodes: tuple[str, ...]  # all that could take it now
+    preempts: Preempts | None = None  # where none can, and preemption would make room
+
+
 class Capacity(Type, frozen=True, kw_only=True):
     name: str
     reserved: Quantities
     count: int
     placed: int
-    more: int | None = None  # beyond those placed; None where nothing that we know of limits it
+    more: int | None = None  # beyond those placed, and without preemption; None where nothing known limits it
+    at_least: bool = False  # counting stopped at `more`
     limited_by: str = ""
     doubts: tuple[str, ...] = ()  # with any, `more` is only an upper bound
     quota: QuotaRoom | None = None
     nodes: tuple[NodeGroup, ...] = ()
+    next_pod: NextPod | None = None
 
 
-class _Answer(NamedTuple):
-    """One node's. Nodes with the same `why` are grouped, and `{}` in it stands for their largest amount."""
+class _Filled(NamedTuple):
+    """The nodes, once they have taken all the pods that they can."""
 
-    room: int
-    why: str
-    resource: str = ""
-    amount: int = 0
+    demand: Demand
+    rooms: Counter[str]
+    stall: Stall | None  # None where counting stopped first
+    doubts: list[str]
 
 
-def of_group(cluster: Cluster, view: View, group: Group, spec: PodSpec, usage: quota.Usage) -> Capacity:
-    """`spec` is the group's, or for a stored pod the same with its constraints restored."""
+def of_group(cluster: Cluster, view: View, group: Group, usage: quota.Usage) -> Capacity:
     placed = sum(pod.accepted for pod in group.pods)
-    nodes = _node_groups(cluster, group, spec)
-    quota_room = _quota_room(spec, usage)
+    filled = _fill(cluster, view, group) if cluster.nodes else None
+    quota_room = _quota_room(group.shape.spec, usage)
     bounds = [(0, refusal) for refusal in _refusals(view, group, usage)]
-    if nodes:
-        bounds.append((sum(item.room for item in nodes), "the nodes"))
+    if filled:
+        bounds.append((filled.rooms.total(), "the nodes" if filled.stall else ""))
     if quota_room:  # pods that wait for a node are already in the quota
         bounds.append((quota_room.room + len(group.pods) - placed, f"ResourceQuota {quota_room.name}"))
     more, limited_by = min(bounds, key=lambda bound: bound[0]) if bounds else (None, "")
+    problems = (*view.problems, *cluster.doubts(NODE), *cluster.doubts(QUOTA, view.key.namespace))
+    doubts = [problem.message for problem in problems if problem.verdict == "Unknown"]
     return Capacity(
         name=group.name,
         reserved=group.shape.held.reserved.to_text(),
         count=group.count,
         placed=placed,
         more=more,
+        at_least=bool(more and not limited_by),
         limited_by=limited_by,
-        doubts=_doubts(cluster, view, spec),
+        doubts=tuple(dict.fromkeys([*doubts, *filled.doubts] if filled else ["no Node is known", *doubts])),
         quota=quota_room,
-        nodes=nodes,
+        nodes=_node_groups(cluster, group, filled) if filled else (),
+        next_pod=_next_pod(cluster, view, group) if filled else None,
     )
 
 
@@ -77,18 +101,6 @@ def _refusals(view: View, group: Group, usage: quota.Usage) -> list[str]:
     alone = View(view.subject, [group])
     problems = (*view.problems, *template.problems(group.shape), *quota.allowance(alone, usage).problems)
     return [f"admission: {problem.message}" for problem in problems if problem.verdict == "Rejected"]
-
-
-def _doubts(cluster: Cluster, view: View, spec: PodSpec) -> tuple[str, ...]:
-    problems = (
-        *view.problems,
-        *cluster.doubts(NODE),
-        *cluster.doubts(QUOTA, view.key.namespace),
-        *fit.unseen_pods(cluster),
-    )
-    doubts = [problem.message for problem in problems if problem.verdict == "Unknown"]
-    doubts += (f"not judged: {constraint}" for constraint in spec.placement.unmodelled)
-    return tuple(dict.fromkeys(doubts if cluster.room.nodes else ["no Node is known", *doubts]))
 
 
 def _quota_room(spec: PodSpec, usage: quota.Usage) -> QuotaRoom | None:
@@ -100,43 +112,83 @@ def _quota_room(spec: PodSpec, usage: quota.Usage) -> QuotaRoom | None:
     return QuotaRoom(limit.quota.key.name, limit.pods, f"{show(entry, free)} of its {show(entry, hard)} {entry} free")
 
 
-def _node_groups(cluster: Cluster, group: Group, spec: PodSpec) -> tuple[NodeGroup, ...]:
-    served = {pod.node for pod in group.pods}
-    alike: defaultdict[tuple[bool, str], dict[str, _Answer]] = defaultdict(dict)
-    for name, node in sorted(cluster.room.nodes.items()):
-        answer = _ask(cluster, node, spec)
-        if group.empty_nodes is not None and (name in served or answer.room):
-            answer = _Answer(0, "has its one pod") if name in served else _Answer(1, "one pod a node")
-        alike[answer.room > 0, answer.why][name] = answer
+def _more_pods(cluster: Cluster, group: Group, count: int) -> list[Demand]:
+    return new_pods(cluster, group, count, [pod for pod in group.pods if pod.accepted])
+
+
+def _next_pod(cluster: Cluster, view: View, group: Group) -> NextPod:
+    """The first that waits, or else the next to be made."""
+    waiting = [item.demand for item in wanted_by(cluster, View(view.subject, [group]), [0]) if not item.demand.pod.node]
+    demand = dataclasses.replace((waiting or _more_pods(cluster, group, 1))[0], count=1)
+    with cluster.fork():
+        placer = Placer(cluster, hopeful=True)
+        feasible = placer.feasible(demand)
+        preemptions = [] if feasible else placer.place(demand).preemptions
+    preempts = (
+        Preempts(node, tuple(sorted(f"{pod.key.namespace}/{pod.key.name}" for pod in victims)))
+        for node, victims, _ in preemptions
+    )
+    return NextPod(tuple(sorted(cluster.nodes.names(feasible))), next(preempts, None))
+
+
+def _fill(cluster: Cluster, view: View, group: Group) -> _Filled:
+    """A StatefulSet makes its pods in order, so the first that finds no node ends the count."""
+    rooms, doubts = Counter[str](), list[str]()
+    with cluster.fork():
+        placer = Placer(cluster, hopeful=True)
+        for demand in _more_pods(cluster, group, UNLIMITED):
+            if demand.one_on_each:  # so that the nodes which it leaves out get their reason too
+                demand = dataclasses.replace(demand, among=~cluster.nodes.set_of(pod.node for pod in group.pods))
+            for doubt in placer.prepare(demand).doubts:
+                doubts += (problem.message for problem in doubt_problems(doubt, cluster, view.key.namespace))
+            placed = placer.place(dataclasses.replace(demand, may_preempt=False))
+            for pod in placed.pods:
+                rooms[pod.node] += pod.copies
+            if placed.missing:
+                break
+    return _Filled(demand, rooms, placed.stall, doubts)
+
+
+def _node_groups(cluster: Cluster, group: Group, filled: _Filled) -> tuple[NodeGroup, ...]:
+    """The nodes, sorted by whether they have room and by what ends it."""
+    nodes, stall = cluster.nodes, filled.stall
+    with_room, alike = nodes.set_of(filled.rooms), dict[tuple[bool, str], NodeSet]()
+    if stall is None:
+        return ()
+    unasked = nodes.all & ~stall.among
+    alike |= {(True, "one pod a node"): unasked & with_room, (False, "has its one pod"): unasked & ~with_room}
+    for rejection, ruled_out in by_first_rejection(stall.rejections, stall.among):
+        for has_room, part in ((True, ruled_out & with_room), (False, ruled_out & ~with_room)):
+            for why, members in _limits(cluster, filled.demand, rejection, part, has_room=has_room) if part else ():
+                alike[has_room, why] = alike.get((has_room, why), 0) | members
     groups = []
-    for (_, why), answers in alike.items():
-        largest = max(answers.values(), key=lambda answer: answer.amount)
-        if largest.resource:
-            at_most = "at most " if any(answer.amount < largest.amount for answer in answers.values()) else ""
-            why = why.replace("{}", at_most + approximate(largest.resource, largest.amount), 1)
-            why += " on each" * (len(answers) > 1)
-        room = sum(answer.room for answer in answers.values())
-        groups.append(NodeGroup(len(answers), room, why, tuple(answers)[:MAX_EXAMPLES]))
+    for (_, why), members in alike.items():
+        if names := sorted(nodes.names(members)):
+            groups.append(
+                NodeGroup(len(names), sum(map(filled.rooms.__getitem__, names)), why, tuple(names[:MAX_EXAMPLES]))
+            )
     return tuple(sorted(groups, key=lambda item: (-item.room, -item.nodes, item.limited_by)))
 
 
-def _ask(cluster: Cluster, node: Node, spec: PodSpec) -> _Answer:
-    named, load = spec.placement.node_name, cluster.room.load(node.key.name)
-    if named not in ("", node.key.name):
-        return _Answer(0, f"nodeName is {named}")
-    if objection := scheduler.objection(spec.placement, node, running=bool(named)):
-        return _Answer(0, objection)
-    ask = kubelet.ask_of(spec, node) if named else scheduler.ask_of(spec, cluster.settings.ignored_resources)
-    used = kubelet.used_by(load.pods.values()) if named else load.reserved
-    for name, need in sorted(ask.need.items()):
-        if name not in node.allocatable:
-            return _Answer(0, f"has no {name}")
-        if node.allocatable[name] < need:
-            return _Answer(0, f"too small: {{}} {name} allocatable", name, node.allocatable[name])
-    room = scheduler.slots(ask, node.allocatable, used, load.ports)
-    free = {name: max(node.allocatable[name] - used.get(name, 0), 0) for name in sorted(ask.need)}
-    scarcest = min(free, key=lambda name: free[name] // ask.need[name])
-    if room < free[scarcest] // ask.need[scarcest]:
-        port = scheduler.port_in_use(ask.ports, load.ports) or ask.ports[0]
-        return _Answer(room, f"host port {port.port} {'allows one pod a node' if room else 'is in use'}")
-    return _Answer(room, f"{{}} {'pod slots' if scarcest == PODS else scarcest} free", scarcest, free[scarcest])
+def _limits(
+    cluster: Cluster, demand: Demand, rejection: Rejection, nodes: NodeSet, *, has_room: bool
+) -> list[tuple[str, NodeSet]]:
+    """The words for what ends some nodes' room. For a resource they give the amount that is there now."""
+    if isinstance(rejection, PortInUse) and has_room:
+        return [(f"host port {min(rejection.ports)} allows one pod a node", nodes)]
+    if not isinstance(rejection, TooSmall | Insufficient):
+        return [(phrase(rejection), nodes)]
+    name, index = rejection.resource, cluster.nodes
+    amounts = {node: index.known(node).allocatable.get(name) for node in index.names(nodes)}
+    listed = {node: amount for node, amount in amounts.items() if amount is not None}
+    for node in listed if isinstance(rejection, Insufficient) else ():
+        load = cluster.loads.on(node)
+        used = kubelet.used_by(load.pods.values()) if demand.pod.spec.placement.node_name else load.reserved
+        listed[node] = max(listed[node] - used.get(name, 0), 0)
+    limits = [(f"has no {name}", index.set_of(amounts.keys() - listed.keys()))]
+    if listed:
+        amount = ("at most " if len(set(listed.values())) > 1 else "") + approximate(name, max(listed.values()))
+        what = "pod slots" if name == PODS else name
+        text = f"too small: {amount} {name} allocatable" if rejection.lasting else f"{amount} {what} free"
+        limits.append((text + " on each" * (len(listed) > 1), index.set_of(listed)))
+    return limits

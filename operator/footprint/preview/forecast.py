@@ -1,193 +1,208 @@
-"""A cluster as it would be after some changes."""
+"""A cluster's reports as they would be after some changes."""
 
-import heapq
+import dataclasses
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from itertools import count, islice
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from msgspec.structs import replace
 
-from footprint.api.reasons import Problem
+from footprint.api.reasons import Problem, Reason
 from footprint.api.workload import Footprint
-from footprint.checks import quota
-from footprint.kinds.base import MAIN
-from footprint.model import Key, Object, Placement, Plan, Pod, PodSet, Quota, Toleration, Workload
+from footprint.checks import quota, rollout
+from footprint.model import Key, Pod, Workload
 from footprint.report.reporter import Reporter
-from footprint.resources import NOTHING, Resources
-from footprint.rules import quota as quota_rules
-from footprint.rules import resize, scheduler
-from footprint.state.catalog import NODE
+from footprint.rules.quota import is_counted
+from footprint.scheduling.priority import priority_of
+from footprint.simulate import apply, pods
+from footprint.simulate.apply import Proposal
+from footprint.simulate.demands import wanted_by
+from footprint.simulate.quota import with_usage
 from footprint.state.cluster import Cluster
 from footprint.state.grouping import view_of
-from footprint.state.view import Group, View
+from footprint.state.view import View
 
-_FORGOTTEN = Placement(tolerations=(Toleration(operator="Exists"),), unmodelled=("where a running pod may go next",))
-
-
-class Proposal(NamedTuple):
-    record: Object
-    restarts: bool = False  # its pods go even if no figure changes, as they do for a new image
-    leaves_alone: Callable[[Pod], bool] = lambda _: False  # the pods that a new template does not replace
-
-
-def ordinal(pod: Pod) -> int:
-    """Of a StatefulSet's pod."""
-    suffix = pod.key.name.rpartition("-")[2]
-    return int(suffix) if suffix.isdecimal() else 0
+_RECORDED = (Reason.FailedScheduling.name, Reason.FailedCreate.name)
 
 
 class Forecast:
-    """Workloads that a change adds, alters or displaces arrive in turn, and each takes its room from the next."""
+    """Changes a cluster on paper, and judges it with the code that judges the real one.
+
+    Workloads that a change adds, alters or displaces arrive in turn, after the pods that wait already, and each takes
+    its room from the next. It changes the cluster itself, so use `branch` to keep the present.
+    """
 
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
         self.reporter = Reporter(cluster)
         self.known: defaultdict[Key, list[Problem]] = defaultdict(list)
         self.arriving: dict[Key, None] = {}
+        self._displaced: set[Key] = set()
         self._stalls: dict[Key, list[Problem]] = {}
+        self._judged: dict[Key, Footprint | None] = {}  # before they took their room
         self._grown: set[Key] = set()
-        self._serial = count()
+        self._ledgers: dict[str, quota.Ledger] = {}
+        self._has_changed = self._has_settled = False
+
+    @contextmanager
+    def branch(self) -> Iterator["Forecast"]:
+        """A forecast that starts from this one's cluster, and whose changes are undone at the end of the block."""
+        with self.cluster.fork():
+            branch = Forecast(self.cluster)
+            branch.known.update(self.known)
+            branch._has_changed, branch._has_settled = self._has_changed, self._has_settled
+            yield branch
 
     def apply(self, proposals: Iterable[Proposal]) -> None:
         """Each replaces its namesake. Workloads go last, so that they meet the new rules."""
+        self._begin_changes()
         for proposal in sorted(proposals, key=lambda proposal: isinstance(proposal.record, Workload)):
             if isinstance(obj := proposal.record, Workload):
                 self._apply_workload(obj, proposal)
             else:
-                self.cluster.put(self._counted(obj) if isinstance(obj, Quota) else obj)
+                self._displace(apply.apply_context(self.cluster, obj))
 
-    def remove_node(self, name: str) -> None:
-        for pod in list(self.cluster.room.load(name).pods.values()):
-            top = self.cluster.ownership.top(pod.key)
-            view = None if top in self.cluster.ownership.members else view_of(self.cluster, top)
-            self._restart(view, [pod])
-            self.arriving[top] = None
-        self.cluster.remove(Key(*NODE.id, "", name))
+    def remove_nodes(self, names: Iterable[str]) -> None:
+        self._begin_changes()
+        self._displace(pods.remove_nodes(self.cluster, names))
+
+    def delete(self, key: Key) -> None:
+        self._begin_changes()
+        self._displace(apply.delete(self.cluster, key))
 
     def footprints(self, keys: Iterable[Key]) -> dict[Key, Footprint]:
-        """Call it once, since what arrives stays."""
-        wanted, found = dict.fromkeys(keys), {}
-        for key in self.arriving | wanted:
-            if evaluation := self.reporter.workload(key, self.known.get(key, ()), self._stalls.get(key, ())):
-                found[key] = evaluation.report
-                if key in self.arriving and evaluation.report.status.verdict != "Rejected":
+        """The reports of these workloads, once all that arrive have had their turn. What arrives stays."""
+        if self.arriving:
+            self.settle()
+        while self.arriving:
+            turn, self.arriving = self._by_priority(self.arriving), {}
+            for key in turn:
+                report = self._judged[key] = self._judge(key)
+                if report and report.status.verdict != "Rejected" and key not in self._grown:
                     self._take_room(key)
-        return {key: found[key] for key in wanted if key in found}
+        reports = ((key, self._judged[key] if key in self._judged else self._judge(key)) for key in keys)
+        return {key: report for key, report in reports if report}
+
+    def settle(self) -> None:
+        """Gives the pods that wait already what room there is. Their workloads are judged first, each alone."""
+        cluster = self.cluster
+        if self._has_settled:
+            return
+        self._begin_changes()
+        self._has_settled = True
+        waiting = sorted(
+            (pod for pod in cluster.waiting.values() if not pod.gated), key=lambda pod: (pod.created, pod.key)
+        )
+        tops = [
+            top for top in dict.fromkeys(cluster.ownership.top(pod.key) for pod in waiting) if top not in self.arriving
+        ]
+        self._judged |= {top: self._judge(top) for top in tops}
+        for top in self._by_priority(tops) if cluster.nodes else ():
+            if view := view_of(cluster, top):
+                wanted = wanted_by(cluster, view, [0] * len(view.groups))
+                self._displace(pods.schedule(cluster, [item for item in wanted if not item.demand.pod.gated])[1])
 
     def after_restart(self, key: Key) -> Footprint | None:
-        """Were all its pods deleted and made anew. Leaves the cluster as it was.
+        """The report, were all the workload's pods deleted and made anew. It leaves the cluster as it was.
 
         None for one that has just been given pods on paper, which has been judged by them.
         """
-        view, quotas = view_of(self.cluster, key), self.cluster.namespace(key.namespace).quotas
+        cluster, view = self.cluster, view_of(self.cluster, key)
         if view is None or not view.pods or key in self._grown:
             return None
-        self._restart(view, view.pods)
-        evaluation = Reporter(self.cluster).workload(key)
-        for obj in (*view.pods, *quotas):
-            self.cluster.put(obj)
+        usage = self._ledger(key.namespace).before(key)
+        with cluster.fork():
+            for each in (each for each in usage if not is_counted(each)):
+                cluster.put(with_usage(each, usage[each]))  # or the whole namespace would be added up again
+            pods.restart(cluster, view, view.pods)
+            evaluation = Reporter(cluster).workload(key)
         return evaluation.report if evaluation else None
 
-    def _apply_workload(self, workload: Workload, proposal: Proposal) -> None:
-        """The pods of its namesake stay only where they are still wanted, and like the new ones."""
-        key = workload.key
-        before = view_of(self.cluster, key)
-        if isinstance(old := self.cluster.get(key), Pod):
-            self._delete([old])
-        self.cluster.put(workload)
-        self.arriving[self.cluster.ownership.top(key)] = None
-        if before is None or isinstance(old, Pod) or (after := view_of(self.cluster, key)) is None:
+    def _begin_changes(self) -> None:
+        """Forgets the recorded failures that our rules explain, since a change may lift them. The others stay."""
+        cluster = self.cluster
+        if self._has_changed:
             return
-        successors, outdated = {group.name: group for group in after.groups}, list[Pod]()
-        for group in before.groups:
-            new = successors.get(group.name)
-            kept = self._scale_down(key, group.pods, new.count) if new and new.count < group.count else group.pods
-            if proposal.restarts or new is None or new.shape.spec != group.shape.spec:
-                outdated += (pod for pod in kept if not proposal.leaves_alone(pod))
+        self._has_changed = True
+        failing: defaultdict[Key, list[Pod | Workload]] = defaultdict(list)
+        recorded: list[Pod | Workload] = [pod for pod in cluster.waiting.values() if pod.unschedulable]
+        for obj in [*recorded, *cluster.failing.values()]:
+            failing[cluster.ownership.top(obj.key)].append(obj)
+        reports = {top: self._judge(top) for top in failing}
+        self._ledgers.clear()
+        for top, report in reports.items():
+            if report and not any(finding.reason in _RECORDED for finding in report.status.findings):
+                self._forget_failures(failing[top])
+
+    def _forget_failures(self, objects: Iterable[Pod | Workload]) -> None:
+        for obj in objects:
+            self.cluster.put(
+                replace(obj, unschedulable="") if isinstance(obj, Pod) else replace(obj, create_failure="")
+            )
+
+    def _displace(self, workloads: list[Key]) -> None:
+        self._displaced.update(workloads)
+        self.arriving.update(dict.fromkeys(workloads))
+
+    def _apply_workload(self, workload: Workload, proposal: Proposal) -> None:
+        cluster, key = self.cluster, workload.key
+        old = cluster.get(key)
+        outdated = apply.apply_workload(cluster, workload, proposal)
+        self.arriving[cluster.ownership.top(key)] = None
+        if proposal.restarts or (isinstance(old, Workload) and old.plan.pod_sets != workload.plan.pod_sets):
+            self._forget_failures(view.failing if (view := view_of(cluster, key)) else ())
         if outdated:
-            self._foresee_stall(workload)
-            self._delete(outdated)
+            self._foresee_stall(workload, outdated)
+            pods.delete(cluster, outdated)
 
-    def _scale_down(self, key: Key, pods: list[Pod], count: int) -> list[Pod]:
-        """Returns those that stay. Most controllers first give up the pods that have no node, and then the newest."""
-        if key.kind == "CronJob":  # its Jobs keep their own counts
-            return pods
-        ranked = sorted(pods, key=lambda pod: (not pod.node, pod.created, pod.key))
-        if key.kind == "StatefulSet":
-            ranked.sort(key=ordinal)
-        if ranked[count:]:
-            self._delete(ranked[count:])
-        return ranked[:count]
-
-    def _foresee_stall(self, workload: Workload) -> None:
+    def _foresee_stall(self, workload: Workload, outdated: list[Pod]) -> None:
         """Only with the old pods in place does it show whether this very rollout can start."""
-        key = workload.key
-        if (view := view_of(self.cluster, key)) and view.rollout:
-            view.rollout = replace(view.rollout, under_way=not workload.plan.by_children)
-            usage = quota.allowance(view, self.reporter.ledger(key.namespace).before(key)).usage
+        cluster, key = self.cluster, workload.key
+        if (view := view_of(cluster, key)) and (update := view.rollout):
+            view.rollout = replace(update, under_way=not workload.plan.by_children)
+            usage = quota.allowance(view, quota.ledger_of(cluster, key.namespace).before(key)).usage
             self._stalls[key] = quota.blocked_rollout(view, usage)
+            if cluster.nodes and any(pod.accepted for pod in outdated):
+                self._stalls[key] += rollout.stalls(cluster, view, view.rollout, outdated)
 
-    def _counted(self, new: Quota) -> Quota:
-        """Where there are manifests too, it stays uncounted, so that they are added up against it."""
-        tops = list(self.cluster.namespace(new.key.namespace).tops)
-        if any(isinstance(obj, Workload) and not obj.uid for obj in map(self.cluster.get, tops)):
-            return replace(new, used=None)
-        used = quota.used_by_pods(self.cluster, tops, [new])[new]
-        entries = filter(quota_rules.counts_pods, new.hard)
-        return replace(new, used=Resources({entry: used.get(entry, 0) for entry in entries}))
+    def _by_priority(self, workloads: Iterable[Key]) -> list[Key]:
+        def highest(key: Key) -> int:
+            view = view_of(self.cluster, key)
+            priorities = (priority_of(self.cluster, group.shape.spec) for group in (view.groups if view else ()))
+            return max((priority.value or 0 for priority in priorities), default=0)
 
-    def _restart(self, view: View | None, pods: list[Pod]) -> None:
-        """A pod with no template above it comes back as it is, as far as we can tell."""
-        loose = {pod.key for group in view.groups if group.shape.template is None for pod in group.pods} if view else ()
-        self._delete(pods)
-        for pod in pods:
-            if pod.key in loose:
-                spec = replace(pod.spec, overhead=NOTHING, placement=_FORGOTTEN if pod.accepted else pod.spec.placement)
-                plan = Plan((PodSet(MAIN, 1, spec),))
-                self.cluster.put(Workload(key=pod.key, owner=pod.owner, plan=plan, role=pod.role))
+        return sorted(workloads, key=highest, reverse=True)
 
-    def _delete(self, pods: list[Pod]) -> None:
-        for pod in pods:
-            self.cluster.remove(pod.key)
-        for counted in self._counted_quotas(pods[0].key.namespace):
-            used = counted.used or NOTHING
-            for pod in pods:
-                spec = resize.scheduler_view(pod, self.cluster.settings.version)
-                if not pod.finished and quota_rules.applies(counted, spec):
-                    used -= quota_rules.usage(spec).at_most(used).only(used.__contains__)
-            self.cluster.put(replace(counted, used=used))
+    def _ledger(self, namespace: str) -> quota.Ledger:
+        """Quotas with no status are added up once, with every workload in them, and not again at each arrival."""
+        if namespace not in self._ledgers:
+            self._ledgers[namespace] = quota.ledger_of(self.cluster, namespace)
+        return self._ledgers[namespace].recounted(self.cluster)
 
-    def _counted_quotas(self, namespace: str) -> list[Quota]:
-        return list(filter(quota_rules.is_counted, self.cluster.namespace(namespace).quotas))
+    def _judge(self, key: Key) -> Footprint | None:
+        known, stall = self.known.get(key, ()), self._stalls.get(key, ())
+        evaluation = self.reporter.workload(key, known, stall, self._ledger(key.namespace))
+        return evaluation.report if evaluation else None
 
     def _take_room(self, key: Key) -> None:
-        view, top = view_of(self.cluster, key), self.cluster.get(key)
-        waits = isinstance(top, Workload) and (top.plan.suspended or key.kind == "CronJob")
-        if view is None or waits or (view.queue and not view.pods):
+        cluster = self.cluster
+        if (view := view_of(cluster, key)) is None or (view := self._started(view)) is None:
             return
-        allowed = quota.allowance(view, self.reporter.ledger(key.namespace).before(key))
-        if any(allows > group.existing for group, allows in zip(view.groups, allowed.allows, strict=True)):
+        allowed = quota.allowance(view, self._ledger(key.namespace).before(key))
+        missing = [allows - group.existing for group, allows in zip(view.groups, allowed.allows, strict=True)]
+        if any(missing):
             self._grown.add(key)
-        for counted in self._counted_quotas(key.namespace):
-            self.cluster.put(replace(counted, used=allowed.usage[counted].only(counted.hard.__contains__)))
-        for group, allows in zip(view.groups, allowed.allows, strict=True):
-            for node in list(islice(self._nodes_for(group), allows - group.existing)):
-                pod_key = Key("", "Pod", "", str(next(self._serial)))
-                self.cluster.room.bind(
-                    Pod(key=pod_key, spec=group.shape.spec, node=node, accepted=True), group.shape.held
-                )
+        for each in filter(is_counted, allowed.usage):
+            cluster.put(with_usage(each, allowed.usage[each]))
+        if cluster.nodes:
+            self._displace(pods.schedule(cluster, wanted_by(cluster, view, missing))[1])
 
-    def _nodes_for(self, group: Group) -> Iterator[str]:
-        """The emptiest first, as the scheduler prefers by default."""
-        slots = self.cluster.room.survey(
-            scheduler.ask_of(group.shape.spec, self.cluster.settings.ignored_resources)
-        ).slots
-        if group.empty_nodes is not None:
-            yield from (node for node in group.empty_nodes if slots.get(node))
-            return
-        emptiest = sorted((-free, node) for node, free in slots.items())
-        while emptiest and emptiest[0][0]:
-            taken, node = emptiest[0]
-            yield node
-            heapq.heapreplace(emptiest, (taken + 1, node))
+    def _started(self, view: View) -> View | None:
+        """The part of a workload that gets pods now. None while it is suspended, or waits in a queue."""
+        top = self.cluster.get(view.key)
+        if isinstance(top, Workload) and top.plan.by_children:
+            groups = [group for group in view.groups if group.missing and view.key in self._displaced]
+            return dataclasses.replace(view, groups=groups + view.runs)
+        is_admitted = view.key in self._displaced or view.pods or any(booking.admitted for booking in view.bookings)
+        is_held = (isinstance(top, Workload) and top.plan.suspended) or (view.queue and not is_admitted)
+        return None if is_held else view

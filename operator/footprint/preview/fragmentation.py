@@ -37,9 +37,9 @@ def fragmentation(cluster: Cluster, keys: Iterable[Key]) -> list[GpuFragmentatio
             for name, amount in _whole_gpus(reserved).items():
                 waiting[name][amount] += count
     offered: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)  # allocatable and free, for each node
-    for name, node in cluster.room.nodes.items():
+    for name, node in cluster.nodes.items():
         for resource, amount in _whole_gpus(node.allocatable).items():
-            offered[resource].append((amount, Headroom(name, [node], cluster.room).free.get(resource, 0) // UNIT))
+            offered[resource].append((amount, Headroom(name, [node], cluster.loads).free.get(resource, 0) // UNIT))
     return [_of_resource(resource, nodes, waiting[resource]) for resource, nodes in sorted(offered.items())]
 
 

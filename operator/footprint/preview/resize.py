@@ -117,7 +117,7 @@ def _node_refusals(cluster: Cluster, pod: Pod, new: PodSpec) -> Iterator[str]:
     """From 1.36, the API server holds a bound pod's resize against its node."""
     if cluster.settings.version < _NODE_CHECKED_SINCE or not pod.node or new == pod.spec:
         return
-    node = cluster.room.nodes.get(pod.node)
+    node = cluster.nodes.get(pod.node)
     if node is None:
         return
     if (system := node.labels.get("kubernetes.io/os", "linux")) != "linux":
@@ -158,7 +158,7 @@ def _quota_refusals(cluster: Cluster, pod: Pod, new: PodSpec) -> Iterator[str]:
 def _on_node(cluster: Cluster, pod: Pod, new: PodSpec, unknowns: list[str]) -> tuple[Outcome, list[str]]:
     if not pod.node:
         return ("Unknown", unknowns) if unknowns else ("Done", ["the pod is on no node yet, so only its spec changes"])
-    node = cluster.room.nodes.get(pod.node)
+    node = cluster.nodes.get(pod.node)
     if node is None:
         return "Unknown", [f"node {pod.node} is not known", *(doubt.message for doubt in cluster.doubts(NODE))]
     if shortage := _shortage(cluster, pod, new, node):
@@ -170,7 +170,7 @@ def _on_node(cluster: Cluster, pod: Pod, new: PodSpec, unknowns: list[str]) -> t
 def _shortage(cluster: Cluster, pod: Pod, new: PodSpec, node: Node) -> tuple[Outcome, str] | None:
     if new.containers == resize.allocated_view(pod).containers:
         return None
-    need = kubelet.ask_of(new, node).need
+    need = kubelet.need_of(new, node)
 
     def against(name: str, amount: int, state: str) -> str:
         return f"it needs {show(name, need[name])} {name}, and node {pod.node} has {show(name, amount)} {state}"
@@ -178,7 +178,7 @@ def _shortage(cluster: Cluster, pod: Pod, new: PodSpec, node: Node) -> tuple[Out
     for name in (CPU, MEMORY):
         if need.get(name, 0) > _feasible(node).get(name, 0):
             return "Infeasible", against(name, node.allocatable.get(name, 0), "allocatable")
-    used = kubelet.used_by(other for other in cluster.room.load(pod.node).pods.values() if other.key != pod.key)
+    used = kubelet.used_by(other for other in cluster.loads.on(pod.node).pods.values() if other.key != pod.key)
     for name, amount in sorted(need.items()):
         allocatable = node.allocatable.get(name, 0)
         if amount > allocatable:

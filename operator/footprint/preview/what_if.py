@@ -1,6 +1,6 @@
 """The workloads that a proposed change would affect."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 
 from footprint.api.common import Finding, Quantities, Type, Verdict
 from footprint.api.workload import Footprint, WorkloadRef
@@ -28,18 +28,34 @@ class Change(Type, frozen=True, kw_only=True):
     new_findings: tuple[Finding, ...]
 
 
-def changes(present: Forecast, proposed: Forecast, keys: Iterable[Key]) -> list[Change]:
-    keys = sorted(keys, key=lambda key: (key.namespace, key.kind, key.name))
-    before, after = present.footprints(keys), proposed.footprints(keys)
+def changes(
+    present: Forecast, propose: Callable[[Forecast], None], is_in_question: Callable[[Key], bool]
+) -> list[Change]:
+    """The workloads that would differ once `propose` has made its changes, of those that are in question."""
+    ownership = present.cluster.ownership
+
+    def in_question() -> set[Key]:
+        return {ownership.top(key) for key in ownership.members if is_in_question(key)}
+
+    keys = in_question()
+    with present.branch() as future:
+        propose(future)
+        keys |= in_question()
+        future.settle()
+        after = future.footprints(keys)
+        restarts = {key: report for key in after if (report := future.after_restart(key))}
+        restarts = {key: report for key, report in restarts.items() if report.status.verdict in BLOCKED}
+    with present.branch() as today:
+        today.settle()
+        before, restarts_today = today.footprints(keys), {key: today.after_restart(key) for key in restarts}
     found = []
-    for key in keys:
+    for key in sorted(keys, key=lambda key: (key.namespace, key.kind, key.name)):
         old, new = before.get(key), after.get(key)
         if (either := new or old) is None:
             continue
         new_findings, at_restart = _new_findings(old, new), None
-        restarted = proposed.after_restart(key)
-        if restarted and restarted.status.verdict in BLOCKED:
-            restarted_today = present.after_restart(key)
+        if restarted := restarts.get(key):
+            restarted_today = restarts_today[key]
             if restarted_today is None or _standing(restarted)[1] < _standing(restarted_today)[1]:
                 at_restart = _outcome(restarted)
                 new_findings |= _new_findings(restarted_today, restarted)

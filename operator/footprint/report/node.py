@@ -15,14 +15,14 @@ from footprint.report.workload import owned_by
 from footprint.resources import CPU, MEMORY, NOTHING, PODS, Resources, approximate, gpus, show
 from footprint.state.catalog import NODE
 from footprint.state.cluster import Cluster
-from footprint.state.room import Load
+from footprint.state.loads import Load
 
 
 def evaluate(cluster: Cluster, name: str) -> NodeFootprint | None:
     obj = cluster.get(Key(*NODE.id, "", name))
     if obj is None or obj.terminating:
         return None
-    load = cluster.room.load(name)
+    load = cluster.loads.on(name)
     node = obj if isinstance(obj, Node) else None
     allocatable = node.allocatable if node else NOTHING
     doubts = unseen_pods(cluster, name) + ([] if node else cluster.doubts(NODE, name=name))

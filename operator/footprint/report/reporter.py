@@ -6,12 +6,12 @@ from footprint.api.namespace import NamespaceFootprint
 from footprint.api.node import NodeFootprint
 from footprint.api.reasons import Problem
 from footprint.api.workload import Footprint
-from footprint.checks.quota import Ledger
+from footprint.checks.quota import Ledger, ledger_of
 from footprint.model import Key
 from footprint.report import namespace, node, workload
 from footprint.report.namespace import Share, Tally
 from footprint.report.workload import Evaluation
-from footprint.state.catalog import NODE
+from footprint.state.catalog import NAMESPACE, NODE
 from footprint.state.cluster import Cluster
 from footprint.state.grouping import view_of
 
@@ -23,14 +23,21 @@ class Reporter:
         self.cluster = cluster
         self.tallies: dict[str, Tally] = {}
         self.shares: dict[Key, Share] = {}
-        self._ledgers: dict[str, Ledger] = {}
-        self._ledgers_revision = -1
 
-    def workload(self, key: Key, known: Sequence[Problem] = (), stall: Sequence[Problem] = ()) -> Evaluation | None:
-        """Also updates its share of its namespace's totals. The problems given are what the cluster cannot show."""
-        if view := view_of(self.cluster, key):
-            view.problems += known
-        evaluation = workload.evaluate(self.cluster, view, self.ledger(key.namespace), stall) if view else None
+    def workload(
+        self, key: Key, known: Sequence[Problem] = (), stall: Sequence[Problem] = (), ledger: Ledger | None = None
+    ) -> Evaluation | None:
+        """Evaluates a workload, and updates its share of its namespace's totals.
+
+        The other arguments are for a forecast: problems that the cluster cannot show, and quota usage added up before.
+        """
+        with self.cluster.tracker.recording() as topics:
+            if view := view_of(self.cluster, key):
+                view.problems += known
+            evaluation = workload.evaluate(self.cluster, view, ledger, stall) if view else None
+        if evaluation:
+            topics.discard(Key(*NAMESPACE.id, "", key.namespace))  # a change to it puts all its workloads out of date
+            evaluation = evaluation._replace(topics=frozenset(topics))
         share = _share_of(evaluation) if evaluation else None
         if share != self.shares.get(key):
             self._swap_share(key, share)
@@ -51,12 +58,7 @@ class Reporter:
 
     def namespace(self, name: str) -> NamespaceFootprint | None:
         """Sums the workloads as they were last evaluated."""
-        return namespace.evaluate(self.cluster, name, self.tallies.get(name) or Tally(), self.ledger(name))
-
-    def ledger(self, name: str) -> Ledger:
-        if self._ledgers_revision != self.cluster.revision:
-            self._ledgers, self._ledgers_revision = {}, self.cluster.revision
-        return self._ledgers.get(name) or self._ledgers.setdefault(name, Ledger(self.cluster, name))
+        return namespace.evaluate(self.cluster, name, self.tallies.get(name) or Tally(), ledger_of(self.cluster, name))
 
     def everything(self) -> list[Report]:
         """Footprints, then NodeFootprints, then NamespaceFootprints, each by namespace and name."""
@@ -64,7 +66,7 @@ class Reporter:
         evaluations = [self.workload(key) for state in cluster.namespaces.values() for key in state.tops]
         footprints = [evaluation.report for evaluation in evaluations if evaluation]
         footprints.sort(key=lambda report: (report.metadata.namespace, report.metadata.name))
-        nodes = {*cluster.room.nodes, *(key.name for key in cluster.unreadable if key[:2] == NODE.id)}
+        nodes = {*cluster.nodes, *(key.name for key in cluster.unreadable if key[:2] == NODE.id)}
         namespaces = {*cluster.namespaces, *(key.namespace for key in cluster.unreadable)} - {""}
         others: list[Report | None] = [*map(self.node, sorted(nodes)), *map(self.namespace, sorted(namespaces))]
         return [*footprints, *filter(None, others)]

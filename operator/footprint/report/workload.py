@@ -22,14 +22,14 @@ from footprint.api.workload import (
     RolloutReport,
     WorkloadRef,
 )
-from footprint.checks import downward, fit, live, quota, template
+from footprint.checks import downward, fit, live, quota, recorded, rollout, single_node_volumes, template
 from footprint.model import Owner, Pod, Version
 from footprint.report import findings, pod_set
 from footprint.report.pod import MAX_DOWNWARD, resize_of
-from footprint.resources import Resources, gpus, total
+from footprint.resources import NOTHING, Resources, gpus, total
 from footprint.rules import resize
 from footprint.state.catalog import QUOTA
-from footprint.state.changes import NODES, Topic, quota_usage
+from footprint.state.changes import Topic
 from footprint.state.cluster import Cluster
 from footprint.state.view import Group, View
 
@@ -47,8 +47,7 @@ class Totals(NamedTuple):
 class Evaluation(NamedTuple):
     report: Footprint
     totals: Totals
-    topics: set[Topic]  # what else it depends on
-    kinship: int  # equal for workloads that wait for the same room, which are cheapest to refresh together
+    topics: frozenset[Topic] = frozenset()  # what else it depends on
 
 
 class _QuotaOutcome(NamedTuple):
@@ -56,7 +55,9 @@ class _QuotaOutcome(NamedTuple):
     problems: list[Problem]
 
 
-def evaluate(cluster: Cluster, view: View, ledger: quota.Ledger, foreseen: Sequence[Problem] = ()) -> Evaluation:
+def evaluate(
+    cluster: Cluster, view: View, ledger: quota.Ledger | None = None, foreseen: Sequence[Problem] = ()
+) -> Evaluation:
     """`foreseen` is the stall of a rollout, where the cluster has lost the old pods that showed it."""
     settings, groups = cluster.settings, view.groups
     judged = dataclasses.replace(view, groups=groups + view.runs) if view.runs else view
@@ -65,13 +66,16 @@ def evaluate(cluster: Cluster, view: View, ledger: quota.Ledger, foreseen: Seque
         judged.about(run, found) for run in view.runs for found in _admission_problems(run) if found.verdict != "Ok"
     )
     within_quota = _check_quota(cluster, judged, ledger, foreseen)
-    placement = fit.check(cluster, judged)
+    placement = _check_placement(cluster, view, judged, foreseen)
+    refusals = recorded.create_failures(view, [*admission, *within_quota.problems])
+    admission += (found for found in refusals if found.verdict == "Rejected")
+    within_quota.problems.extend(found for found in refusals if found.verdict == "OverQuota")
     pod_sets = [
-        _pod_set(cluster, view, *parts) for parts in zip(groups, within_quota.allows, placement.placeable, strict=False)
+        _pod_set(cluster, *parts) for parts in zip(groups, within_quota.allows, placement.placeable, strict=False)
     ]
     others = [*live.resizes(view.pods, settings, cluster.allocatable), *live.booking_mismatches(view, settings)]
-    if any(pod.resize for pod in view.pods):
-        view.topics.add(NODES)
+    if not any(problem.verdict in ("NoNodeFits", "Rejected") for problem in (*admission, *placement.problems)):
+        others += single_node_volumes.check(cluster, view)
     others += downward.stale(cluster, view)
     for group, reported in zip(groups, pod_sets, strict=True):
         others += (view.about(group, found) for found in (*live.drift(group), *downward.fallbacks(reported.downward)))
@@ -102,14 +106,14 @@ def evaluate(cluster: Cluster, view: View, ledger: quota.Ledger, foreseen: Seque
         resize=resizes,
         kueue=_kueue(view),
         findings=findings.to_findings(problems),
-        conditions=_conditions(view, checked, has_nodes=bool(cluster.room.nodes)),
+        conditions=_conditions(view, checked, has_nodes=bool(cluster.nodes)),
         truncated=tuple(truncated),
     )
     key = view.key
     metadata = Metadata(cluster.names.of(key), key.namespace, owned_by(view.subject))
     spec = FootprintSpec(WorkloadRef(view.subject.api_version, key.kind, key.name))
     report = Footprint(API_VERSION, "Footprint", metadata, spec, status)
-    return Evaluation(report, totals, view.topics, hash(tuple(placement.asks)))
+    return Evaluation(report, totals)
 
 
 def owned_by(owner: Owner) -> tuple[OwnerReference, ...]:
@@ -126,19 +130,32 @@ def _unsure(problem: Problem) -> Problem:
     return problem if problem.verdict == "Ok" else problem._replace(verdict="Unknown")
 
 
-def _check_quota(cluster: Cluster, view: View, ledger: quota.Ledger, foreseen: Sequence[Problem]) -> _QuotaOutcome:
+def _check_quota(
+    cluster: Cluster, view: View, ledger: quota.Ledger | None, foreseen: Sequence[Problem]
+) -> _QuotaOutcome:
     namespace = view.key.namespace
     wants_more = any(group.missing for group in view.groups)
-    if ledger.total and (wants_more or view.rollout):
-        view.topics |= {quota_usage(namespace), *ledger.topics}
+    if not (wants_more or view.rollout):  # then what is in use has no bearing, and need not be followed
+        allowed = quota.allowance(view, dict.fromkeys(cluster.namespace(namespace).quotas, NOTHING))
+        return _QuotaOutcome(list(allowed.allows), allowed.problems)
+    ledger = ledger or quota.ledger_of(cluster, namespace)
     allowed = quota.allowance(view, ledger.before(view.key))
-    blocked = foreseen or quota.blocked_rollout(view, ledger.after(allowed), sum(allowed.allows[:1]))
+    blocked = [found for found in foreseen if found.verdict in ("Ok", "OverQuota")]
+    if not foreseen:
+        blocked = quota.blocked_rollout(view, ledger.after(allowed), sum(allowed.allows[:1]))
     doubts = cluster.doubts(QUOTA, namespace) if wants_more else []
     allows = [None if doubts and group.missing else n for group, n in zip(view.groups, allowed.allows, strict=True)]
     return _QuotaOutcome(allows, [*allowed.problems, *doubts, *blocked])
 
 
-def _pod_set(cluster: Cluster, view: View, group: Group, allows: int | None, placeable: int | None) -> PodSetReport:
+def _check_placement(cluster: Cluster, view: View, judged: View, foreseen: Sequence[Problem]) -> fit.Fit:
+    now = fit.check(cluster, judged)
+    placeable, problems = now if foreseen else rollout.check(cluster, view, now)
+    stalls = (found for found in foreseen if found.verdict in ("NoRoom", "NoNodeFits"))
+    return fit.Fit(placeable, [*problems, *stalls, *recorded.scheduling_failures(view, now.problems)])
+
+
+def _pod_set(cluster: Cluster, group: Group, allows: int | None, placeable: int | None) -> PodSetReport:
     base = pod_set.of_shape(group.shape)
     stored_class = group.pods[0].qos_class if group.shape.template is None else ""
     return replace(
@@ -149,7 +166,7 @@ def _pod_set(cluster: Cluster, view: View, group: Group, allows: int | None, pla
         qos_class=stored_class or base.qos_class,
         quota_allows=None if group.remote else allows,
         placeable=None if group.remote else placeable,
-        downward=downward.of_group(cluster, view, group),
+        downward=downward.of_group(cluster, group),
     )
 
 
@@ -219,4 +236,9 @@ def _conditions(view: View, checked: list[list[Problem]], *, has_nodes: bool) ->
     conditions = [findings.condition(name, problems) for name, problems in zip(names, checked, strict=True)]
     if not has_nodes and not checked[-1]:
         conditions[-1] = Condition("Schedulable", "Unknown", "NoNodesKnown")
+    # Neither holds for sure of pods that are made elsewhere, or that may differ from those which were checked.
+    is_unsure = any(group.remote or (group.doubted and group.missing) for group in view.groups)
+    for index in (1, 2) if is_unsure else ():
+        if conditions[index].status == "True":
+            conditions[index] = findings.condition(names[index], [_unsure(found) for found in view.problems])
     return Condition("Ready", "True", "Computed"), *conditions

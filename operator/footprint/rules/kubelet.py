@@ -19,17 +19,27 @@ def ignored_resources(spec: PodSpec, node: Node) -> dict[str, str]:
     }
 
 
-def ask_of(spec: PodSpec, node: Node) -> scheduler.Ask:
-    """Ignored resources are dropped from containers of every type, but not from the overhead."""
+def need_of(spec: PodSpec, node: Node) -> Resources:
+    """What the kubelet looks for. It drops ignored resources from containers of every type, but not from overhead."""
     if ignored := ignored_resources(spec, node):
         containers = (
             replace(container, requests=container.requests.only(lambda name: name not in ignored))
             for container in spec.containers
         )
         spec = replace(spec, containers=tuple(containers))
-    return scheduler.ask_of(spec, frozenset())
+    return scheduler.need_of(spec)
 
 
 def used_by(neighbours: Iterable[Pod]) -> Resources:
-    """A neighbour counts with what it was allocated, so its Deferred resize takes no room here."""
-    return total(resize.held_by_spec(resize.allocated_view(pod)).reserved + scheduler.ONE_POD for pod in neighbours)
+    """What pods take, as the kubelet counts: what each was allocated, so that a Deferred resize takes no room."""
+    return total(scheduler.need_of(resize.allocated_view(pod)) * pod.copies for pod in neighbours)
+
+
+def used_before(pod: Pod, neighbours: Iterable[Pod]) -> Resources:
+    """What is taken on a node by the time the kubelet looks at a pod."""
+    return used_by(neighbour for neighbour in neighbours if not comes_later(neighbour, pod))
+
+
+def comes_later(neighbour: Pod, pod: Pod) -> bool:
+    """Whether the kubelet will look at a neighbour only after this pod. It takes pods in the order of creation."""
+    return not neighbour.accepted and bool(pod.node) and (neighbour.created, neighbour.key) > (pod.created, pod.key)

@@ -1,14 +1,23 @@
-"""The scheduler's filters, for one pod on one node."""
+"""The scheduler's smallest rules: what a pod needs, and how selectors, tolerations and ports compare."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from footprint.model import HostPort, Node, NodeTerm, Placement, PodSpec, Requirement, Taint, Toleration, Version
-from footprint.model.context import CORDON
+from footprint.model import (
+    HostPort,
+    Placement,
+    PodSpec,
+    PodTerm,
+    Requirement,
+    Selector,
+    Spread,
+    Taint,
+    Toleration,
+    Version,
+)
 from footprint.model.spec import SHAPES_CACHED
 from footprint.quantity import UNIT
 from footprint.resources import PODS, Resources, is_extended
@@ -18,22 +27,15 @@ ONE_POD = Resources({PODS: UNIT})
 _SIDECAR_PORTS_SINCE = (1, 34)
 
 
-class Ask(NamedTuple):
-    """All that decides where a pod fits."""
-
-    need: Resources  # nothing of zero, and one pod slot
-    placement: Placement
-    ports: tuple[HostPort, ...]
-
-
 @lru_cache(maxsize=SHAPES_CACHED)
-def ask_of(spec: PodSpec, ignored: frozenset[str]) -> Ask:
+def need_of(spec: PodSpec, ignored: frozenset[str] = frozenset()) -> Resources:
+    """What a node must have free for the pod: nothing of zero, and one pod slot."""
     need = held_by_spec(spec).reserved.nonzero().only(lambda name: not (name in ignored and is_extended(name)))
-    return Ask(need + ONE_POD, spec.placement, spec.host_ports)
+    return need + ONE_POD
 
 
 def with_known_ports(spec: PodSpec, version: Version) -> PodSpec:
-    """Older schedulers overlook a sidecar's host ports, on the pod that asks and on its neighbours."""
+    """The spec without the host ports that the scheduler overlooks: before 1.34, those of sidecars."""
     if version >= _SIDECAR_PORTS_SINCE or not any(port.of_sidecar for port in spec.host_ports):
         return spec
     return replace(spec, host_ports=tuple(port for port in spec.host_ports if not port.of_sidecar))
@@ -49,56 +51,40 @@ def pinned_node(placement: Placement) -> str:
     return pins.pop() if len(pins) == 1 else ""
 
 
-def objection(placement: Placement, node: Node, *, running: bool = False) -> str:
-    """Why the pod may not go there whatever its size, or nothing. NoSchedule taints spare a `running` pod."""
-    if not node.labels.include(placement.selector):
-        unmet = (f"{key}={value}" for key, value in sorted(placement.selector.items()) if node.labels.get(key) != value)
-        return f"no label {next(unmet)}"
-    if placement.affinity is not None and not any(_matches(term, node) for term in placement.affinity):
-        return "node affinity not met"
-    for taint in node.taints:
-        if (taint.effect == "NoExecute" or not running) and not _tolerated(taint, placement.tolerations):
-            value = f"={taint.value}" if taint.value else ""
-            return "cordoned" if taint == CORDON else f"taint {taint.key}{value}:{taint.effect}"
-    return ""
-
-
-def slots(ask: Ask, allocatable: Resources, used: Mapping[str, int], ports: Iterable[HostPort] = ()) -> int:
-    """How many such pods fit beside what is used."""
-    room = min([(allocatable.get(name, 0) - used.get(name, 0)) // need for name, need in ask.need.items()])
-    if room <= 0:
-        return 0
-    if ask.ports:
-        return 0 if port_in_use(ask.ports, ports) else 1
-    return room
-
-
-def port_in_use(wanted: tuple[HostPort, ...], held: Iterable[HostPort]) -> HostPort | None:
-    taken = list(held)
-    return next((port for port in wanted if any(_clash(port, other) for other in taken)), None)
-
-
-def _clash(one: HostPort, other: HostPort) -> bool:
+def ports_clash(one: HostPort, other: HostPort) -> bool:
     return (one.port, one.protocol) == (other.port, other.protocol) and (
         not one.ip or not other.ip or one.ip == other.ip
     )
 
 
-def _tolerated(taint: Taint, tolerations: tuple[Toleration, ...]) -> bool:
-    return any(
+def tolerates(toleration: Toleration, taint: Taint) -> bool:
+    return (
         toleration.effect in ("", taint.effect)
         and toleration.key in ("", taint.key)
         and (toleration.operator == "Exists" or (toleration.operator == "Equal" and toleration.value == taint.value))
-        for toleration in tolerations
     )
 
 
-def _matches(term: NodeTerm, node: Node) -> bool:
-    return (
-        bool(term.labels or term.fields)
-        and all(satisfies(node.labels.get(rule.key), rule) for rule in term.labels)
-        and all(satisfies(node.key.name, rule) for rule in term.fields)
-    )
+def selector_of(rule: PodTerm | Spread, labels: Mapping[str, str]) -> Selector | None:
+    """A rule's selector, narrowed by `matchLabelKeys` and `mismatchLabelKeys` to the labels of the pod that has it."""
+    keys = dict.fromkeys(rule.match_label_keys, "In")
+    if isinstance(rule, PodTerm):
+        keys |= dict.fromkeys(rule.mismatch_label_keys, "NotIn")
+    if rule.selector is None or not keys:
+        return rule.selector
+    merged = {requirement.key for requirement in rule.selector}  # the API server has done this for a stored pod
+    added = (Requirement(key, keys[key], (labels[key],)) for key in keys if key in labels and key not in merged)
+    return (*rule.selector, *added)
+
+
+def matches(selector: Selector | None, labels: Mapping[str, str]) -> bool:
+    """Whether labels meet a label selector. None, for an absent selector, matches nothing."""
+    if selector is None:
+        return False
+    for rule in selector:  # noqa: SIM110 - a loop is twice as quick here, on the placer's hottest path
+        if not satisfies(labels.get(rule.key), rule):
+            return False
+    return True
 
 
 def satisfies(value: str | None, rule: Requirement) -> bool:

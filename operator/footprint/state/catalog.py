@@ -6,15 +6,17 @@ from contextlib import suppress
 from typing import Any
 
 from footprint.kinds import REGISTRY
-from footprint.kinds.apps import POD
+from footprint.kinds.apps import POD, read_create_failure, read_revision_number
 from footprint.kinds.base import ApiResource, Kind
 from footprint.kinds.pod_group import read_group
-from footprint.manifest import context
+from footprint.manifest import context, storage
 from footprint.manifest.field import Field, InputError
 from footprint.manifest.meta import QUEUE_LABEL, Meta, group_of, read_meta
 from footprint.manifest.pod import FINISHED_PHASES, is_stored, read_pod
 from footprint.model import Key, Object, Owner, Unreadable, Workload
 from footprint.model.meta import pod_group_key
+
+_STORAGE = "storage.k8s.io"
 
 NODE = ApiResource(group="", kind="Node", plural="nodes", namespaced=False, builtin=True)
 NAMESPACE = ApiResource(group="", kind="Namespace", plural="namespaces", namespaced=False, builtin=True)
@@ -27,6 +29,15 @@ PRIORITY_CLASS = ApiResource(
     group="scheduling.k8s.io", kind="PriorityClass", plural="priorityclasses", namespaced=False, builtin=True
 )
 BOOKING = ApiResource(group="kueue.x-k8s.io", kind="Workload", plural="workloads", versions=("v1beta2", "v1beta1"))
+CLAIM = ApiResource(group="", kind="PersistentVolumeClaim", plural="persistentvolumeclaims", builtin=True)
+VOLUME = ApiResource(group="", kind="PersistentVolume", plural="persistentvolumes", namespaced=False, builtin=True)
+STORAGE_CLASS = ApiResource(
+    group=_STORAGE, kind="StorageClass", plural="storageclasses", namespaced=False, builtin=True
+)
+CSI_DRIVER = ApiResource(group=_STORAGE, kind="CSIDriver", plural="csidrivers", namespaced=False, builtin=True)
+CSI_NODE = ApiResource(group=_STORAGE, kind="CSINode", plural="csinodes", namespaced=False, builtin=True)
+STORAGE_CAPACITY = ApiResource(group=_STORAGE, kind="CSIStorageCapacity", plural="csistoragecapacities", builtin=True)
+BUDGET = ApiResource(group="policy", kind="PodDisruptionBudget", plural="poddisruptionbudgets", builtin=True)
 
 _MULTIKUEUE = "kueue.x-k8s.io/multikueue"
 
@@ -39,6 +50,13 @@ _CONTEXT: tuple[tuple[ApiResource, _Reader], ...] = (
     (RUNTIME_CLASS, context.read_runtime_class),
     (PRIORITY_CLASS, context.read_priority_class),
     (BOOKING, context.read_booking),
+    (CLAIM, storage.read_claim),
+    (VOLUME, storage.read_volume),
+    (STORAGE_CLASS, storage.read_storage_class),
+    (CSI_DRIVER, storage.read_csi_driver),
+    (CSI_NODE, storage.read_csi_node),
+    (STORAGE_CAPACITY, storage.read_storage_capacity),
+    (BUDGET, context.read_budget),
 )
 
 
@@ -81,7 +99,15 @@ class Catalog:
             if is_stored(obj):
                 return read_pod(obj, meta, role)
         plan, queue = kind.read(obj), obj["metadata"]["labels"][QUEUE_LABEL].text()
-        return Workload(**meta, plan=plan, queue=queue, remote=_is_remote(obj), role=role)
+        return Workload(
+            **meta,
+            plan=plan,
+            queue=queue,
+            remote=_is_remote(obj),
+            role=role,
+            revision_number=read_revision_number(obj) if kind.kind == "ReplicaSet" else 0,
+            create_failure=read_create_failure(obj) if kind.builtin else "",
+        )
 
 
 def _is_remote(obj: Field) -> bool:

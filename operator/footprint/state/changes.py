@@ -4,11 +4,19 @@ from dataclasses import dataclass, field
 
 from footprint.model import Key
 
-# Something that reports can depend on without owning it: an object's key, or one of those below.
+# Something that a report can depend on without owning it: an object's key, or one of those below.
 Topic = Key
 
 NODES = Topic("", "*", "", "nodes")  # any Node object
-ROOM = Topic("", "*", "", "room")  # any Node, or what is bound to one
+
+# Something was bound to a node or left one. ROOM_EVERY[n] changes only at every 2^n-th such change, and serves answers
+# that so many changes cannot overturn.
+ROOM_EVERY = tuple(Topic("", "*", "", f"room/{2**power}") for power in range(12))
+ROOM = ROOM_EVERY[0]
+
+
+def room_on(node: str) -> Topic:
+    return Topic("room", "*", "", node)
 
 
 def quota_usage(namespace: str) -> Topic:
@@ -16,7 +24,7 @@ def quota_usage(namespace: str) -> Topic:
 
 
 def moves_with_cluster(topic: Topic) -> bool:
-    """Such topics change all the time and concern many reports, so those are refreshed at a bounded rate."""
+    """Whether a topic changes often and concerns many reports. Those are refreshed at a bounded rate."""
     return topic.kind == "*"
 
 

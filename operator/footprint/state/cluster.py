@@ -1,22 +1,34 @@
-"""The cache: every record, the sums over them, and what each change puts out of date."""
+"""The snapshot of a cluster: every record and the indexes over them. It forks, and records what is read."""
 
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from footprint.api.reasons import Problem, Reason
 from footprint.kinds.base import ApiResource
-from footprint.model import Key, LimitRange, Node, Object, Pod, PriorityClass, Quota, Unreadable, Version
+from footprint.model import Key, LimitRange, Node, Object, Pod, PriorityClass, Quota, Unreadable, Version, Workload
+from footprint.model.storage import CSINode
 from footprint.resources import Resources, Sum
 from footprint.rules import downward, resize, scheduler
 from footprint.rules.quota import is_counted
 from footprint.settings import Settings
-from footprint.state.catalog import BOOKING, LIMIT_RANGE, NAMESPACE, NODE, PRIORITY_CLASS, QUOTA, Catalog
-from footprint.state.changes import NODES, ROOM, Changes, quota_usage
+from footprint.state.catalog import BOOKING, CSI_NODE, LIMIT_RANGE, NAMESPACE, NODE, PRIORITY_CLASS, QUOTA, Catalog
+from footprint.state.changes import Changes, Topic, quota_usage
+from footprint.state.loads import Loads
 from footprint.state.names import Names
+from footprint.state.nodes import NodeIndex
+from footprint.state.objects import ObjectStore
 from footprint.state.ownership import Ownership
-from footprint.state.room import Room
+from footprint.state.pods import PodIndex
+from footprint.state.tracker import Tracker
 
+T = TypeVar("T")
+R = TypeVar("R", bound=Object)
 Scope = tuple[str, str, str]  # group, kind, namespace (empty for all)
 
 
@@ -33,38 +45,102 @@ class Cluster:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.catalog = Catalog(settings.kinds)
-        self.room = Room()
+        self.tracker = Tracker()
+        self.nodes = NodeIndex(self.tracker)
+        self.loads = Loads(self.tracker, self.nodes)
+        self.pods = PodIndex(self.tracker)
         self.ownership = Ownership()
         self.names = Names()
         self.namespaces: dict[str, NamespaceState] = {}
-        self.unreadable: dict[Key, Unreadable] = {}
+        self.waiting: dict[Key, Pod] = {}  # the pods that want a node
+        self.failing: dict[Key, Workload] = {}  # the workloads that say they cannot create pods
         self.env_history: dict[Key, downward.EnvHistory] = {}
         self.default_priority_class = ""
         self.all_pods_known = True
-        self.revision = 0
-        self.changes = Changes()
-        self._context: dict[Key, Object] = {}
-        self._priority_classes: dict[Key, PriorityClass] = {}
+        self._objects = ObjectStore(self.tracker)  # all but pods and workloads
+        self._unreadable: dict[Scope, dict[Key, Unreadable]] = {}
         self._watched: set[Scope] = set()
         self._forbidden: set[Scope] = set()
+        self._undo: list[Callable[[], object]] | None = None  # of the innermost fork
+        self._arrivals: dict[Key, int] = {}  # of the top-level workloads
+        self._serials = count()
 
-    def copy(self) -> "Cluster":
-        """Records are frozen, so the two share them."""
-        other = Cluster(self.settings)
-        other.all_pods_known = self.all_pods_known
-        other._watched, other._forbidden = set(self._watched), set(self._forbidden)
-        for obj in (*self._context.values(), *self.ownership.members.values()):
-            other.put(obj)
-        return other
+    # Reading. What is read of other objects than pods and workloads is recorded.
 
     def get(self, key: Key) -> Object | None:
-        return self.ownership.members.get(key) or self._context.get(key)
+        if key[:2] in self.catalog.kinds:
+            return self.ownership.members.get(key)
+        self.tracker.read(key)
+        return self._objects.by_key.get(key)
+
+    def find(self, record: type[R], resource: ApiResource, name: str, namespace: str = "") -> R | None:
+        """The object of that name, if it exists and could be read."""
+        obj = self.get(Key(resource.group, resource.kind, namespace, name))
+        return obj if isinstance(obj, record) else None
+
+    def objects(self, record: type[R], resource: ApiResource, namespace: str = "") -> list[R]:
+        """The objects of a kind that is no workload, in order of key: those of one namespace, or else all."""
+        return [obj for obj in self._objects.listed(resource.id, namespace) if isinstance(obj, record)]
+
+    def indexed(self, record: type[R], resource: ApiResource, value: str, namespace: str = "") -> list[R]:
+        """As `objects`, but only those whose `indexed_by` has this value."""
+        return [obj for obj in self._objects.listed(resource.id, namespace, value) if isinstance(obj, record)]
+
+    def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """A value that is worked out from recorded reads, and kept until one of them changes."""
+        return self.tracker.cached(key, compute)
 
     def namespace(self, name: str) -> NamespaceState:
+        """This records no read: a change to a namespace's rules puts all its workloads out of date."""
         return self.namespaces.get(name) or NamespaceState()
 
+    def arrival(self, workload: Key) -> int:
+        """Orders top-level workloads by when they were first put here."""
+        return self._arrivals[workload]
+
     def allocatable(self, node: str) -> Resources | None:
-        return self.room.nodes[node].allocatable if node in self.room.nodes else None
+        found = self.nodes.get(node)
+        return found.allocatable if found else None
+
+    @property
+    def unreadable(self) -> list[Key]:
+        return [key for scope in self._unreadable.values() for key in scope]
+
+    def is_gone(self, key: Key) -> bool:
+        """Whether an object does not exist, though its kind is read from the cluster."""
+        return self.get(key) is None and not self._watched.isdisjoint({key[:3], (*key[:2], "")})
+
+    def knows_all(self, resource: ApiResource, namespace: str = "") -> bool:
+        """Whether an object of this kind that is not here can be called missing.
+
+        It can if the kind was read from the cluster, or if the files hold a stored object of the kind.
+        """
+        scopes = {(*resource.id, namespace), (*resource.id, "")}
+        if not self._forbidden.isdisjoint(scopes):
+            return False
+        if not self._watched.isdisjoint(scopes):
+            return True
+        # A live cluster of which only other namespaces were read says nothing about this one.
+        return self._objects.has_stored(resource.id) and not any(scope[:2] == resource.id for scope in self._watched)
+
+    def is_forbidden(self, resource: ApiResource, namespace: str = "") -> bool:
+        return not self._forbidden.isdisjoint({(*resource.id, namespace), (*resource.id, "")})
+
+    def doubts(self, resource: ApiResource, namespace: str = "", name: str = "") -> list[Problem]:
+        """Why we may not know all objects of a kind, or the one of that name."""
+        scope = (*resource.id, namespace)
+        unreadable = self._unreadable.get(scope, {})
+        self.tracker.read(Key(*scope, name) if name else _unreadable_in(scope))
+        keys = [key for key in [Key(*scope, name)] if key in unreadable] if name else sorted(unreadable)
+        found = [
+            Problem(Reason.Unreadable, f"{key.kind} {key.name} cannot be read: {unreadable[key].message}", "Unknown")
+            for key in keys
+        ]
+        if self.is_forbidden(resource, namespace):
+            found.append(Problem(Reason.IncompleteData, f"listing {resource.qualified_name} is forbidden", "Unknown"))
+        return found
+
+    # Changing.
 
     def put(self, obj: Object) -> None:
         self._swap(obj.key, obj)
@@ -72,9 +148,37 @@ class Cluster:
     def remove(self, key: Key) -> None:
         self._swap(key, None)
 
+    @contextmanager
+    def fork(self) -> Iterator[None]:
+        """Undoes, at the end of the block, every change that was made in it. It costs what it changes, and may nest."""
+        outer, undo = self._undo, list[Callable[[], object]]()
+        with self.tracker.forked():
+            self._undo = undo
+            try:
+                yield
+            finally:
+                self._undo = []  # undoing is itself a change
+                for step in reversed(undo):
+                    step()
+                self._undo = outer
+
+    def assume(self, pod: Pod, sign: int = 1) -> None:
+        """Counts a pod on its node, or with a sign of -1 stops counting it, without telling its workload."""
+        self._count_on_node(pod, sign)
+        if self._undo is not None:
+            self._undo.append(partial(self._count_on_node, pod, -sign))
+
+    def new_name(self) -> str:
+        """A name for an object on paper, which no real one can have."""
+        return f"#{next(self._serials):09}"
+
     def take_changes(self) -> Changes:
-        changes, self.changes = self.changes, Changes()
+        changes, self.tracker.changes = self.tracker.changes, Changes()
         return changes
+
+    @property
+    def changes(self) -> Changes:
+        return self.tracker.changes
 
     def set_version(self, version: Version) -> None:
         if version != self.settings.version:
@@ -95,49 +199,46 @@ class Cluster:
             (self._forbidden.add if forbidden else self._forbidden.discard)(scope)
             self._outdate_all()
 
-    def is_gone(self, key: Key) -> bool:
-        return self.get(key) is None and not self._watched.isdisjoint({key[:3], (*key[:2], "")})
-
-    def doubts(self, resource: ApiResource, namespace: str = "", name: str = "") -> list[Problem]:
-        """Why we may not know all objects of a kind, or the one of that name."""
-        found = [
-            Problem(Reason.Unreadable, f"{key.kind} {key.name} cannot be read: {obj.message}", "Unknown")
-            for key, obj in self.unreadable.items()
-            if key[:3] == (*resource.id, namespace) and name in ("", key.name)
-        ]
-        if not self._forbidden.isdisjoint({(*resource.id, namespace), (*resource.id, "")}):
-            found.append(Problem(Reason.IncompleteData, f"listing {resource.qualified_name} is forbidden", "Unknown"))
-        return found
-
     def _swap(self, key: Key, new: Object | None) -> None:
-        old = self.get(key)
+        is_workload = key[:2] in self.catalog.kinds
+        old = (self.ownership.members if is_workload else self._objects.by_key).get(key)
         if old == new:
             return
-        self.revision += 1
+        if self._undo is not None:
+            self._undo.append(partial(self._swap, key, old))
         if isinstance(old, Unreadable) or isinstance(new, Unreadable):
             self._swap_unreadable(key, old, new)
-        if key.namespace and key.namespace not in self.namespaces:
-            self.namespaces[key.namespace] = NamespaceState()
-        if key[:2] in self.catalog.kinds or key[:2] == BOOKING.id:
-            self._swap_member(key, old, new)
+        if not is_workload:
+            self._objects.swap(key, new)
+        if is_workload or key[:2] == BOOKING.id:
+            with self._editing(key.namespace) as state:
+                self._swap_member(state, key, old, new)
+        elif key[:2] in (LIMIT_RANGE.id, QUOTA.id):
+            with self._editing(key.namespace) as state:
+                self._swap_namespace_rule(state, key, old, new)
         else:
-            self._swap_context(key, old, new)
-        if key.namespace:
-            self.changes.namespaces.add(key.namespace)
-            state = self.namespaces[key.namespace]
-            if not (state.tops or state.limit_ranges or state.quotas or state.live_pods):
-                del self.namespaces[key.namespace]
+            self._follow_context(key, new)
+
+    @contextmanager
+    def _editing(self, namespace: str) -> Iterator[NamespaceState]:
+        state = self.namespaces.get(namespace) or self.namespaces.setdefault(namespace, NamespaceState())
+        yield state
+        self.changes.namespaces.add(namespace)
+        if not (state.tops or state.limit_ranges or state.quotas or state.live_pods):
+            del self.namespaces[namespace]
 
     def _swap_unreadable(self, key: Key, old: Object | None, new: Object | None) -> None:
-        self.unreadable.pop(key, None)
-        if isinstance(new, Unreadable) and not new.finished:
-            self.unreadable[key] = new
-        for obj in (old, new):
-            if isinstance(obj, Unreadable) and obj.node:
-                self.changes.nodes.add(obj.node)
-                self.changes.topics.add(ROOM)
+        scope = self._unreadable.setdefault(key[:3], {})
+        for obj, sign in ((old, -1), (new, 1)):
+            if isinstance(obj, Unreadable) and not obj.finished:
+                _keep(scope, obj, sign)
+                if obj.node:
+                    self.loads.count_unreadable(key, obj.node, sign)
+        if not scope:
+            del self._unreadable[key[:3]]
+        self.tracker.changed(_unreadable_in(key[:3]))
 
-    def _swap_member(self, key: Key, old: Object | None, new: Object | None) -> None:
+    def _swap_member(self, state: NamespaceState, key: Key, old: Object | None, new: Object | None) -> None:
         affected = {key: None, self.ownership.top(key): None}
         if old:
             self.ownership.remove(old)
@@ -147,35 +248,49 @@ class Cluster:
             self._count(new, 1)
         affected[self.ownership.top(key)] = None
         if isinstance(old, Pod) or isinstance(new, Pod):
-            self._follow_env(key, old, new)
             self.changes.pods[key] = None
-
-        state = self.namespaces[key.namespace]
+            if self._undo is None:  # no container restarts on paper
+                self._follow_env(key, old, new)
         for top in affected:
-            is_top = self.ownership.is_top(top)
-            if is_top != (top in state.tops):
-                self.changes.workloads.update(self.names.update(top, exists=is_top), [top])
-            if is_top:
-                state.tops[top] = None
+            if self.ownership.is_top(top):
                 self.changes.workloads.add(top)
-            else:
-                state.tops.pop(top, None)
+                if top not in state.tops:
+                    self._swap_top(state, top, next(self._serials))
+            elif top in state.tops:
+                self._swap_top(state, top, None)
         if not all(map(is_counted, state.quotas)):
-            self.changes.topics.add(quota_usage(key.namespace))
+            self.tracker.changed(quota_usage(key.namespace))
+
+    def _swap_top(self, state: NamespaceState, top: Key, arrival: int | None) -> None:
+        self.changes.workloads.update(self.names.update(top, exists=arrival is not None), [top])
+        if arrival is not None:
+            state.tops[top], self._arrivals[top] = None, arrival
+            return
+        del state.tops[top]
+        former = self._arrivals.pop(top)
+        if self._undo:  # after the step that brings it back, it gets its place in the order back too
+            self._undo.insert(-1, partial(self._arrivals.__setitem__, top, former))
 
     def _count(self, obj: Object, sign: int) -> None:
+        if isinstance(obj, Workload) and obj.create_failure:
+            _keep(self.failing, obj, sign)
         if not isinstance(obj, Pod) or obj.finished:
             return
-        held = resize.held(obj, self.settings.version)
         state = self.namespaces[obj.key.namespace]
         state.live_pods += sign
-        state.live_reserved.add(held.reserved, sign)
+        state.live_reserved.add(resize.held(obj, self.settings.version).reserved, sign)
         if obj.node:
-            if obj.spec.host_ports:
-                obj = replace(obj, spec=scheduler.with_known_ports(obj.spec, self.settings.version))
-            (self.room.bind if sign > 0 else self.room.unbind)(obj, held)
-            self.changes.nodes.add(obj.node)
-            self.changes.topics.add(ROOM)
+            self._count_on_node(obj, sign)
+        elif not obj.terminating:
+            _keep(self.waiting, obj, sign)
+            if obj.nominated:
+                self.loads.count_nominated(obj, sign)
+
+    def _count_on_node(self, pod: Pod, sign: int) -> None:
+        if pod.spec.host_ports:
+            pod = replace(pod, spec=scheduler.with_known_ports(pod.spec, self.settings.version))
+        self.loads.count(pod, resize.held(pod, self.settings.version), sign)
+        self.pods.count(pod, sign)
 
     def _follow_env(self, key: Key, old: Object | None, new: Object | None) -> None:
         was_followed, history = key in self.env_history, self.env_history.pop(key, {})
@@ -190,61 +305,64 @@ class Cluster:
         else:
             self.env_history[key] = downward.recall_history(new.downward_annotation)
 
-    def _swap_context(self, key: Key, old: Object | None, new: Object | None) -> None:
-        if new:
-            self._context[key] = new
-        else:
-            del self._context[key]
+    def _follow_context(self, key: Key, new: Object | None) -> None:
         kind = key[:2]
         if kind == NODE.id:
-            self._swap_node(key.name, new)
-        elif kind in (LIMIT_RANGE.id, QUOTA.id):
-            self._swap_namespace_rule(key, old, new)
+            self._swap_node(key.name, new if isinstance(new, Node) else None)
+        elif kind == CSI_NODE.id:
+            self.loads.set_attach_limits(key.name, new.limits if isinstance(new, CSINode) else ())
         elif kind == PRIORITY_CLASS.id:
-            self._swap_priority_class(key, new)
+            self._choose_default_priority_class()
         elif kind == NAMESPACE.id:
             self._outdate_namespace(key.name)
-        else:
-            self.changes.topics.add(key)
 
-    def _swap_node(self, name: str, new: Object | None) -> None:
-        had_nodes = bool(self.room.nodes)
-        if isinstance(new, Node):
-            self.room.put_node(new)
-        elif name in self.room.nodes:
-            self.room.remove_node(name)
-        self.changes.nodes.add(name)
-        self.changes.pods.update((key, None) for key, pod in self.room.load(name).pods.items() if pod.spec.field_refs)
-        self.changes.topics.update((NODES, ROOM))
-        if had_nodes != bool(self.room.nodes):
+    def _swap_node(self, name: str, new: Node | None) -> None:
+        had_nodes = bool(self.nodes)
+        self.nodes.swap(name, new)
+        if self._undo is None:
+            self.changes.nodes.add(name)
+            self.changes.pods.update(
+                (key, None) for key, pod in self.loads.on(name).pods.items() if pod.spec.field_refs
+            )
+        if had_nodes != bool(self.nodes):
             self._outdate_all()
 
-    def _swap_namespace_rule(self, key: Key, old: Object | None, new: Object | None) -> None:
-        state = self.namespaces[key.namespace]
+    def _swap_namespace_rule(self, state: NamespaceState, key: Key, old: Object | None, new: Object | None) -> None:
         others: list[Object] = [obj for obj in (*state.limit_ranges, *state.quotas) if obj.key != key]
         rules = sorted([*others, new] if new else others, key=lambda obj: obj.key)
         state.limit_ranges = tuple(obj for obj in rules if isinstance(obj, LimitRange))
         state.quotas = tuple(obj for obj in rules if isinstance(obj, Quota))
         if isinstance(old, Quota) and isinstance(new, Quota) and replace(old, used=new.used) == new:
-            self.changes.topics.add(quota_usage(key.namespace))
+            self.tracker.changed(quota_usage(key.namespace))
         else:
             self._outdate_namespace(key.namespace)
 
-    def _swap_priority_class(self, key: Key, new: Object | None) -> None:
-        self._priority_classes.pop(key, None)
-        if isinstance(new, PriorityClass) and new.global_default:
-            self._priority_classes[key] = new
-        _, default = min(((obj.value, obj.key.name) for obj in self._priority_classes.values()), default=(0, ""))
+    def _choose_default_priority_class(self) -> None:
+        defaults = (obj for obj in self.objects(PriorityClass, PRIORITY_CLASS) if obj.global_default)
+        _, default = min(((obj.value, obj.key.name) for obj in defaults), default=(0, ""))
         if default != self.default_priority_class:
             self.default_priority_class = default
             self._outdate_all()
 
     def _outdate_namespace(self, name: str) -> None:
-        self.changes.namespaces.add(name)
-        self.changes.workloads.update(self.namespace(name).tops)
+        self.tracker.changed(quota_usage(name))
+        if self._undo is None:
+            self.changes.namespaces.add(name)
+            self.changes.workloads.update(self.namespace(name).tops)
 
     def _outdate_all(self) -> None:
-        self.revision += 1
-        self.changes.nodes.update(self.room.nodes, (key.name for key in self.unreadable if key[:2] == NODE.id))
+        self.tracker.clear_cache()
+        self.changes.nodes.update(self.nodes, (key.name for key in self._unreadable.get((*NODE.id, ""), ())))
         for name in self.namespaces:
             self._outdate_namespace(name)
+
+
+def _keep(index: dict[Key, R], obj: R, sign: int) -> None:
+    if sign > 0:
+        index[obj.key] = obj
+    else:
+        del index[obj.key]
+
+
+def _unreadable_in(scope: Scope) -> Topic:
+    return Topic(*scope, "#unreadable")

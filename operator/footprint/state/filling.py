@@ -39,7 +39,7 @@ def _lacking(runs: dict[Key, Group]) -> Group:
     (key, first), *others = runs.items()
     name = f"{key.kind} {key.name}" + (f" and {len(others)} more" if others else "")
     count, existing = sum(run.count for run in runs.values()), sum(run.existing for run in runs.values())
-    return Group(name, count, first.shape, spared=existing)
+    return Group(name, count, first.shape, spared=existing, workload=first.workload, pod_set=first.pod_set)
 
 
 def _pods_by_set(cluster: Cluster, workload: Workload, plan: Plan) -> list[list[Pod]]:

@@ -2,11 +2,14 @@
 
 from collections.abc import Hashable
 
+from msgspec.structs import replace
+
 from footprint.api.reasons import Problem, Reason
 from footprint.kinds.apps import POD
 from footprint.kinds.base import MAIN, Kind
 from footprint.manifest.field import InputError
 from footprint.model import (
+    NO_LABELS,
     Blueprint,
     Booking,
     Key,
@@ -15,6 +18,7 @@ from footprint.model import (
     Plan,
     Pod,
     PodSet,
+    PodSpec,
     RuntimeClass,
     Unreadable,
     Workload,
@@ -23,8 +27,8 @@ from footprint.rules import resize, scheduler
 from footprint.rules.admission import Admitter
 from footprint.state import filling, shape
 from footprint.state.catalog import LIMIT_RANGE, NAMESPACE, RUNTIME_CLASS
-from footprint.state.changes import NODES
 from footprint.state.cluster import Cluster
+from footprint.state.nodes import union
 from footprint.state.view import Group, View
 
 
@@ -53,10 +57,15 @@ def view_of(cluster: Cluster, key: Key) -> View | None:
         elif isinstance(obj, Unreadable) and not obj.finished:
             message = f"{obj.key.kind} {obj.key.name} cannot be read: {obj.message}"
             view.problems.append(Problem(Reason.Unreadable, message, "Unknown"))
+        elif isinstance(obj, Workload) and obj.create_failure and _is_active(obj):
+            view.failing.append(obj)
+    if top and top.owner:
+        message = f"{key.kind} {key.name} is its own owner, directly or through others; their pods are counted here"
+        view.problems.append(Problem(Reason.OwnerCycle, message))
     view.queue = next((obj.queue for obj in family if isinstance(obj, Workload | Pod) and obj.queue), "")
 
     if isinstance(top, Workload):
-        view.rollout = top.plan.rollout
+        view.rollout, view.replacement = top.plan.rollout, top.plan.replacement
         view.groups = _declared_groups(cluster, view, top)
     elif not isinstance(top, Unreadable):
         view.groups = _observed_groups(cluster, view, [*filter(None, [top]), *ownership.children(key)])
@@ -75,7 +84,7 @@ def _declared_groups(cluster: Cluster, view: View, workload: Workload) -> list[G
     plan = _resolve(cluster, view, workload.plan)
     if plan.incomplete:
         view.problems.append(Problem(Reason.IncompleteData, plan.incomplete, "Unknown"))
-    groups = [_declared_group(cluster, view, pod_set, kind) for pod_set in plan.pod_sets]
+    groups = [_declared_group(cluster, view, workload, pod_set, kind) for pod_set in plan.pod_sets]
     filling.fill(cluster, workload, plan, groups)
     if workload.remote:
         message = "MultiKueue runs it on another cluster, whose rules and room are not seen"
@@ -102,7 +111,6 @@ def _resolve(cluster: Cluster, view: View, plan: Plan) -> Plan:
     source = plan.deferred.source
     if cluster.catalog.resources[source[:2]].namespaced:
         source = source._replace(namespace=view.key.namespace)
-    view.topics.add(source)
     blueprint = cluster.get(source)
     if not isinstance(blueprint, Blueprint):
         return Plan(incomplete=f"{source.kind} {source.name} was not found, so its pods are not known")
@@ -113,13 +121,12 @@ def _resolve(cluster: Cluster, view: View, plan: Plan) -> Plan:
         return Plan()
 
 
-def _declared_group(cluster: Cluster, view: View, pod_set: PodSet, kind: Kind) -> Group:
+def _declared_group(cluster: Cluster, view: View, workload: Workload, pod_set: PodSet, kind: Kind) -> Group:
     settings, namespace = cluster.settings, view.key.namespace
     doubts = cluster.doubts(LIMIT_RANGE, namespace)
     runtime_class = None
     if name := pod_set.template.runtime_class:
         class_key = Key(*RUNTIME_CLASS.id, "", name)
-        view.topics.add(class_key)
         runtime_class = cluster.get(class_key)
         doubts += cluster.doubts(RUNTIME_CLASS, name=name)
     admitter = Admitter(
@@ -130,25 +137,30 @@ def _declared_group(cluster: Cluster, view: View, pod_set: PodSet, kind: Kind) -
         settings.extended_resource_toleration,
     )
     view.problems += doubts
-    figures = shape.of_template(pod_set.template, pod_set.charged, kind, admitter, settings.kueue)
-    return Group(pod_set.name, pod_set.count, figures, doubted=bool(doubts))
+    figures = shape.of_template(
+        _bare(pod_set.template), pod_set.charged and _bare(pod_set.charged), kind, admitter, settings.kueue
+    )
+    return Group(pod_set.name, pod_set.count, figures, doubted=bool(doubts), workload=workload, pod_set=pod_set)
+
+
+def _bare(template: PodSpec) -> PodSpec:
+    """A template without its labels and volumes, which change no figure, so that more workloads share the work."""
+    return replace(template, labels=NO_LABELS, volumes=()) if template.labels or template.volumes else template
 
 
 def _spread_over_nodes(cluster: Cluster, view: View, workload: Workload, group: Group) -> None:
     """The DaemonSet controller chooses nodes by the template, before admission adds to it."""
-    room, placement = cluster.room, workload.plan.pod_sets[0].template.placement
-    view.topics.add(NODES)
-    if not room.nodes:
+    nodes, placement = cluster.nodes, workload.plan.pod_sets[0].template.placement
+    if not nodes:
         if not workload.uid:
             message = "it runs on every node and no Node is known, so the figures are for one"
             view.problems.append(Problem(Reason.IncompleteData, message, "Unknown"))
         return
-    taken = {pod.node or scheduler.pinned_node(pod.spec.placement) for pod in group.pods}
-    kept = [
-        name for name in taken & room.nodes.keys() if not scheduler.objection(placement, room.nodes[name], running=True)
-    ]
-    group.empty_nodes = [node.key.name for node in room.accepting(placement) if node.key.name not in taken]
-    group.count = len(kept) + len(group.empty_nodes)
+    taken = nodes.set_of(pod.node or scheduler.pinned_node(pod.spec.placement) for pod in group.pods)
+    selected = nodes.selected_by(placement) & (nodes.bit(placement.node_name) if placement.node_name else -1)
+    kept = selected & taken & ~union(nodes.untolerated(placement.tolerations, running=True).values())
+    group.empty_nodes = selected & ~taken & ~union(nodes.untolerated(placement.tolerations).values())
+    group.count = (kept | group.empty_nodes).bit_count()
 
 
 def _observed_groups(cluster: Cluster, view: View, members: list[Object]) -> list[Group]:
@@ -166,7 +178,7 @@ def _observed_groups(cluster: Cluster, view: View, members: list[Object]) -> lis
             one.name = obj.role.name if obj.role else MAIN
             spec = one.shape.spec
             # A role stands for its pods' shape, whatever their containers are called.
-            details = None if obj.role else (spec.containers, spec.pod_level, one.pods == [] and one.shape)
+            details = None if obj.role else (spec.containers, spec.pod_level, one.pod_set)
             likeness = (one.name, one.shape.held, details)
             if (group := loose.setdefault(likeness, one)) is not one:
                 group.count += 1
@@ -180,7 +192,7 @@ def _observed_groups(cluster: Cluster, view: View, members: list[Object]) -> lis
 
 def _single_pod(cluster: Cluster, view: View, pod: Pod | Workload) -> Group:
     if isinstance(pod, Workload):
-        return _declared_group(cluster, view, pod.plan.pod_sets[0], POD)
+        return _declared_group(cluster, view, pod, pod.plan.pod_sets[0], POD)
     held = resize.held(pod, cluster.settings.version)
     return Group(MAIN, 1, shape.of_stored(pod.spec, held, cluster.settings.kueue), [pod])
 

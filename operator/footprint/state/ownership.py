@@ -4,8 +4,6 @@ from collections.abc import Iterator
 
 from footprint.model import Key, Object
 
-_MAX_DEPTH = 64  # owner references can form a cycle
-
 
 class Ownership:
     def __init__(self) -> None:
@@ -27,25 +25,30 @@ class Ownership:
                 del self._children[obj.owner.key]
 
     def top(self, key: Key) -> Key:
-        """The top-most owner, which may be an object that we do not have."""
-        for _ in range(_MAX_DEPTH):
-            obj = self.members.get(key)
-            if obj is None or obj.owner is None:
-                break
+        """The top-most owner, which may be an object that we do not have. In a cycle, the first by key stands in."""
+        path: dict[Key, int] = {}
+        while (obj := self.members.get(key)) and obj.owner:
+            if key in path:
+                return min(list(path)[path[key] :])
+            path[key] = len(path)
             key = obj.owner.key
         return key
 
     def is_top(self, key: Key) -> bool:
         obj = self.members.get(key)
-        return key in self._children if obj is None else obj.owner is None
+        if obj is None:
+            return key in self._children
+        return obj.owner is None or (key in self._children and self.top(key) == key)
 
     def children(self, key: Key) -> list[Object]:
-        """In order of key, so that a report never depends on the order of events."""
+        """What an object owns, in order of key, so that a report never depends on the order of events."""
         children = self._children.get(key)
-        return [children[child] for child in sorted(children)] if children else []
+        return [children[child] for child in sorted(children) if child != key] if children else []
 
     def descendants(self, top: Key) -> Iterator[Object]:
+        """All that an object owns, directly or not. Each has one owner, so only a cycle can lead back to the top."""
         level = self.children(top)
         while level:
             yield from level
-            level = [child for obj in level if obj.key in self._children for child in self.children(obj.key)]
+            below = (child for obj in level if obj.key in self._children for child in self.children(obj.key))
+            level = [child for child in below if child.key != top]

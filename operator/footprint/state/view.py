@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from footprint.api.reasons import Problem
-from footprint.model import Booking, Key, Owner, Pod, Rollout
-from footprint.state.changes import Topic
+from footprint.model import Booking, Key, Owner, Pod, PodSet, Rollout, Workload
+from footprint.state.column import NodeSet
 from footprint.state.shape import Shape
 
 
@@ -17,16 +17,19 @@ class Group:
     count: int
     shape: Shape
     pods: list[Pod] = field(default_factory=list)  # not finished, nor terminating unless they hold a place
-    empty_nodes: list[str] | None = None  # for a DaemonSet: the nodes that still lack its pod
+    empty_nodes: NodeSet | None = None  # for a DaemonSet: the nodes that still lack its pod
     doubted: bool = False  # what admission depends on is not all known
     remote: bool = False  # its pods are made on another cluster
     spared: int = 0  # of `count`, pods that the controller has no need to make
+    # Where its pods come from. Neither is known for pods of an owner whose kind is unknown.
+    workload: Workload | None = None
+    pod_set: PodSet | None = None
 
     @property
     def missing(self) -> int:
         """Pods that the API server has yet to accept."""
         if self.empty_nodes is not None:
-            return len(self.empty_nodes)
+            return self.empty_nodes.bit_count()
         return max(self.count - self.spared - len(self.pods), 0)
 
     @property
@@ -46,8 +49,9 @@ class View:
     bookings: list[Booking] = field(default_factory=list)
     queue: str = ""
     rollout: Rollout | None = None
+    replacement: Rollout | None = None
+    failing: list[Workload] = field(default_factory=list)  # those that say they cannot create pods, owners first
     problems: list[Problem] = field(default_factory=list)  # what could not be read or known
-    topics: set[Topic] = field(default_factory=set)  # grows as checks consult the rest of the cluster
 
     @property
     def key(self) -> Key:

@@ -136,6 +136,25 @@ def counted(quota: Json, used: Json) -> Json:
     return quota | {"status": {"hard": quota["spec"]["hard"], "used": used}}
 
 
+def bound_claim(name: str, *, mode: str = "ReadWriteOnce", on: Json | None = None) -> list[Json]:
+    """A stored claim, and its volume."""
+    volume = b.volume(f"pv-{name}", mode=mode, on=on, claimRef={"namespace": "default", "name": name})
+    claim = b.claim(name, mode=mode, volumeName=f"pv-{name}")
+    return [stored(obj, status={"phase": "Bound"}) for obj in (claim, volume)]
+
+
+def replicas(work: Json, *nodes: str, labels: Json | None = None) -> list[Json]:
+    """A stored Deployment or StatefulSet, with a running pod of its template on each of the nodes."""
+    template, name = work["spec"]["template"], work["metadata"]["name"]
+    fields = dict(template["spec"]) | {"labels": template["metadata"]["labels"] | (labels or {})}
+    containers, pods = fields.pop("containers"), []
+    for index, node in enumerate(nodes):
+        claims = (f"{item['metadata']['name']}-{name}-{index}" for item in work["spec"].get("volumeClaimTemplates", []))
+        volumes = {"volumes": b.mounting(*claims)["volumes"] + fields.get("volumes", [])}
+        pods.append(running(f"{name}-{index}", *containers, node=node, owner=work, **fields | volumes))
+    return [stored(work), *pods]
+
+
 def foreign(name: str, kind: str = "Rollout", api_version: str = "example.com/v1") -> Json:
     """An owner of a kind that the engine does not know."""
     return b.manifest(api_version, kind, name)

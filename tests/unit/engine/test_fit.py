@@ -5,13 +5,9 @@ from tests.unit.engine import support as s
 from tests.unit.engine.support import assert_finding
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-TERM = {REQUIRED: [{"topologyKey": "zone"}]}
 TAINT = {"key": "team", "value": "ml", "effect": "NoSchedule"}
 UNMODELLED = {
-    "required pod affinity": {"affinity": {"podAffinity": TERM}},
-    "required pod anti-affinity": {"affinity": {"podAntiAffinity": TERM}},
-    "DoNotSchedule topology spread": {"topologySpreadConstraints": [{"whenUnsatisfiable": "DoNotSchedule"}]},
-    "persistent volumes": {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]},
+    "without a claim": {"volumes": [{"name": "data", "gcePersistentDisk": {"pdName": "data"}}]},
     "resource claims": {"resourceClaims": [{"name": "gpu", "resourceClaimName": "shared"}]},
     "scheduler volcano": {"schedulerName": "volcano"},
 }
@@ -34,13 +30,9 @@ def test_an_unmodelled_constraint_never_fits_but_may_not_fit(constraint, fields)
     assert s.status(node, b.job("work", requests={"cpu": 5}, **fields))["verdict"] == "NoNodeFits"
 
 
-def test_claim_templates_and_attached_disks_are_volumes_and_soft_constraints_are_nothing():
-    claims = b.stateful_set("work", spec={"volumeClaimTemplates": [{"metadata": {"name": "data"}}]})
-    disk = b.job("work", volumes=[{"name": "data", "gcePersistentDisk": {"pdName": "data"}}])
-    soft = b.job(
-        "work", topologySpreadConstraints=[{"whenUnsatisfiable": "ScheduleAnyway"}], volumes=[{"emptyDir": {}}]
-    )
-    assert [placeable(b.node("a"), work) for work in (claims, disk, soft)] == [[None], [None], [1]]
+def test_soft_constraints_are_nothing():
+    soft = {"topologySpreadConstraints": [{"whenUnsatisfiable": "ScheduleAnyway"}], "volumes": [{"emptyDir": {}}]}
+    assert placeable(b.node("a"), b.job("work", **soft)) == [1]
 
 
 def test_with_no_node_known_fit_is_not_claimed():
@@ -54,7 +46,7 @@ def test_a_host_port_takes_a_node():
         return b.container(ports=[{"containerPort": 80, "hostPort": 80} | port])
 
     nodes, work = [b.node(name) for name in "abc"], b.deployment("work", listening(), replicas=3)
-    message = "room for 2 of 3 pods: too few nodes have host port 80 and a pod slot free together"
+    message = "room for 2 of 3 pods: host port 80 allows one pod a node, and is in use on every node that has room"
     assert s.outcome(s.status(*nodes, s.running("other", listening(hostIP="10.0.0.1")), work)) == ("NoRoom", message)
     assert placeable(*nodes, s.running("other", listening(protocol="UDP")), work) == [3]
 
@@ -80,9 +72,12 @@ def test_pod_sets_share_the_room():
     assert s.outcome(s.status(*objects)) == ("NoRoom", message)
 
 
-def test_a_pod_set_with_a_choice_leaves_room_for_one_with_none():
+def test_a_pod_set_with_a_choice_may_take_the_room_of_one_with_none():
     work = s.job_set("work", head=b.job("x", requests={"cpu": 4}), gpu=b.job("x", limits={"cpu": 4, b.GPU: 1}))
-    assert placeable(b.node("a", cpu=4, gpus=1), b.node("b", cpu=4), work) == [1, 1]
+    status = s.status(b.node("a", cpu=4, gpus=1), b.node("b", cpu=4), work)
+    assert (status["verdict"], [item.get("placeable") for item in status["podSets"]]) == ("Unknown", [None, None])
+    assert_finding(status, "PlacementOrderMatters", "all 2 pods fit", "1 in an unlucky one")
+    assert placeable(b.node("a", cpu=8, gpus=1), b.node("b", cpu=4), work) == [1, 1]
 
 
 def broken_gpus():
@@ -114,12 +109,12 @@ def broken_gpus():
         (
             [b.node("a", unschedulable=True, labels={"zone": "x"}), b.node("b"), b.node("c")],
             {"nodeSelector": {"zone": "x"}},
-            "no node accepts the pod: no label zone=x (2), cordoned (1)",
+            "no node accepts the pod: cordoned, no label zone=x",
         ),
         (
             [b.node("a")],
             {"affinity": {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [{}]}}}},
-            "no node accepts the pod: node affinity not met (1)",
+            "no node accepts the pod: node affinity not met",
         ),
         ([b.node("a")], {"nodeName": "b"}, "node b was not found"),
     ],
@@ -148,7 +143,7 @@ def test_why_there_is_no_room_now(busy, count, wants, message):
 def test_resources_that_are_free_on_different_nodes():
     busy = s.running("x", requests={"cpu": 15}), s.running("y", requests={"memory": "63Gi"}, node="b")
     work = b.job("work", parallelism=20, requests={"cpu": 2, "memory": "2Gi"})
-    message = "no node has 2 cpu, 2Gi memory and a pod slot free together"
+    message = "no node has 2 cpu and 2Gi memory free together"
     assert s.outcome(s.status(b.node("a"), b.node("b"), *busy, work)) == ("NoRoom", message)
 
 

@@ -1,22 +1,16 @@
 """Re-evaluating only what the cache names must give what a fresh cluster gives. The operator relies on it."""
 
-from random import Random
-
-import pytest
-
 from footprint.kinds.apps import POD
 from footprint.library import DocumentReader
 from footprint.model import Key, Pod
 from footprint.report.pod import annotations
 from footprint.report.reporter import Reporter
 from footprint.settings import Settings
-from footprint.state.catalog import LIMIT_RANGE, NODE, QUOTA, RUNTIME_CLASS
-from footprint.state.changes import ROOM
+from footprint.state.catalog import CLAIM, LIMIT_RANGE, NODE, QUOTA, RUNTIME_CLASS
 from footprint.state.cluster import Cluster
 from tests.support import builders as b
-from tests.support.generated import SCALE, SEED
 from tests.unit.engine import support as s
-from tests.unit.engine.world import random_object
+from tests.unit.engine.world import for_random_clusters, random_object
 
 
 class Follower:
@@ -71,12 +65,12 @@ def assert_current(follower, records, access, rng):
     assert follower.annotations() == {pod.key: annotations(fresh, pod) for pod in pods}
 
 
-@pytest.mark.parametrize("seed", range(25 * SCALE))
-def test_changes_name_everything_that_went_out_of_date(seed):
-    rng, follower, records, access = Random(f"{SEED}/{seed}"), Follower(), {}, {}
+@for_random_clusters(25)
+def test_changes_name_everything_that_went_out_of_date(rng):
+    follower, records, access = Follower(), {}, {}
     cluster, removals = follower.cluster, rng.choice((0.15, 0.45))
     reader = DocumentReader(cluster.catalog, "")
-    switchable = (POD, NODE, LIMIT_RANGE, QUOTA, RUNTIME_CLASS, cluster.catalog.kinds["apps", "ReplicaSet"])
+    switchable = (POD, NODE, CLAIM, LIMIT_RANGE, QUOTA, RUNTIME_CLASS, cluster.catalog.kinds["apps", "ReplicaSet"])
     for _ in range(100):
         chance = rng.random()
         if chance < 0.01:
@@ -104,10 +98,10 @@ def test_changes_name_everything_that_went_out_of_date(seed):
 
 def leftovers(cluster, reporter):
     """Every collection that is not empty, but for the access flags and the caches of a fixed size."""
-    holders = (cluster, cluster.room, cluster.ownership, cluster.names, reporter)
+    indexes = (cluster.nodes, cluster.loads, cluster.pods, cluster._objects, cluster.ownership, cluster.names)
+    holders = (cluster, *indexes, reporter)
     held = {name: value for holder in holders for name, value in vars(holder).items()}
-    held["surveyed nodes"] = [name for survey in held["_surveys"].values() for name in survey.slots]
-    allowed = ("_watched", "_forbidden", "_surveys", "_from_nodes", "_ledgers")
+    allowed = ("_watched", "_forbidden", "_columns", "_names", "_vacant", "_indexed_keys")
     return {
         name: value
         for name, value in held.items()
@@ -115,13 +109,37 @@ def leftovers(cluster, reporter):
     }
 
 
-def test_a_pod_that_starts_leaves_settled_workloads_alone():
-    follower, web = Follower(), b.deployment("web", requests={"cpu": 1})
-    s.put(follower.cluster, b.node("a"), web, s.running("web-1", owner=web), b.job("waiting", requests={"cpu": 1}))
+def test_a_pod_that_moves_reevaluates_only_the_workloads_that_it_can_affect():
+    follower, one = Follower(), {"requests": {"cpu": 1}}
+    s.put(follower.cluster, *(b.node(f"n{index}", labels={b.ZONE: "abc"[index % 3]}) for index in range(300)))
+    rules = {
+        "plain": {},
+        "apart": b.anti_affinity(b.pod_term(app="apart")),
+        "spread": b.spread(app="spread"),
+        "pinned": {"nodeSelector": {b.HOSTNAME: "n7"}},
+    }
+    for name, fields in rules.items():
+        nodes = ["n7"] * 3 if name == "pinned" else ["n0", "n1", "n2"]
+        s.put(follower.cluster, *s.replicas(b.deployment(name, replicas=3, **one, **fields), *nodes))
+    s.put(follower.cluster, b.job("waiting", parallelism=10_000, **one))
     follower.catch_up()
-    s.put(follower.cluster, s.running("other", requests={"cpu": 1}))
-    assert ROOM in follower.cluster.changes.topics
-    assert {key.name for key in follower.catch_up()} == {"other", "waiting"}
+
+    def affected_by(pod):
+        s.put(follower.cluster, pod)
+        return {key.name for key in follower.catch_up()} - {pod["metadata"]["name"]}
+
+    assert affected_by(s.running("first", node="n1", **one)) == {"waiting"}
+    assert affected_by(s.running("second", node="n7", **one)) == {"waiting", "pinned"}
+    assert affected_by(s.running("third", node="n9", labels={"app": "spread"})) == {"waiting", "spread"}
+    assert affected_by(s.running("fourth", node="n9", **b.anti_affinity(b.pod_term(app="plain")))) == {
+        "waiting",
+        "plain",
+    }
+    # The others are looked at again before so many nodes can have filled up that their next rollout has no room.
+    follower.cluster.remove(Key("batch", "Job", "default", "waiting"))
+    for index in range(300):
+        affected_by(s.running(f"fill-{index}", node=f"n{index}", requests={"cpu": 16}))
+    assert follower.reports()["Footprint", "default", "deployment-plain"].status.rollout.blocked
 
 
 def test_a_limit_range_touches_its_namespace_and_a_runtime_class_its_users():

@@ -173,7 +173,7 @@ def test_what_depends_on_an_unreadable_object_is_unknown(unreadable, unknown):
     assert unknown in s.pod_set(*objects)
     status = s.status(*objects, unreadable)
     assert (status["verdict"], unknown in status["podSets"][0]) == ("Unknown", False)
-    assert_finding(status, "Unreadable", unreadable["kind"])
+    assert_finding(status, "Unreadable", unreadable["kind"].replace("Pod", "a pod on node a"))
 
 
 def test_a_users_text_cannot_drive_a_terminal():

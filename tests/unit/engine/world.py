@@ -2,19 +2,33 @@
 
 from random import Random
 
+from hypothesis import Phase, given, seed, settings
+from hypothesis import strategies as st
+
 from tests.support import Json
 from tests.support import builders as b
+from tests.support.generated import SCALE, SEED
 from tests.unit.engine import support as s
 
 NODES = ("a", "b", "c")
+APPS = ("web", "db")
+CLAIMS = ("data", "data-db-0", "data-db-1")
 OWNERS = (
     *(b.deployment("web"), b.replica_set("web-1"), b.job("batch"), b.cron_job("nightly"), b.daemon_set("agent")),
     *(s.job_set("set"), s.foreign("x"), s.foreign("x", api_version="other.example/v1"), b.pod("p0")),
+    b.stateful_set("db"),
+    b.pod("p1"),
 )
 
 
+def for_random_clusters(examples: int):
+    """Runs a test, whose one argument is `rng`, with so many seeded generators."""
+    options = settings(max_examples=examples * SCALE, deadline=None, database=None, phases=[Phase.generate])
+    return lambda test: seed(SEED)(options(given(rng=st.integers(min_value=0).map(Random))(test)))
+
+
 def random_object(rng: Random) -> Json:
-    make = rng.choice((_pod, _pod, _pod, _workload, _workload, _node, _rule, _cluster_wide))
+    make = rng.choice((_pod, _pod, _pod, _workload, _workload, _node, _node, _rule, _cluster_wide, _storage))
     obj = make(rng)
     obj["metadata"]["namespace"] = rng.choice(("one", "one", "one", "two"))
     obj = s.stored(obj, creationTimestamp=f"2026-01-0{rng.randint(1, 3)}T00:00:00Z")
@@ -48,7 +62,40 @@ def _spec(rng: Random) -> Json:
             {"tolerations": [{"operator": "Exists"}], "activeDeadlineSeconds": 5},
         )
     )
-    return b.pod_spec(b.container(requests=requests | devices, limits=devices, **fields), **extra)
+    container = b.container(requests=requests | devices, limits=devices, **fields)
+    return b.pod_spec(container, **extra, **_placement(rng), **_volumes(rng))
+
+
+def _placement(rng: Random) -> Json:
+    key, app = rng.choice(("zone", b.HOSTNAME)), rng.choice(APPS)
+    scope = rng.choice(({}, {}, {"namespaces": ["one", "two"]}, {"namespaceSelector": {"matchLabels": {"tier": "a"}}}))
+    term = b.pod_term(key, app=app, fields=scope)
+    rules = rng.choice(({}, {}, b.affinity(term), b.anti_affinity(term), b.spread(key, app=app)))
+    return rules | rng.choice(({}, {}, {"priorityClassName": "usual"}, {"priority": 5}, {"priority": -5}))
+
+
+def _volumes(rng: Random) -> Json:
+    template = {"spec": b.claim("x", storageClassName=rng.choice(("disk", "local")))["spec"]}
+    ephemeral = {"volumes": [{"name": "scratch", "ephemeral": {"volumeClaimTemplate": template}}]}
+    return rng.choice(({}, {}, {}, {}, b.mounting(rng.choice(CLAIMS)), ephemeral))
+
+
+def _storage(rng: Random) -> Json:
+    name, zone = rng.choice(CLAIMS), {"zone": rng.choice(("east", "west"))}
+    mode = rng.choice(("ReadWriteOnce", "ReadWriteOncePod", "ReadWriteMany"))
+    limits = {"drivers": [{"name": b.DRIVER, "allocatable": {"count": rng.randint(1, 2)}}]}
+    budget = {"spec": {"selector": {"matchLabels": {"app": "web"}}}, "status": {"disruptionsAllowed": 0}}
+    return rng.choice(
+        (
+            *s.bound_claim(name, mode=mode, on=zone),
+            b.claim(name, mode=mode),
+            b.volume(f"free-{name}", storageClassName="local", on=rng.choice((zone, {b.HOSTNAME: rng.choice(NODES)}))),
+            b.storage_class("disk", default=rng.random() < 0.7),
+            b.storage_class("local", provisioner="kubernetes.io/no-provisioner"),
+            b.manifest("storage.k8s.io/v1", "CSINode", rng.choice(NODES), spec=limits),
+            b.manifest("policy/v1", "PodDisruptionBudget", "budget", **budget),
+        )
+    )
 
 
 def _pod(rng: Random) -> Json:
@@ -56,14 +103,17 @@ def _pod(rng: Random) -> Json:
     containers = spec.pop("containers")
     match rng.randrange(8):
         case 0:
-            return s.pending(name, *containers, owner=owner, **spec)
+            pod = s.pending(name, *containers, owner=owner, labels={"app": rng.choice(APPS)}, **spec)
+            refused = {"conditions": [{"type": "PodScheduled", "status": "False", "message": "no"}]}
+            pod["status"] |= rng.choice(({}, refused, {"nominatedNodeName": rng.choice(NODES)}))
+            return pod
         case 1:
             return s.pending(name, *containers, owner=owner, nodeName=rng.choice(NODES), **spec)
         case 2:
             pod = s.pending(name, *containers, labels={"kueue.x-k8s.io/pod-group-name": "group"}, **spec)
             pod["metadata"]["annotations"] = {"kueue.x-k8s.io/pod-group-total-count": "2"}
             return pod
-    pod = s.running(name, *containers, node=rng.choice(NODES), owner=owner, **spec)
+    pod = s.running(name, *containers, node=rng.choice(NODES), owner=owner, labels={"app": rng.choice(APPS)}, **spec)
     if rng.random() < 0.15:
         pod["status"]["phase"] = "Succeeded"
     # What a variable was before a resize is history, which a fresh cluster cannot know.
@@ -77,13 +127,14 @@ def _workload(rng: Random) -> Json:
     spec, count = _spec(rng) | rng.choice(({}, {}, {}, {"nodeName": "a"})), rng.randrange(4)
     containers = spec.pop("containers")
     job = b.job("batch", *containers, parallelism=count, **spec)
+    claims = {"volumeClaimTemplates": [b.claim("data")]}
     train = b.manifest("trainer.kubeflow.org/v1alpha1", "TrainJob", "train", spec={"runtimeRef": {"name": "torch"}})
     return rng.choice(
         (
             b.deployment("web", *containers, replicas=count, **spec),
             s.stored(b.replica_set("web-1", *containers, replicas=count, **spec), owner=rng.choice(OWNERS[:7:6])),
             b.daemon_set("agent", *containers, **spec),
-            b.stateful_set("db", *containers, replicas=count, **spec),
+            b.stateful_set("db", *containers, replicas=count, spec=rng.choice(({}, claims)), **spec),
             b.cron_job("nightly", *containers, **spec),
             s.stored(job, owner=rng.choice((None, OWNERS[3], OWNERS[5], OWNERS[7], OWNERS[8]))),
             job | {"status": {"conditions": [{"type": "Complete", "status": "True"}]}},
@@ -121,7 +172,7 @@ def _cluster_wide(rng: Random) -> Json:
         (
             b.runtime_class("kata", overhead={"cpu": rng.choice(("250m", "2"))}),
             b.priority_class(rng.choice(("usual", "other")), rng.randrange(3), globalDefault=rng.random() < 0.7),
-            b.namespace(rng.choice(("one", "two"))),
+            b.namespace(rng.choice(("one", "two")), labels={"tier": rng.choice("ab")}),
             b.manifest("trainer.kubeflow.org/v1alpha1", "ClusterTrainingRuntime", "torch", spec={"template": template}),
         )
     )

@@ -8,10 +8,12 @@ import click
 from footprint.api.reasons import Reason
 from footprint.api.workload import ContainerReport, Downward, FootprintStatus, PodResources, PodSetReport
 from footprint.cli import choosing, completion, figures, findings, formats, options, terminal
+from footprint.cli.commands.fit import show_node_groups
 from footprint.cli.options import Request
 from footprint.cli.scene import Scene
 from footprint.cli.selectors import parse_names
 from footprint.model import Container, PodSpec
+from footprint.preview import capacity
 from footprint.resources import is_pod_level, show
 from footprint.rules import totals
 from footprint.state.grouping import view_of
@@ -54,6 +56,9 @@ def command(names: tuple[str, ...], output: str, **flags: Any) -> None:
         terminal.line(status.message, indent=2)
     for pod_set, group in zip(status.pod_sets, view.groups if view else (), strict=False):
         _show_pod_set(pod_set, group)
+        if view and pod_set.placeable is not None and pod_set.placeable < pod_set.count:
+            terminal.heading("  What rules out the nodes")
+            show_node_groups(capacity.of_group(scene.cluster, view, group, {}).nodes)
     _show_whole(status)
     _show_findings(status)
     return scene.finish()

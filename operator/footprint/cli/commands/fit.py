@@ -3,19 +3,17 @@
 from typing import Any
 
 import click
-from msgspec.structs import replace
 
+from footprint.checks.quota import ledger_of
 from footprint.cli import choosing, completion, figures, formats, options, terminal
 from footprint.cli.errors import Failure
 from footprint.cli.options import Request
 from footprint.cli.scene import Scene
 from footprint.cli.selectors import parse_names, short_name
-from footprint.manifest.spec import read_spec
-from footprint.model import Key, PodSpec
+from footprint.model import Key
 from footprint.preview import capacity
 from footprint.preview.capacity import Capacity, NodeGroup
 from footprint.state.grouping import view_of
-from footprint.state.view import Group
 
 
 @click.command("fit", short_help="Say how many more of a workload's pods fit, and what limits that.")
@@ -55,7 +53,7 @@ def command(names: tuple[str, ...], output: str, **flags: Any) -> None:
             title = str(key) + (f", pod set {item.name}" if len(answers[key]) > 1 else "")
             (terminal.heading if number else terminal.line)(f"{title}: {_summary(item)}")
             _show(item)
-    if not scene.request.is_live and not scene.cluster.room.nodes:
+    if not scene.request.is_live and not scene.cluster.nodes:
         terminal.note("the files hold no Node; add --cluster to use the cluster's")
     scene.finish()
 
@@ -66,16 +64,8 @@ def _capacities(scene: Scene, key: Key) -> list[Capacity]:
     view.problems += scene.forecast.known[key]
     if not view.groups:
         terminal.note(f"the pods of {short_name(key)} are not known" + "".join(f": {p.message}" for p in view.problems))
-    usage = scene.forecast.reporter.ledger(key.namespace).before(key)
-    return [capacity.of_group(scene.cluster, view, group, _next_pod(scene, group), usage) for group in view.groups]
-
-
-def _next_pod(scene: Scene, group: Group) -> PodSpec:
-    """The record of a pod on a node has dropped its constraints."""
-    if group.shape.template is not None or not group.pods[0].accepted:
-        return group.shape.spec
-    spec = read_spec(scene.document(group.pods[0].key)["spec"])
-    return replace(spec, placement=replace(spec.placement, node_name=""))
+    usage = ledger_of(scene.cluster, key.namespace).before(key)
+    return [capacity.of_group(scene.cluster, view, group, usage) for group in view.groups]
 
 
 def _summary(item: Capacity) -> str:
@@ -84,6 +74,8 @@ def _summary(item: Capacity) -> str:
     if not item.more:
         return "no more pods fit"
     amount = "1 more pod fits" if item.more == 1 else f"{item.more} more pods fit"
+    if item.at_least:
+        return f"{'perhaps ' if item.doubts else ''}at least {amount}"
     return f"at most {amount}" if item.doubts else amount
 
 
@@ -96,11 +88,17 @@ def _show(item: Capacity) -> None:
     if item.limited_by:
         lines.append(f"Limited by {item.limited_by}.")
     lines += (f"Unsure: {doubt}." for doubt in item.doubts if item.more != 0)
+    if item.next_pod and (preempts := item.next_pod.preempts):
+        lines.append(f"The next pod would preempt {', '.join(preempts.pods)} on node {preempts.node}.")
     for line in lines:
         terminal.line(line, indent=2)
     if item.nodes:
         terminal.line()
-        terminal.table([("NODES", "ROOM FOR", "LIMITED BY", "NAMES"), *map(_row, item.nodes)], indent=2)
+        show_node_groups(item.nodes)
+
+
+def show_node_groups(groups: tuple[NodeGroup, ...]) -> None:
+    terminal.table([("NODES", "ROOM FOR", "LIMITED BY", "NAMES"), *map(_row, groups)], indent=2)
 
 
 def _row(group: NodeGroup) -> tuple[str, ...]:

@@ -49,7 +49,7 @@ def command(names: tuple[str, ...], group_by: str | None, output: str, **flags: 
     groups: defaultdict[str, list[Node]] = defaultdict(list)
     for node in _chosen(scene, [name.rpartition("/")[2] for name in names]):
         groups[node.labels.get(group_by, _UNLABELLED) if group_by else node.key.name].append(node)
-    rows = [Headroom(name, nodes, scene.cluster.room) for name, nodes in sorted(groups.items())]
+    rows = [Headroom(name, nodes, scene.cluster.loads) for name, nodes in sorted(groups.items())]
     doubts = [*unseen_pods(scene.cluster), *scene.cluster.doubts(NODE)]
     if output in formats.DATA:
         formats.write_data({"partial": bool(doubts), "items": [_as_data(row) for row in rows]}, output)
@@ -61,7 +61,7 @@ def command(names: tuple[str, ...], group_by: str | None, output: str, **flags: 
 
 
 def _chosen(scene: Scene, names: list[str]) -> list[Node]:
-    known = scene.cluster.room.nodes
+    known = scene.cluster.nodes
     for name in names:
         if name not in known:
             raise Failure(f"node {name} was not found")

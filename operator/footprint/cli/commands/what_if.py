@@ -9,15 +9,15 @@ from msgspec.structs import replace
 from footprint import quantity
 from footprint.api.common import Quantities
 from footprint.cli import completion, figures, findings, formats, options, terminal
-from footprint.cli.applying import Namesakes
 from footprint.cli.errors import Failure
 from footprint.cli.options import Request
-from footprint.cli.scene import EVERYWHERE, Scene
+from footprint.cli.scene import EVERYWHERE, Scene, proposals_of
 from footprint.cli.selectors import parse_selector, selects
 from footprint.model import Key
 from footprint.preview.forecast import Forecast
 from footprint.preview.what_if import Change, Outcome, changes
 from footprint.resources import CPU, MEMORY, gpus, is_gpu
+from footprint.simulate.namesakes import Namesakes
 from footprint.state.catalog import NAMESPACE
 
 _ARROW = " -> "
@@ -74,11 +74,16 @@ def command(
             scene.cluster.put(manifest.record)
             namesakes.offer(manifest.record, manifest.field)
 
-    future = Forecast(scene.cluster.copy())
-    for name in _nodes(scene, removed):
-        future.remove_node(name)
-    future.apply(map(namesakes.proposal, proposed.values()))
-    found = changes(scene.forecast, future, _in_question(scene, future, namespaces))
+    nodes, proposals = _nodes(scene, removed), proposals_of(proposed.values(), namesakes)
+
+    def propose(future: Forecast) -> None:
+        future.remove_nodes(nodes)
+        future.apply(proposals)
+
+    def is_in_question(key: Key) -> bool:
+        return ("" in namespaces or key.namespace in namespaces) and scene.is_selected(key)
+
+    found = changes(scene.forecast, propose, is_in_question)
     found = [replace(change, new_findings=findings.without(change.new_findings, ignore)) for change in found]
     if output in formats.DATA:
         formats.write_data({"items": found}, output)
@@ -87,17 +92,8 @@ def command(
     scene.finish(findings.exit_status((finding for change in found for finding in change.new_findings), fail_on))
 
 
-def _in_question(scene: Scene, future: Forecast, namespaces: Sequence[str]) -> set[Key]:
-    return {
-        cluster.ownership.top(key)
-        for cluster in (scene.cluster, future.cluster)
-        for key in cluster.ownership.members
-        if ("" in namespaces or key.namespace in namespaces) and scene.is_selected(key)
-    }
-
-
 def _nodes(scene: Scene, removed: Sequence[str]) -> list[str]:
-    known, names = scene.cluster.room.nodes, list[str]()
+    known, names = scene.cluster.nodes, list[str]()
     for text in removed:
         if any(sign in text for sign in "=(!"):
             selector = parse_selector(text)

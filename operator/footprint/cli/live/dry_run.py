@@ -104,6 +104,8 @@ class DryRun:
             pod_level=template.pod_level if admitted.pod_level == predicted.pod_level else admitted.pod_level,
             overhead=template.overhead,
             placement=placement,
+            labels=template.labels,
+            volumes=template.volumes,
         )
 
     def _refused(self, refusal: Refusal, predicted: Admission) -> None:

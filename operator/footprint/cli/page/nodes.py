@@ -77,17 +77,17 @@ class NodeGroup(NamedTuple):
 def node_groups(cluster: Cluster, pool_label: str | None, may_name: Callable[[Pod], bool]) -> list[NodeGroup]:
     """Pods for which `may_name` is false are drawn together, without their names."""
     members: defaultdict[tuple[str, str], list[Node]] = defaultdict(list)
-    for _, node in sorted(cluster.room.nodes.items()):
+    for _, node in sorted(cluster.nodes.items()):
         pool = node.labels.get(pool_label, "(none)") if pool_label else _pool(node)
         members[pool, node.labels.get(ZONE, "")].append(node)
-    is_small = len(cluster.room.nodes) <= MAX_NODES_DRAWN
+    is_small = len(cluster.nodes) <= MAX_NODES_DRAWN
     share = MAX_NODES_DRAWN if is_small else MAX_NODES_DRAWN // len(members)
     groups = []
     for (pool, zone), nodes in sorted(members.items()):
-        rows = [NodeRow(node.key.name, pool, zone, Headroom("", [node], cluster.room)) for node in nodes]
+        rows = [NodeRow(node.key.name, pool, zone, Headroom("", [node], cluster.loads)) for node in nodes]
         chosen = rows if len(rows) <= share else sorted(rows, key=_fullness, reverse=True)[:share]
         drawn = [_draw(row, _pods_on(cluster, row.name, may_name)) for row in chosen]
-        groups.append(NodeGroup(pool, zone, Headroom(pool, nodes, cluster.room), rows, drawn))
+        groups.append(NodeGroup(pool, zone, Headroom(pool, nodes, cluster.loads), rows, drawn))
     return groups
 
 
@@ -127,7 +127,7 @@ def _draw(row: NodeRow, pods: list[PodRow]) -> DrawnNode:
 
 def _pods_on(cluster: Cluster, node: str, may_name: Callable[[Pod], bool]) -> list[PodRow]:
     """The largest first."""
-    held = {pod: resize.held(pod, cluster.settings.version).reserved for pod in cluster.room.load(node).pods.values()}
+    held = {pod: resize.held(pod, cluster.settings.version).reserved for pod in cluster.loads.on(node).pods.values()}
     ranked = sorted(held, key=lambda pod: (*(-_amount(held[pod], name) for name in (GPU, CPU, MEMORY)), pod.key))
     named = list(filter(may_name, ranked))[:MAX_PODS_DRAWN]
     rows = [PodRow(f"{pod.key.namespace}/{pod.key.name}", held.pop(pod)) for pod in named]

@@ -5,13 +5,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from footprint.cli import terminal
-from footprint.cli.errors import Failure
-from footprint.cli.likeness import has_same_pods
-from footprint.cli.manifests import Manifest
-from footprint.manifest.field import Field
+from footprint.manifest.field import Field, InputError
 from footprint.model import Key, Node, Object, Pod, Workload
-from footprint.preview.forecast import Proposal, ordinal
+from footprint.simulate.apply import Proposal
+from footprint.simulate.demands import ordinal
+from footprint.simulate.templates import has_same_pods
 from footprint.state.cluster import Cluster
 
 _ROLLING = {("apps", kind) for kind in ("Deployment", "StatefulSet", "DaemonSet")}
@@ -31,29 +29,27 @@ class Namesakes:
         if record.key in self._wanted or is_revision:
             self._documents[record.key] = document
 
-    def proposal(self, manifest: Manifest) -> Proposal:
-        record, live = manifest.record, self._cluster.get(manifest.record.key)
-        if isinstance(record, Node) and not manifest.field["status"]["allocatable"]:
+    def proposal(self, record: Object, manifest: Field) -> Proposal:
+        """What applying a manifest comes to. `record` is the manifest as read."""
+        live = self._cluster.get(record.key)
+        if isinstance(record, Node) and not manifest["status"]["allocatable"]:
             if not isinstance(live, Node):
-                raise Failure(f"{manifest.place()}: no node is known as {record.key.name}, and it has no allocatable")
-            return Proposal(self._read(record.key, _patched_node(manifest.field, self._documents[record.key])))
+                raise InputError(f"no node is known as {record.key.name}, and it has no allocatable")
+            return Proposal(self._read(record.key, _patched_node(manifest, self._documents[record.key])))
         if isinstance(record, Workload) and isinstance(live, Pod):
-            is_same = has_same_pods(manifest.field, self._documents[record.key], amended=True)
+            is_same = has_same_pods(manifest, self._documents[record.key], amended=True)
             return Proposal(live if is_same else record)
         if isinstance(record, Workload) and isinstance(live, Workload):
-            return self._update(manifest, live)
+            return self._update(record, manifest, live)
         return Proposal(record)
 
-    def _update(self, manifest: Manifest, live: Workload) -> Proposal:
-        key, new, old = live.key, manifest.field, self._documents[live.key]
+    def _update(self, written: Workload, new: Field, live: Workload) -> Proposal:
+        key, old = live.key, self._documents[live.key]
         is_same = has_same_pods(new, old, amended=_is_amended_by_kueue(live))
         if new["metadata"]["annotations"]["helm.sh/hook"]:  # Helm deletes it first
-            return Proposal(manifest.record, restarts=True)
+            return Proposal(written, restarts=True)
         if key[:2] == _JOB and not is_same:
-            terminal.note(
-                f"{manifest.place()}: a Job's template cannot be changed, so it is judged as if deleted first"
-            )
-            return Proposal(manifest.record, restarts=True)
+            return Proposal(written, restarts=True, recreated=True)
         record = self._read(key, _merged(new, old, live, is_same=is_same))
         if not isinstance(record, Workload):
             return Proposal(record)

@@ -1,0 +1,74 @@
+"""Whether the nodes have room for a workload's update: the one under way, or else the next."""
+
+from footprint.api.reasons import Problem, Reason
+from footprint.checks.fit import Fit, stall_problems
+from footprint.model import Pod, Rollout
+from footprint.rules import scheduler
+from footprint.scheduling.margin import following_room
+from footprint.simulate.demands import next_pod
+from footprint.simulate.rollout import is_outdated, play_on_nodes
+from footprint.state.catalog import NODE
+from footprint.state.cluster import Cluster
+from footprint.state.view import Group, View
+
+_NO_NODE = (Reason.NoRoom, Reason.NoNodeFits)
+
+
+def check(cluster: Cluster, view: View, fit: Fit) -> Fit:
+    """Adds to `fit` what playing the update through shows."""
+    update = view.rollout or view.replacement
+    if update is None or not cluster.nodes or not _is_worth_playing(view.groups[0], update):
+        return fit
+    group = view.groups[0]
+    is_short = any(problem.reason in _NO_NODE for problem in fit.problems)
+    if is_short and not (update.under_way and _has_old_pods(cluster, view, group)):
+        return fit
+    if update.under_way and (fit.placeable[0] is None or not _has_old_pods(cluster, view, group)):
+        return fit
+    problems = stalls(cluster, view, update)
+    if problems:
+        return Fit(fit.placeable, fit.problems + [found for found in problems if found.verdict == "Ok" or not is_short])
+    if is_short and view.rollout:  # its new pods only wait for old ones to go, which the controller will see to
+        others = [problem for problem in fit.problems if problem.reason not in _NO_NODE]
+        return Fit([group.count, *fit.placeable[1:]], others)
+    return fit
+
+
+def _is_worth_playing(group: Group, update: Rollout) -> bool:
+    """Where each old pod goes first, only pods that exist can stand in the way of their successors."""
+    spec = group.shape.spec
+    if not group.count or group.doubted or spec.placement.node_name:
+        return False
+    if update.surge or update.surge_percent:
+        return True
+    if group.empty_nodes is not None:  # the same node gives the same room back
+        return any(scheduler.need_of(live) != scheduler.need_of(spec) for live in {pod.spec for pod in group.pods})
+    return bool(group.pods) and (update.under_way or (all(pod.accepted for pod in group.pods) and not group.missing))
+
+
+def _has_old_pods(cluster: Cluster, view: View, group: Group) -> bool:
+    successor = next_pod(cluster, group)
+    return any(pod.accepted and is_outdated(pod, successor, view.key) for pod in view.pods)
+
+
+def stalls(cluster: Cluster, view: View, update: Rollout, outdated: list[Pod] | None = None) -> list[Problem]:
+    """A warning if an update would stall on the nodes, and with it a verdict if the update is under way."""
+    count = view.groups[0].count
+    with following_room(cluster, 2 * count) as margin:
+        stalled = play_on_nodes(cluster, view, update, margin, outdated)
+        if stalled is None or cluster.doubts(NODE):
+            return []
+        why = stall_problems(cluster, stalled.demand, stalled.stall, stalled.pods + 1, with_amounts=False)[0]
+    if view.rollout is None:
+        warning = f"after an update or a restart, a pod would not come back: {why.message}"
+    elif view.groups[0].empty_nodes is not None:
+        warning = f"a rolling update would stall, as each new pod must start beside the old one: {why.message}"
+    else:
+        floor = max(count - update.unavailable, 0)
+        warning = (
+            f"a rolling update may not drop below {floor} of {count} pods, and no node takes a new one: {why.message}"
+        )
+    problems = [Problem(Reason.RolloutBlocked, warning)]
+    if update.under_way:
+        problems.append(why._replace(message=f"its rolling update stalls: {why.message}"))
+    return problems

@@ -1,0 +1,162 @@
+"""Whether some pods fit together: in the likely order, and where the order matters, in others too."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+from footprint.scheduling.filter import EVERYWHERE
+from footprint.scheduling.margin import Margin, following_room
+from footprint.scheduling.placer import Demand, Placed, Placer
+from footprint.scheduling.priority import priority_of
+from footprint.state.cluster import Cluster
+from footprint.state.column import NodeSet
+
+_MAX_PASSES = 3  # a pod that failed is tried again after others, since it may have an affinity to them
+_MAX_REORDERED = 64  # demands; more are placed in one order only
+_MAX_OPENINGS = 8
+
+
+@dataclass
+class Outcome:
+    placed: list[Placed]  # for each demand, in the likely order
+    # How many pods another order places, where one of the two places all and the other does not.
+    other_count: int | None = None
+
+    @property
+    def count(self) -> int:
+        return sum(item.count for item in self.placed)
+
+    @property
+    def is_complete(self) -> bool:
+        return not any(item.missing for item in self.placed)
+
+
+class _Order(NamedTuple):
+    demands: Sequence[int]
+    fullest: bool = False
+    opening: NodeSet = -1  # where the very first pod goes
+
+
+def place(cluster: Cluster, demands: Sequence[Demand], margin: Margin | None = None, *, pods: bool = False) -> Outcome:
+    """Places the demands together, on paper, and leaves the cluster as it was.
+
+    Pods go to nodes that are in doubt only where that places more, and their `Placed.doubts` then say so. Ask for
+    `pods` to learn where each goes: otherwise they may only be counted.
+    """
+    if margin is None:
+        with following_room(cluster, sum(demand.count for demand in demands)) as margin:
+            return place(cluster, demands, margin, pods=pods)
+    if not demands or (not pods and plainly_fit(cluster, demands, margin)):
+        return Outcome([Placed(demand, demand.count) for demand in demands])
+    likely = _likely_order(cluster, demands)
+    outcome, hopeful = _try(cluster, demands, likely, margin, pods=pods), False
+    if any(item.doubts for item in outcome.placed):
+        certain, outcome, hopeful = outcome, _try(cluster, demands, likely, margin, pods=pods, hopeful=True), True
+        for sure, hoped in zip(certain.placed, outcome.placed, strict=True):
+            hoped.doubts = sure.doubts if hoped.count > sure.count else []
+    is_cut_short = any(item.missing and not item.stall for item in outcome.placed)
+    for order in _other_orders(cluster, demands, likely) if outcome.count and not is_cut_short else ():
+        other = _try(cluster, demands, order, margin, hopeful=hopeful)
+        if other.is_complete != outcome.is_complete:
+            outcome.other_count = other.count
+            break
+    return outcome
+
+
+def assume_all(cluster: Cluster, demands: Sequence[Demand]) -> Outcome:
+    """Places the demands in the likely order, and leaves their pods counted in the cluster."""
+    return _place_in_order(cluster, demands, _likely_order(cluster, demands), Placer(cluster, hopeful=True), pods=True)
+
+
+def plainly_fit(cluster: Cluster, demands: Sequence[Demand], margin: Margin) -> bool:
+    """Whether no pod can rule out more than its own node, and each has a choice of as many nodes as there are pods."""
+    placer, total = Placer(cluster, margin), sum(demand.count for demand in demands)
+    for demand in demands:
+        keys = (key for each in placer.prepare(demand).filters for key in each.topology_keys)
+        if placer.feasible(demand).bit_count() < total or any(map(margin.spans_nodes, keys)):
+            return False
+    return True
+
+
+def _likely_order(cluster: Cluster, demands: Sequence[Demand]) -> _Order:
+    """The scheduler takes the pods of higher priority first. Those that name their node do not wait for it at all."""
+
+    def urgency(index: int) -> tuple[bool, int, bool, str]:
+        pod = demands[index].pod
+        if pod.spec.placement.node_name:
+            return False, 0, not pod.node, pod.created
+        return True, -(priority_of(cluster, pod.spec).value or 0), not pod.nominated, ""
+
+    return _Order(sorted(range(len(demands)), key=urgency) if len(demands) > 1 else range(len(demands)))
+
+
+def _other_orders(cluster: Cluster, demands: Sequence[Demand], likely: _Order) -> Iterator[_Order]:
+    """The orders worth trying beside the likely one. There are none where every order gives the same count."""
+    if len(demands) > _MAX_REORDERED or sum(demand.count for demand in demands) == 1:
+        return
+    placer, choices, keys, openings = Placer(cluster, hopeful=True), dict[int, int](), set[str](), list[NodeSet]()
+    for index in likely.demands:
+        filters, feasible = placer.prepare(demands[index]).filters, placer.feasible(demands[index])
+        keys.update(key for each in filters if not each.is_local for key in each.topology_keys if key != EVERYWHERE)
+        for key in (each.opening_key for each in filters if each.opening_key and not choices):
+            domains = cluster.nodes.domains(key)
+            openings += islice(
+                (domains[value] for value in sorted(domains) if domains[value] & feasible), _MAX_OPENINGS
+            )
+        # A pod that names its node, or has preempted for it, comes first whatever the order of the rest.
+        is_first = demands[index].pod.spec.placement.node_name or demands[index].pod.nominated
+        choices[index] = 0 if is_first else feasible.bit_count()
+    if len(demands) == 1 and len(keys) < 2 and not openings:
+        return
+    # It is lucky if the pods with the least choice come first and are packed tightly, and unlucky if they come last.
+    scarcest_first = sorted(likely.demands, key=choices.__getitem__)
+    scarcest_last = sorted(likely.demands, key=lambda index: (choices[index] > 0, -choices[index], -index))
+    yield _Order(scarcest_first, fullest=True)
+    yield from (_Order(order) for order in (scarcest_first, scarcest_last) if order != list(likely.demands))
+    yield from (likely._replace(opening=opening) for opening in openings)
+
+
+def _try(
+    cluster: Cluster,
+    demands: Sequence[Demand],
+    order: _Order,
+    margin: Margin,
+    *,
+    pods: bool = False,
+    hopeful: bool = False,
+) -> Outcome:
+    with cluster.fork():
+        placer = Placer(cluster, margin, fullest=order.fullest, hopeful=hopeful)
+        return _place_in_order(cluster, demands, order, placer, pods=pods)
+
+
+def _place_in_order(
+    cluster: Cluster, demands: Sequence[Demand], order: _Order, placer: Placer, *, pods: bool
+) -> Outcome:
+    results = [Placed(demand) for demand in demands]
+    if order.opening != -1:
+        first = results[order.demands[0]]
+        _extend(
+            first, placer.place(dataclasses.replace(first.demand, count=1, among=first.demand.among & order.opening))
+        )
+    for _ in range(_MAX_PASSES):
+        waiting, before = [results[index] for index in order.demands if results[index].missing], placer.steps
+        for result in waiting:
+            _extend(result, placer.place(_rest(cluster, result), is_last=len(demands) == 1 and not pods))
+        if len(waiting) < 2 or placer.steps == before:
+            break
+    return Outcome(results)
+
+
+def _rest(cluster: Cluster, result: Placed) -> Demand:
+    served = cluster.nodes.set_of(pod.node for pod in result.pods) if result.demand.one_on_each else 0
+    return dataclasses.replace(result.demand, count=result.missing, among=result.demand.among & ~served)
+
+
+def _extend(result: Placed, more: Placed) -> None:
+    result.count += more.count
+    result.pods += more.pods
+    result.preemptions += more.preemptions
+    result.stall, result.doubts = more.stall, more.doubts

@@ -1,0 +1,75 @@
+"""Applying objects to a cluster, and deleting them."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from footprint.model import Key, Node, Object, Pod, Quota, Workload
+from footprint.simulate import pods, quota
+from footprint.simulate.demands import ordinal
+from footprint.state.catalog import NODE
+from footprint.state.cluster import Cluster
+from footprint.state.grouping import view_of
+
+
+class Proposal(NamedTuple):
+    """An object that is to replace its namesake."""
+
+    record: Object
+    restarts: bool = False  # its pods go even if no figure changes, as they do for a new image
+    leaves_alone: Callable[[Pod], bool] = lambda _: False  # the pods that a new template does not replace
+    recreated: bool = False  # its namesake cannot be changed so, and is taken to be deleted first
+
+
+def apply_context(cluster: Cluster, obj: Object) -> list[Key]:
+    """Puts in an object that is no workload. Returns the workloads that lose pods by it."""
+    if isinstance(obj, Node):
+        return pods.put_node(cluster, obj)
+    cluster.put(quota.recounted(cluster, obj) if isinstance(obj, Quota) else obj)
+    return []
+
+
+def apply_workload(cluster: Cluster, workload: Workload, proposal: Proposal) -> list[Pod]:
+    """Puts in a workload, and scales it down if it wants fewer pods. Returns those that its new template replaces."""
+    key = workload.key
+    before, old = view_of(cluster, key), cluster.get(key)
+    if isinstance(old, Pod):
+        pods.delete(cluster, [old])
+    cluster.put(workload)
+    if before is None or isinstance(old, Pod) or (after := view_of(cluster, key)) is None:
+        return []
+    successors, outdated = {group.name: group for group in after.groups}, list[Pod]()
+    for group in before.groups:
+        new = successors.get(group.name)
+        kept = _scale_down(cluster, key, group.pods, new.count) if new and new.count < group.count else group.pods
+        if proposal.restarts or new is None or new.shape.spec != group.shape.spec:
+            outdated += (pod for pod in kept if not proposal.leaves_alone(pod))
+    return outdated
+
+
+def _scale_down(cluster: Cluster, key: Key, running: list[Pod], count: int) -> list[Pod]:
+    """Returns the pods that stay."""
+    if key.kind == "CronJob":  # its Jobs keep their own counts
+        return running
+    ranked = in_order_of_staying(key, running)
+    pods.delete(cluster, ranked[count:])
+    return ranked[:count]
+
+
+def in_order_of_staying(workload: Key, running: list[Pod]) -> list[Pod]:
+    """Controllers give up pods from the end of this list: mostly those that have no node, and then the newest."""
+    ranked = sorted(running, key=lambda pod: (not pod.node, pod.created, pod.key))
+    return sorted(ranked, key=ordinal) if workload.kind == "StatefulSet" else ranked
+
+
+def delete(cluster: Cluster, key: Key) -> list[Key]:
+    """Deletes an object with all that it owns. Returns the workloads that lose pods by it, and will want them back."""
+    if key[:2] == NODE.id:
+        return pods.remove_nodes(cluster, [key.name])
+    obj = cluster.get(key)
+    if isinstance(obj, Pod):
+        return pods.evict(cluster, [obj])
+    top, owned = cluster.ownership.top(key), list(cluster.ownership.descendants(key))
+    pods.delete(cluster, [member for member in owned if isinstance(member, Pod)])
+    for member in (*owned, *filter(None, [obj])):
+        cluster.remove(member.key)
+    return [top] if top != key else []

@@ -1,0 +1,99 @@
+"""Deleting, evicting and scheduling pods."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from footprint.kinds.base import MAIN
+from footprint.model import Key, Node, Plan, Pod, PodSet, Workload
+from footprint.resources import NOTHING
+from footprint.rules import scheduler
+from footprint.scheduling.outcome import Outcome, assume_all
+from footprint.simulate import quota
+from footprint.simulate.demands import Wanted
+from footprint.state.catalog import NODE
+from footprint.state.cluster import Cluster
+from footprint.state.grouping import view_of
+from footprint.state.view import View
+
+
+def delete(cluster: Cluster, pods: list[Pod]) -> None:
+    """Removes pods of one namespace, and frees their quota."""
+    for pod in pods:
+        cluster.remove(pod.key)
+    if unfinished := [pod for pod in pods if not pod.finished]:
+        quota.release(cluster, unfinished)
+
+
+def restart(cluster: Cluster, view: View | None, pods: list[Pod]) -> None:
+    """Deletes pods of one workload, so that it lacks them. One with no template is taken to come back as it is."""
+    loose = {pod.key for group in view.groups if group.shape.template is None for pod in group.pods} if view else ()
+    delete(cluster, pods)
+    for pod in pods:
+        if pod.key in loose:
+            template = replace(pod.spec, overhead=NOTHING, labels=pod.all_labels, volumes=pod.volumes)
+            plan = Plan((PodSet(MAIN, 1, template),))
+            cluster.put(Workload(key=pod.key, owner=pod.owner, plan=plan, role=pod.role, queue=pod.queue))
+
+
+def evict(cluster: Cluster, pods: Iterable[Pod]) -> list[Key]:
+    """Takes pods off their nodes for good, and returns their workloads. A pod with no owner does not come back."""
+    by_top: defaultdict[Key, list[Pod]] = defaultdict(list)
+    for pod in list(pods):
+        if stored := cluster.get(pod.key):
+            assert isinstance(stored, Pod)
+            by_top[cluster.ownership.top(pod.key)].append(stored)
+        elif pod.key in cluster.loads.on(pod.node).pods:  # it was only placed on paper
+            cluster.assume(pod, -1)
+    for top, evicted in by_top.items():
+        has_template = top in cluster.ownership.members
+        restart(cluster, None if has_template else view_of(cluster, top), evicted)
+    return sorted(by_top)
+
+
+def remove_nodes(cluster: Cluster, names: Iterable[str]) -> list[Key]:
+    """Removes nodes with their pods, and returns the workloads that lose pods."""
+    names = list(names)
+    displaced = evict(cluster, (pod for name in names for pod in cluster.loads.on(name).pods.values()))
+    for name in names:
+        cluster.remove(Key(*NODE.id, "", name))
+    return displaced
+
+
+def put_node(cluster: Cluster, node: Node) -> list[Key]:
+    """Adds or changes a node. A new NoExecute taint evicts the pods that do not tolerate it for good."""
+    former = cluster.nodes.get(node.key.name)
+    taints = [taint for taint in node.taints if taint.effect == "NoExecute" and not (former and taint in former.taints)]
+
+    def stays(pod: Pod) -> bool:
+        tolerations = pod.spec.placement.tolerations
+        firsts = (next((item for item in tolerations if scheduler.tolerates(item, taint)), None) for taint in taints)
+        return all(first and not first.expires for first in firsts)
+
+    cluster.put(node)
+    return evict(cluster, (pod for pod in cluster.loads.on(node.key.name).pods.values() if not stays(pod)))
+
+
+def schedule(cluster: Cluster, wanted: list[Wanted]) -> tuple[Outcome, list[Key]]:
+    """Places pods, and leaves them there. Also returns the workloads that lose pods to preemption.
+
+    Stored pods are bound. Those that are yet to be made take their room, but belong to no workload.
+    """
+    wanted = [item for item in wanted if not item.demand.pod.node]  # those hold their room already
+    outcome = assume_all(cluster, [item.demand for item in wanted])
+    victims = [pod for placed in outcome.placed for preemption in placed.preemptions for pod in preemption.victims]
+    for victim in victims:  # the placer only stopped counting it; it is evicted in full below
+        cluster.assume(victim)
+    for item, placed in zip(wanted, outcome.placed, strict=True):
+        if item.waiting:
+            for stored, node in zip(item.waiting, _unassumed(cluster, placed.pods), strict=False):
+                cluster.put(replace(stored, node=node, accepted=True, nominated="", unschedulable=""))
+    return outcome, evict(cluster, victims)
+
+
+def _unassumed(cluster: Cluster, pods: list[Pod]) -> Iterator[str]:
+    """Takes pods that were placed on paper off their nodes again, and gives the node of each copy."""
+    for pod in pods:
+        cluster.assume(pod, -1)
+    return (pod.node for pod in pods for _ in range(pod.copies))

@@ -1,0 +1,53 @@
+"""What the quota controller counts."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from footprint.model import Key, Pod, Quota, Workload
+from footprint.quantity import UNIT
+from footprint.resources import NOTHING, Resources, total
+from footprint.rules import quota as rules
+from footprint.rules import resize
+from footprint.state.cluster import Cluster
+
+
+def used_by_pods(cluster: Cluster, tops: Iterable[Key], quotas: list[Quota]) -> dict[Quota, Resources]:
+    """What the pods under some top-level workloads use of each quota."""
+    family = (obj for top in tops for obj in (cluster.get(top), *cluster.ownership.descendants(top)))
+    pods = Counter(
+        (resize.scheduler_view(obj, cluster.settings.version), obj.finished) for obj in family if isinstance(obj, Pod)
+    )
+    return {
+        quota: total(
+            (Resources({rules.POD_OBJECTS: UNIT}) if finished else rules.usage(spec)) * count
+            for (spec, finished), count in pods.items()
+            if rules.applies(quota, spec)
+        )
+        for quota in quotas
+    }
+
+
+def recounted(cluster: Cluster, quota: Quota) -> Quota:
+    """A new or changed quota, with its usage. Beside manifests it stays uncounted, so that they are added up too."""
+    tops = cluster.namespace(quota.key.namespace).tops
+    if any(isinstance(obj, Workload) and not obj.uid for obj in map(cluster.get, tops)):
+        return replace(quota, used=None)
+    return with_usage(quota, used_by_pods(cluster, tops, [quota])[quota])
+
+
+def with_usage(quota: Quota, used: Resources) -> Quota:
+    """The quota as counted, with this much of what pods use up."""
+    of_pods = Resources({entry: used.get(entry, 0) for entry in quota.hard if rules.counts_pods(entry)})
+    return replace(quota, used=of_pods.filled_from(quota.used or NOTHING))
+
+
+def release(cluster: Cluster, pods: list[Pod]) -> None:
+    """Gives back to their namespace's quotas what some pods use."""
+    for quota in filter(rules.is_counted, cluster.namespace(pods[0].key.namespace).quotas):
+        used = quota.used or NOTHING
+        for spec, count in Counter(resize.scheduler_view(pod, cluster.settings.version) for pod in pods).items():
+            if rules.applies(quota, spec):
+                used -= (rules.usage(spec) * count).at_most(used).only(used.__contains__)
+        cluster.put(replace(quota, used=used))

@@ -1,0 +1,170 @@
+"""What is bound to each node, and so what each has free."""
+
+from collections.abc import Collection, Iterable
+
+from footprint.model import Key, Node, Pod, PodSpec
+from footprint.model.storage import AttachLimit, claim_key
+from footprint.quantity import UNIT
+from footprint.resources import CPU, MEMORY, PODS, Sum
+from footprint.rules.resize import Held
+from footprint.state.changes import NODES, ROOM, room_on
+from footprint.state.column import Column, NodeSet
+from footprint.state.nodes import NodeIndex
+from footprint.state.tracker import Tracker
+
+# A pod's priority, or the name of its class where the API server has not filled the number in.
+Rank = int | str
+
+_NO_ATTACH_LIMIT = 255  # more than any pod has claims
+
+
+def rank_of(spec: PodSpec) -> Rank:
+    return spec.priority_class or 0 if spec.priority is None else spec.priority
+
+
+class Load:
+    """The unfinished pods bound to one node. `reserved` counts them too, as `pods`."""
+
+    __slots__ = ("by_rank", "claims", "limits", "pods", "reserved")
+
+    def __init__(self) -> None:
+        self.pods: dict[Key, Pod] = {}
+        self.reserved = Sum()
+        self.limits = Sum()
+        self.by_rank: dict[Rank, Sum] = {}  # `reserved`, split by the pods' priority
+        self.claims: dict[Key, int] = {}  # how many of the pods use each claim
+
+
+_EMPTY = Load()
+
+
+def count_claims(claims: dict[Key, int], pod: Pod, sign: int) -> None:
+    for volume in pod.volumes:
+        key = claim_key(pod.key.namespace, volume.claim)
+        if users := claims.pop(key, 0) + sign:
+            claims[key] = users
+
+
+class Loads:
+    def __init__(self, tracker: Tracker, nodes: NodeIndex) -> None:
+        self._tracker, self._nodes = tracker, nodes
+        self._loads: dict[str, Load] = {}
+        self._ranks: dict[Rank, int] = {}  # how many nodes have a pod of each
+        self._nominated: dict[str, dict[Key, Pod]] = {}
+        self._unreadable: dict[str, set[Key]] = {}
+        self._attach_limits: dict[str, tuple[AttachLimit, ...]] = {}
+
+    def on(self, node: str) -> Load:
+        self._tracker.read(ROOM)
+        return self._loads.get(node, _EMPTY)
+
+    def count(self, pod: Pod, held: Held, sign: int) -> None:
+        """Adds a bound pod to its node, or with a sign of -1 takes it off."""
+        load = self._loads.get(pod.node) or self._loads.setdefault(pod.node, Load())
+        times, rank = sign * pod.copies, rank_of(pod.spec)
+        if rank not in load.by_rank:
+            load.by_rank[rank], self._ranks[rank] = Sum(), self._ranks.get(rank, 0) + 1
+        for running in (load.reserved, load.by_rank[rank]):
+            running.add(held.reserved, times)
+            running.add({PODS: UNIT}, times)
+        load.limits.add(held.limits, times)
+        count_claims(load.claims, pod, sign)
+        if sign > 0:
+            load.pods[pod.key] = pod
+        else:
+            del load.pods[pod.key]
+            self._drop_empty(pod.node, load, rank)
+        self._changed(pod.node)
+
+    def _drop_empty(self, node: str, load: Load, rank: Rank) -> None:
+        if not load.by_rank[rank]:
+            del load.by_rank[rank]
+            if others := self._ranks.pop(rank) - 1:
+                self._ranks[rank] = others
+        if not load.pods:
+            del self._loads[node]
+
+    def count_nominated(self, pod: Pod, sign: int) -> None:
+        pods = self._nominated.setdefault(pod.nominated, {})
+        if sign > 0:
+            pods[pod.key] = pod
+        elif pods.pop(pod.key) and not pods:
+            del self._nominated[pod.nominated]
+        self._changed(pod.nominated)
+
+    def count_unreadable(self, key: Key, node: str, sign: int) -> None:
+        keys = self._unreadable.setdefault(node, set())
+        (keys.add if sign > 0 else keys.discard)(key)
+        if not keys:
+            del self._unreadable[node]
+        self._changed(node)
+
+    def set_attach_limits(self, node: str, limits: tuple[AttachLimit, ...]) -> None:
+        self._attach_limits.pop(node, None)
+        if limits:
+            self._attach_limits[node] = limits
+        self._nodes.outdate(node)
+        self._tracker.changed(NODES)
+
+    def _changed(self, node: str) -> None:
+        self._nodes.outdate(node)
+        self._tracker.changes.nodes.add(node)
+        self._tracker.changed(room_on(node))
+        self._tracker.room_changed()
+
+    def nominated(self) -> Iterable[Pod]:
+        """The waiting pods that have preempted others."""
+        self._tracker.read(ROOM)
+        return (pod for pods in self._nominated.values() for pod in pods.values())
+
+    def with_unreadable_pods(self) -> Collection[str]:
+        """The nodes that hold more than is counted."""
+        self._tracker.read(ROOM)
+        return self._unreadable.keys()
+
+    def ranks(self) -> Collection[Rank]:
+        """The priorities of all bound pods."""
+        self._tracker.read(ROOM)
+        return self._ranks.keys()
+
+    def free(self, resource: str, without: frozenset[Rank] = frozenset()) -> Column:
+        """What each node has free, or would have `without` the pods of some priorities."""
+
+        def amount(node: Node) -> int:
+            load = self._loads.get(node.key.name, _EMPTY)
+            freed = (
+                sum(held.get(resource, 0) for rank, held in load.by_rank.items() if rank in without) if without else 0
+            )
+            return max(node.allocatable.get(resource, 0) - load.reserved.get(resource, 0) + freed, 0)
+
+        self._tracker.read(ROOM)
+        return self._nodes.amounts(("free", without), resource, amount)
+
+    def emptiness(self) -> Column:
+        """The scheduler's default score: the mean percentage of cpu and memory that is free."""
+
+        def score(node: Node) -> int:
+            reserved = self._loads.get(node.key.name, _EMPTY).reserved
+            sizes = ((node.allocatable.get(name, 0), reserved.get(name, 0)) for name in (CPU, MEMORY))
+            return sum(max(offered - used, 0) * 100 // offered for offered, used in sizes if offered > 0) // 2
+
+        self._tracker.read(ROOM)
+        return self._nodes.column("emptiness", score)
+
+    def attach_limits(self, node: str) -> tuple[AttachLimit, ...]:
+        return self._attach_limits.get(node, ())
+
+    def near_attach_limit(self, volumes: int) -> NodeSet:
+        """The nodes where so many more volumes would pass a limit, if all claims there were of the same driver."""
+
+        def spare(node: Node) -> int:
+            name = node.key.name
+            limits = (limit.volumes for limit in self.attach_limits(name))
+            used = len(self._loads.get(name, _EMPTY).claims)
+            return min((max(limit - used, 0) for limit in limits), default=_NO_ATTACH_LIMIT)
+
+        self._tracker.read(ROOM)
+        everywhere = self._nodes.all
+        if not self._attach_limits:
+            return 0
+        return everywhere & ~self._nodes.column("spare attachments", spare).at_least(volumes, everywhere)

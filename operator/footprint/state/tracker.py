@@ -1,0 +1,103 @@
+"""Records what an evaluation reads and what a change touches, so that the one can invalidate the other."""
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from itertools import count
+from typing import Any, NamedTuple, TypeVar, cast
+
+from footprint.state.changes import ROOM, ROOM_EVERY, Changes, Topic
+
+T = TypeVar("T")
+
+_MAX_CACHED = 4096
+
+
+class _Cached(NamedTuple):
+    value: Any
+    topics: set[Topic]
+    serial: int
+
+
+class Tracker:
+    def __init__(self) -> None:
+        self.changes = Changes()
+        self._reads: set[Topic] | None = None
+        self._room_changes = 0
+        self._cache: dict[Hashable, _Cached] = {}
+        self._cached_from: dict[Topic, set[Hashable]] = {}
+        self._serials = count()
+        self._dropped: list[tuple[Hashable, _Cached]] | None = None  # from the cache, within the innermost fork
+
+    def read(self, topic: Topic) -> None:
+        if self._reads is not None:
+            self._reads.add(topic)
+
+    @contextmanager
+    def recording(self) -> Iterator[set[Topic]]:
+        """Collects what is read in the block. What the set holds at the end also goes to any outer recording."""
+        outer, reads = self._reads, set[Topic]()
+        self._reads = reads
+        try:
+            yield reads
+        finally:
+            self._reads = outer
+            if outer is not None:
+                outer |= reads
+
+    def changed(self, topic: Topic) -> None:
+        self.changes.topics.add(topic)
+        if topic in self._cached_from:
+            for key in list(self._cached_from[topic]):
+                self._drop(key)
+
+    def room_changed(self) -> None:
+        self._room_changes += 1
+        for topic in ROOM_EVERY[: (self._room_changes & -self._room_changes).bit_length()]:
+            self.changed(topic)
+
+    def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """A value that is kept until something that it read changes. Using it counts as reading the same."""
+        if (entry := self._cache.get(key)) is None:
+            with self.recording() as topics:
+                value = compute()
+            if not topics.isdisjoint(ROOM_EVERY):  # forks rewind the count that the slower ones go by
+                topics.add(ROOM)
+            self._store(key, _Cached(value, topics, next(self._serials)))
+            return value
+        if self._reads is not None:
+            self._reads |= entry.topics
+        return cast(T, entry.value)
+
+    def clear_cache(self) -> None:
+        for key in list(self._cache):
+            self._drop(key)
+
+    @contextmanager
+    def forked(self) -> Iterator[None]:
+        """For changes that the block also undoes: none is published, and what was cached before is kept."""
+        outer, started = (self.changes, self._room_changes, self._dropped), next(self._serials)
+        dropped: list[tuple[Hashable, _Cached]] = []
+        self.changes, self._dropped = Changes(), dropped
+        try:
+            yield
+        finally:
+            self.changes, self._room_changes, self._dropped = outer
+            for key, entry in dropped:
+                if entry.serial < started and key not in self._cache:
+                    self._store(key, entry)
+
+    def _store(self, key: Hashable, entry: _Cached) -> None:
+        if len(self._cache) >= _MAX_CACHED:
+            self._drop(next(iter(self._cache)))
+        self._cache[key] = entry
+        for topic in entry.topics:
+            self._cached_from.setdefault(topic, set()).add(key)
+
+    def _drop(self, key: Hashable) -> None:
+        entry = self._cache.pop(key)
+        for topic in entry.topics:
+            self._cached_from[topic].discard(key)
+            if not self._cached_from[topic]:
+                del self._cached_from[topic]
+        if self._dropped is not None:
+            self._dropped.append((key, entry))
