@@ -181,7 +181,8 @@ def doubt_problems(doubt: Doubt, cluster: Cluster, namespace: str) -> list[Probl
             problems = cluster.doubts(resource, namespace if resource.namespaced else "", name)
             forbidden = [problem for problem in problems if problem.reason is Reason.IncompleteData]
             unnamed = "the default StorageClass" if resource is STORAGE_CLASS else f"every {resource.kind}"
-            message = f"it depends on {f'{resource.kind} {name}' if name else unnamed}, which is not in the input"
+            why = "is not read" if cluster.is_partly_seen(resource) else "is not in the input"
+            message = f"it depends on {f'{resource.kind} {name}' if name else unnamed}, which {why}"
             return forbidden or problems or [Problem(Reason.IncompleteData, message, "Unknown")]
     raise NotImplementedError(type(doubt))
 

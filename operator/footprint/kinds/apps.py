@@ -132,7 +132,7 @@ def _builtin(
     )
 
 
-POD = _builtin("", "Pod", "po", _read_pod)
+POD = replace(_builtin("", "Pod", "po", _read_pod), crosses_namespaces=True)
 KINDS = (
     POD,
     _builtin("apps", "Deployment", "deploy", _read_deployment),

@@ -20,6 +20,7 @@ class ApiResource(Record, frozen=True, kw_only=True):
     namespaced: bool = True
     short_names: tuple[str, ...] = ()
     builtin: bool = False  # part of Kubernetes, whose API server rounds and prunes its pod templates
+    crosses_namespaces: bool = False  # those of every namespace bear on a workload, as pods do by taking room
 
     @property
     def id(self) -> tuple[str, str]:

@@ -30,6 +30,8 @@ class Unbound:
             self.in_topology = nodes.matching_any(storage_class.allowed_topologies)
         if selected:
             self.in_topology &= nodes.bit(selected)
+        driver = cluster.find(CSIDriver, CSI_DRIVER, backing.driver)
+        self.needs_capacity = bool(driver and driver.reports_capacity and backing.spec.size and self.waits_for_consumer)
         self.provisionable = self.in_topology & self._with_capacity()
         volumes = [] if selected else self._matching_volumes()
         # Smallest first. Local volumes are many, so they are kept by their node.
@@ -63,8 +65,7 @@ class Unbound:
 
     def _with_capacity(self) -> NodeSet:
         cluster, size = self._cluster, self.backing.spec.size
-        driver = cluster.find(CSIDriver, CSI_DRIVER, self.backing.driver)
-        if not (driver and driver.reports_capacity and size and self.waits_for_consumer):
+        if not self.needs_capacity:
             return cluster.nodes.all
         capacities = cluster.indexed(StorageCapacity, STORAGE_CAPACITY, self.backing.class_name or "")
         large_enough = (item.nodes for item in capacities if item.largest >= size)

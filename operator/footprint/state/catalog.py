@@ -29,15 +29,21 @@ PRIORITY_CLASS = ApiResource(
     group="scheduling.k8s.io", kind="PriorityClass", plural="priorityclasses", namespaced=False, builtin=True
 )
 BOOKING = ApiResource(group="kueue.x-k8s.io", kind="Workload", plural="workloads", versions=("v1beta2", "v1beta1"))
-CLAIM = ApiResource(group="", kind="PersistentVolumeClaim", plural="persistentvolumeclaims", builtin=True)
+CLAIM = ApiResource(
+    group="", kind="PersistentVolumeClaim", plural="persistentvolumeclaims", builtin=True, crosses_namespaces=True
+)
 VOLUME = ApiResource(group="", kind="PersistentVolume", plural="persistentvolumes", namespaced=False, builtin=True)
 STORAGE_CLASS = ApiResource(
     group=_STORAGE, kind="StorageClass", plural="storageclasses", namespaced=False, builtin=True
 )
 CSI_DRIVER = ApiResource(group=_STORAGE, kind="CSIDriver", plural="csidrivers", namespaced=False, builtin=True)
 CSI_NODE = ApiResource(group=_STORAGE, kind="CSINode", plural="csinodes", namespaced=False, builtin=True)
-STORAGE_CAPACITY = ApiResource(group=_STORAGE, kind="CSIStorageCapacity", plural="csistoragecapacities", builtin=True)
-BUDGET = ApiResource(group="policy", kind="PodDisruptionBudget", plural="poddisruptionbudgets", builtin=True)
+STORAGE_CAPACITY = ApiResource(
+    group=_STORAGE, kind="CSIStorageCapacity", plural="csistoragecapacities", builtin=True, crosses_namespaces=True
+)
+BUDGET = ApiResource(
+    group="policy", kind="PodDisruptionBudget", plural="poddisruptionbudgets", builtin=True, crosses_namespaces=True
+)
 
 _MULTIKUEUE = "kueue.x-k8s.io/multikueue"
 

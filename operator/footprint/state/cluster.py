@@ -121,7 +121,12 @@ class Cluster:
         if not self._watched.isdisjoint(scopes):
             return True
         # A live cluster of which only other namespaces were read says nothing about this one.
-        return self._objects.has_stored(resource.id) and not any(scope[:2] == resource.id for scope in self._watched)
+        return self._objects.has_stored(resource.id) and not self.is_partly_seen(resource)
+
+    def is_partly_seen(self, resource: ApiResource) -> bool:
+        """Whether a kind is forbidden somewhere, or is read in only some namespaces."""
+        forbidden = any(scope[:2] == resource.id for scope in self._forbidden)
+        return forbidden or any(scope[:2] == resource.id and scope[2] for scope in self._watched)
 
     def is_forbidden(self, resource: ApiResource, namespace: str = "") -> bool:
         return not self._forbidden.isdisjoint({(*resource.id, namespace), (*resource.id, "")})

@@ -47,11 +47,10 @@ class Listing:
         An empty name stands for all namespaces. With no names, it reads only what the nodes' figures need.
         """
         resources = list(self._cluster.catalog.resources.values()) if namespaces else [NODE, POD]
-        # The pods of every namespace take room on the nodes.
         lists = [
             (resource, namespace)
             for resource in resources
-            for namespace in (namespaces if resource.namespaced and resource is not POD else [""])
+            for namespace in (namespaces if resource.namespaced and not resource.crosses_namespaces else [""])
         ]
         # Most kinds fit on one page, so asking for these together saves nearly all of the round trips.
         terminal.progress("Reading the cluster")
@@ -62,7 +61,8 @@ class Listing:
         ]
         self._first_pages = self._api.get_all(paths, limit=str(PAGE_SIZE))
         for resource, namespace in lists:
-            yield from self._pods(namespaces) if resource is POD else self._list_or_skip(resource, namespace)
+            fallback = [name for name in namespaces if name] if resource.crosses_namespaces else []
+            yield from self._list_or_skip(resource, namespace, fallback)
         terminal.progress()
         self._explain_gaps(namespaces)
 
@@ -75,20 +75,11 @@ class Listing:
         for name, why in self._failed.items():
             terminal.note(f"{name} could not be listed, so what depends on them is left unknown; {why}")
 
-    def _pods(self, namespaces: Sequence[str]) -> Listed:
-        """Lists all pods or, if that is forbidden, those of the given namespaces."""
-        try:
-            yield from self._pages(POD, "v1", "")
-        except Refusal as refusal:
-            if refusal.status != 403:
-                raise
-            self._cluster.all_pods_known = False
-            self._forbidden["pods in all namespaces"] = None
-            for namespace in filter(None, namespaces):
-                yield from self._list_or_skip(POD, namespace)
+    def _list_or_skip(self, resource: ApiResource, namespace: str, fallback: Sequence[str] = ()) -> Listed:
+        """Lists a kind in the best version that has it. A kind that is forbidden, or optional and failing, is noted.
 
-    def _list_or_skip(self, resource: ApiResource, namespace: str) -> Listed:
-        """Lists a kind in the best version that has it. A kind that is forbidden, or optional and failing, is noted."""
+        Where it may not be listed across the cluster, it is listed in the `fallback` namespaces.
+        """
         for version in self._candidate_versions(resource):
             try:
                 yield from self._pages(resource, version, namespace)
@@ -96,6 +87,13 @@ class Listing:
                 status = error.status if isinstance(error, Refusal) else 0
                 if status == 404 and not resource.required:
                     continue
+                if status == 403 and resource is POD and not namespace:
+                    self._cluster.all_pods_known = False
+                    self._forbidden["pods in all namespaces"] = None
+                if status == 403 and (fallback or (resource is POD and not namespace)):
+                    for name in fallback:
+                        yield from self._list_or_skip(resource, name)
+                    return
                 if status != 403 and resource.required:
                     raise
                 self._cluster.set_access(resource, namespace, watched=False, forbidden=True)

@@ -121,7 +121,8 @@ class Volumes(Filter):
             return
         if backing.claim and backing.claim.stored and not unbound.waits_for_consumer:
             self.reject(ClaimPending(volume, nodes=nodes.all))
-        if hidden := next(filter(self.cluster.is_forbidden, (VOLUME, CSI_DRIVER, STORAGE_CAPACITY)), None):
+        needed = (VOLUME, CSI_DRIVER, STORAGE_CAPACITY) if unbound.needs_capacity else (VOLUME, CSI_DRIVER)
+        if hidden := next(filter(self.cluster.is_partly_seen, needed), None):
             self.reject(Unseen(hidden, nodes=nodes.all))
             return
         self._unbound[volume] = unbound
