@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import AsyncIterator
 
-from tests.benchmark import largest, offline, pending, soak, standard
+from tests.benchmark import largest, offline, pending, scaling, soak, standard, stateful_set, varied
 from tests.benchmark.objects import Objects
 from tests.benchmark.results import BenchmarkError, Row, progress, table
 from tests.benchmark.venue import filled
@@ -19,7 +19,14 @@ ON_STANDARD_CLUSTER = {
     "churn": standard.churn,
     "limitrange": standard.limit_range,
 }
-SELF_CONTAINED = {"largest": largest.largest, "pending": pending.pending, "inspect": offline.inspect}
+SELF_CONTAINED = {
+    "largest": largest.largest,
+    "pending": pending.pending,
+    "varied": varied.varied,
+    "inspect": offline.inspect,
+    "scaling": scaling.scaling,
+    "statefulset": stateful_set.stateful_set,
+}
 ONLY_BY_NAME = {"soak": soak.soak}
 DEFAULT = [*ON_STANDARD_CLUSTER, *SELF_CONTAINED]
 SCENARIOS = [*DEFAULT, *ONLY_BY_NAME]

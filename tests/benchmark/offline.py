@@ -14,21 +14,23 @@ from typing import NamedTuple
 import yaml
 
 from tests.benchmark.objects import Objects, Size
-from tests.benchmark.results import Row, progress, ratio_row, require_equal
+from tests.benchmark.results import Row, progress, ratio_row, require, require_equal
 
 SIZE = Size(namespaces=5, nodes=20, replica_sets=100, jobs=200)
-_COMMAND = Path(sysconfig.get_path("scripts")) / "kubectl-footprint"
+COMMAND = Path(sysconfig.get_path("scripts")) / "kubectl-footprint"
 _RUNS = 5
 # A child inherits its parent's peak memory, so each is started from a small interpreter that reports on it.
 _LAUNCHER = (
     "import os, sys, time; began = time.monotonic(); pid = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ); "
-    "_, status, used = os.wait4(pid, 0); print(time.monotonic() - began, used.ru_maxrss, file=sys.stderr); "
+    "_, status, used = os.wait4(pid, 0); "
+    "print(time.monotonic() - began, used.ru_utime + used.ru_stime, used.ru_maxrss, file=sys.stderr); "
     "sys.exit(os.waitstatus_to_exitcode(status))"
 )
 
 
-class _Run(NamedTuple):
+class Run(NamedTuple):
     seconds: float
+    cpu: float
     peak: float
     output: str
 
@@ -36,7 +38,7 @@ class _Run(NamedTuple):
 async def inspect(scale: float) -> list[Row]:
     with tempfile.TemporaryDirectory() as directory:
         one = _write(Path(directory) / "one.yaml", Size(namespaces=1, nodes=0, replica_sets=1, jobs=0))
-        bare, single = _median(sys.executable, "-c", ""), _median(_COMMAND, "inspect", "-f", one)
+        bare, single = median_run(sys.executable, "-c", ""), median_run(COMMAND, "inspect", "-f", one)
         require_equal("rows for the workload", single.output.count("replicaset/"), 1)
         heavy = _imports(one) & {"kopf", "kubernetes"}
         size = SIZE.times(scale)
@@ -59,25 +61,26 @@ def _write(path: Path, size: Size) -> Path:
     return path
 
 
-def _inspect_all(path: Path, size: Size) -> _Run:
+def _inspect_all(path: Path, size: Size) -> Run:
     progress(f"inspecting {size}")
-    run = _median(_COMMAND, "inspect", "-f", _write(path, size), "-o", "json")
+    run = median_run(COMMAND, "inspect", "-f", _write(path, size), "-o", "json")
     footprints = sum(item["kind"] == "Footprint" for item in json.loads(run.output)["items"])
     require_equal("Footprints", footprints, size.reports["footprints"])
     return run
 
 
-def _median(*command: str | Path) -> _Run:
+def median_run(*command: str | Path, runs: int = _RUNS, status: int = 0) -> Run:
     launch = [sys.executable, "-S", "-c", _LAUNCHER, *command]
-    results = [subprocess.run(launch, capture_output=True, text=True, check=True) for _ in range(_RUNS)]
-    figures = [map(float, result.stderr.split()[-2:]) for result in results]
-    seconds, kilobytes = map(statistics.median, zip(*figures, strict=True))
-    return _Run(seconds, kilobytes * 1024 / 1e6, results[0].stdout)
+    results = [subprocess.run(launch, capture_output=True, text=True) for _ in range(runs)]
+    require(all(result.returncode == status for result in results), f"{command} failed: {results[0].stderr[-500:]}")
+    figures = [map(float, result.stderr.split()[-3:]) for result in results]
+    seconds, cpu, kilobytes = map(statistics.median, zip(*figures, strict=True))
+    return Run(seconds, cpu, kilobytes * 1024 / 1e6, results[0].stdout)
 
 
 def _imports(path: Path) -> set[str]:
     env = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
-    log = subprocess.run([_COMMAND, "inspect", "-f", path], env=env, capture_output=True, text=True, check=True).stderr
+    log = subprocess.run([COMMAND, "inspect", "-f", path], env=env, capture_output=True, text=True, check=True).stderr
     packages = set(re.findall(r"\| +(\w+)\S*$", log, re.MULTILINE))
     require_equal("whether the import log names our package", "footprint" in packages, True)
     return packages

@@ -20,7 +20,7 @@ _POD_LIFE_SECONDS = 2
 _PROBE_SECONDS = 0.005
 
 
-class _Crowded(Objects):
+class Crowded(Objects):
     """Each node has one pod, which leaves it 4 to 8 cores."""
 
     def requests(self, index: int) -> Json:
@@ -38,7 +38,7 @@ class _Crowded(Objects):
 async def pending(scale: float) -> list[Row]:
     size = SIZE.times(scale)
     async with (
-        filled(_Crowded(size)) as venue,
+        filled(Crowded(size)) as venue,
         operator(venue.cluster, "--no-annotate", UNTHROTTLED) as subject,
     ):
         before = await subject.settle()
@@ -48,7 +48,7 @@ async def pending(scale: float) -> list[Row]:
         evaluated, written = await subject.metric("evaluations_total"), await subject.metric("writes_total")
         progress(f"creating and deleting pods for {SECONDS} s")
         churn = asyncio.create_task(at_rate(POD_RATE, SECONDS, lambda number: _short_lived_pod(venue, number)))
-        longest = await _longest_wait(subject.process.url, until=churn)
+        longest = await longest_wait(subject.process.url, until=churn)
         after = subject.usage()
         refreshes = (await subject.metric("evaluations_total") - evaluated) / size.jobs
         writes = await subject.metric("writes_total") - written
@@ -70,7 +70,7 @@ async def _short_lived_pod(venue: Venue, number: int) -> None:
     await venue.api.send("DELETE", path_of(pod), {"gracePeriodSeconds": 0})
 
 
-async def _longest_wait(url: str, until: asyncio.Task[list[None]]) -> float:
+async def longest_wait(url: str, until: asyncio.Task) -> float:
     """The longest time between two answers from /healthz. The event loop serves it, so no hold can be longer."""
     longest = 0.0
     async with aiohttp.ClientSession(url, raise_for_status=True) as session:

@@ -5,7 +5,7 @@ It does what the operator's first pass needs: paged lists, and writes that come 
 
 import asyncio
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from aiohttp import web
 
 from footprint.api import GROUP
 from footprint.sandbox.loopback import HOST
-from tests.benchmark.api import REPORTS
+from tests.benchmark import constrained
 from tests.benchmark.venue import COLLECTIONS, Venue
 from tests.support import Json
 
@@ -35,15 +35,18 @@ async def record(venue: Venue) -> Recording:
             for item in await venue.api.list(path)
             if TAG in item["metadata"].get("namespace", item["metadata"]["name"])
         }
-        for path in COLLECTIONS
+        for path in (*COLLECTIONS, *constrained.COLLECTIONS)
     }
-    return Recording({path: await venue.api.send("GET", path) for path in ("/version", "/apis", REPORTS)}, objects)
+    groups = (await venue.api.send("GET", "/apis"))["groups"]
+    versions = (f"/apis/{version['groupVersion']}" for group in groups for version in group["versions"])
+    discovery = ("/version", "/api", "/api/v1", "/apis", *versions)
+    return Recording({path: await venue.api.send("GET", path) for path in discovery}, objects)
 
 
 class Replay:
     def __init__(self, recording: Recording, copies: int) -> None:
         self.reports: defaultdict[str, dict[tuple[str, str], Json]] = defaultdict(dict)
-        self.patched_pods: Counter[str] = Counter()
+        self.patched_pods: dict[str, Json] = {}
         self._recording, self._copies = recording, copies
         self._echoes: defaultdict[str, asyncio.Queue[bytes]] = defaultdict(asyncio.Queue)
 
@@ -68,6 +71,11 @@ class Replay:
             self._store(request.path.rpartition("/")[2], body)
         elif request.method == "PATCH" and request.path.endswith("/status"):
             self._annotate(request.path.split("/")[-2], body["metadata"]["annotations"])
+        elif request.method == "PATCH" and GROUP in request.path:
+            *_, plural, name = request.path.split("/")
+            namespace = request.path.split("/")[-3] if "/namespaces/" in request.path else ""
+            status = next(step["value"] for step in body if step["path"] == "/status")
+            self._echo(plural, "MODIFIED", self.reports[plural][namespace, name] | {"status": status})
         else:
             raise web.HTTPMethodNotAllowed(request.method, ["GET"])
         return web.json_response({})
@@ -94,12 +102,23 @@ class Replay:
         self._echo(plural, "ADDED", report)
 
     def _annotate(self, name: str, annotations: dict[str, str | None]) -> None:
-        self.patched_pods[name] += 1
+        pod = self._pod(name)
+        pod["metadata"]["annotations"] = {key: value for key, value in annotations.items() if value is not None}
+        self.patched_pods[name] = pod["metadata"]["annotations"]
+        self._echo("pods", "MODIFIED", pod)
+
+    def move_pod(self, number: int) -> None:
+        """Shows a pod on another node of its copy."""
+        names = sorted(self._recording.objects["pods"])
+        pod = self._pod(names[number * 17 % len(names)].replace(TAG, f"copy{number % self._copies:04}"))
+        pod["metadata"]["annotations"] = self.patched_pods[pod["metadata"]["name"]]
+        pod["spec"]["nodeName"] = pod["spec"]["nodeName"][:-1] + str((int(pod["spec"]["nodeName"][-1]) + 4) % 8)
+        self._echo("pods", "MODIFIED", pod)
+
+    def _pod(self, name: str) -> Json:
         tag = name[: len(TAG)]
         original = self._recording.objects["pods"][name.replace(tag, TAG)]
-        pod = msgspec.json.decode(original.replace(TAG.encode(), tag.encode()))
-        pod["metadata"]["annotations"] = {key: value for key, value in annotations.items() if value is not None}
-        self._echo("pods", "MODIFIED", pod)
+        return msgspec.json.decode(original.replace(TAG.encode(), tag.encode()))
 
     def _echo(self, plural: str, kind: str, obj: Json) -> None:
         self._echoes[plural].put_nowait(msgspec.json.encode({"type": kind, "object": obj}) + b"\n")

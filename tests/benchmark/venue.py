@@ -44,13 +44,19 @@ class Venue:
         await for_each("namespaces", namespaces, lambda n: create(builders.namespace(objects.namespace_name(n))))
         await for_each("nodes", range(size.nodes), lambda n: create(objects.node(n)))
         owners = range(size.replica_sets)
-        self.replica_sets = await for_each("ReplicaSets", owners, lambda n: create(objects.replica_set(n)))
+        self.replica_sets = await for_each("ReplicaSets", owners, self._create_owner)
         self.pod_paths = await for_each("pods", range(size.pods), self._run_pod)
         await for_each("Jobs", range(size.jobs), lambda n: create(objects.job(n)))
         await for_each("LimitRanges", namespaces, lambda n: create(objects.limit_range(n)))
 
+    async def _create_owner(self, index: int) -> Json:
+        return await self.api.create(self.objects.replica_set(index))
+
+    def _pod(self, owner: Json, number: int) -> Json:
+        return self.objects.pod(owner, number)
+
     async def _run_pod(self, number: int) -> str:
-        pod = await self.api.create(self.objects.pod(self.replica_sets[number // REPLICAS], number))
+        pod = await self.api.create(self._pod(self.replica_sets[number // REPLICAS], number))
         stored = await self.api.send("PUT", f"{path_of(pod)}/status?fieldManager=kubelet", running(pod))
         self.pod_bytes += len(msgspec.json.encode(stored))
         return path_of(pod)
@@ -90,11 +96,11 @@ class Venue:
 
 
 @asynccontextmanager
-async def filled(objects: Objects) -> AsyncIterator[Venue]:
+async def filled(objects: Objects, kind: type[Venue] = Venue) -> AsyncIterator[Venue]:
     progress(f"starting an API server for {objects.size}")
     with running_cluster() as cluster:
         async with connect(cluster.plane) as api:
-            venue = Venue(cluster, api, objects)
+            venue = kind(cluster, api, objects)
             await venue.fill()
             yield venue
 

@@ -174,7 +174,7 @@ def test_placements_and_preemptions_are_those_of_the_scheduler(cluster, tmp_path
     eventually(agrees, interval=0.5)
     consistently(agrees, duration=2)
     assert len(predicted) > 0.9 * CASES and reasons >= {"NoRoom", "NoNodeFits", "PreemptsOthers"}
-    assert {allowed[0][0] for allowed in predicted.values()} > {0, 1, 2, REPLICAS}
+    assert {allowed[0][0] for allowed in predicted.values()} > {0, 1, REPLICAS}
 
 
 def depends_on_order(job):

@@ -180,7 +180,9 @@ def test_a_dry_run_counts_what_webhooks_add_and_stores_nothing(ns, tmp_path):
     assert (meshed["reserved"], meshed["requests"]) == ({"cpu": "1"}, {"cpu": "400m"})  # Kueue sees only the template
     assert meshed["podSets"][0]["containers"][0]["sources"] == {"requests.cpu": "LimitRange/defaults"}
     assert live["reserved"] == live["live"]["reserved"] == meshed["reserved"]
-    assert [finding["reason"] for finding in statuses["statefulset-db"]["findings"]] == ["UnmodelledConstraint"]
+    assert [finding["reason"] for finding in statuses["statefulset-db"]["findings"]] == [
+        "NoNodeFits"
+    ]  # no StorageClass
 
 
 def test_a_refused_dry_run_is_a_rejection_only_if_it_is_about_the_pod(ns, tmp_path):
