@@ -128,3 +128,8 @@ spec:
                     message:
                       description: One line that names what is to blame.
                       type: string
+              truncated:
+                description: Lists that were cut to keep the report small. Totals always cover everything.
+                type: array
+                items:
+                  type: string

@@ -553,6 +553,11 @@ spec:
                     message:
                       description: One line that names what is to blame.
                       type: string
+              truncated:
+                description: Lists that were cut to keep the report small. Totals always cover everything.
+                type: array
+                items:
+                  type: string
 ---
 # Source: kube-footprint/templates/crds.yaml
 apiVersion: apiextensions.k8s.io/v1

@@ -130,5 +130,10 @@ def is_gpu(name: str) -> bool:
     )
 
 
+def importance(name: str) -> tuple[bool, bool, bool, int, str]:
+    """Sorts cpu and memory first, then GPUs, Kubernetes' other resources and the rest; of each, the shortest names."""
+    return not is_compute(name), not is_gpu(name), "/" in name, len(name), name
+
+
 def gpus(resources: Mapping[str, int]) -> int:
     return sum(value for name, value in resources.items() if is_gpu(name)) // UNIT

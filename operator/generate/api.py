@@ -11,7 +11,7 @@ import footprint
 from footprint.api import API_VERSION
 from footprint.api.crds import DEFINITIONS, Definition, crd
 from footprint.library import DocumentReader
-from footprint.report import pod, workload
+from footprint.report import bounds, pod, workload
 from footprint.report.namespace import MAX_QUOTAS
 from footprint.settings import Settings
 from footprint.state.cluster import Cluster
@@ -23,6 +23,7 @@ ANNOTATIONS = {
     pod.LIMITS: "Its limits, summed as Kubernetes does.",
     pod.RESIZE: "Only while a resize is unfinished. It has the fields of `status.resize.pods[]`, less `pod`.",
     pod.DOWNWARD: "Only on a pod that uses `resourceFieldRef`. It has the fields of `status.podSets[].downward[]`.",
+    pod.TRUNCATED: "Only if some of the others were [cut](#bounds): their names, after the prefix.",
 }
 
 PAGE = """\
@@ -48,11 +49,20 @@ kubectl wait --for condition=Schedulable fp/job-train
 ```
 
 {kinds}
-## Bounds on lists
+## Bounds
 
 A Footprint lists at most {workload.MAX_POD_SETS} pod sets, {workload.MAX_CONTAINERS} containers, \
 {pod.MAX_DOWNWARD} Downward API values and {workload.MAX_RESIZES} resizes, and a
-NamespaceFootprint {max_quotas} quotas. `status.truncated` names the lists that were cut. Totals cover everything.
+NamespaceFootprint {max_quotas} quotas. Totals cover everything, listed or not.
+
+In a report or annotation of more than {whole_kib} KiB, every list keeps at most {bounds.MAX_LIST} items, \
+every map {bounds.MAX_MAP} entries and every string
+{bounds.MAX_STRING} characters. Maps and then lists are cut further until a report fits in {report_kib} KiB, \
+or an annotation in {annotation_kib} KiB. A map
+keeps cpu and memory first, then GPUs. Findings and conditions are all kept. A count above 2^63 - 1 is shown as that
+number, with the finding `CountTooLarge`.
+
+`status.truncated` names the fields that were cut.
 
 ## Pod annotations
 
@@ -75,6 +85,10 @@ def files() -> dict[str, str]:
         kinds="\n".join(map(_kind, DEFINITIONS)),
         workload=workload,
         pod=pod,
+        bounds=bounds,
+        whole_kib=bounds.WHOLE_BYTES >> 10,
+        report_kib=bounds.MAX_REPORT_BYTES >> 10,
+        annotation_kib=bounds.MAX_ANNOTATION_BYTES >> 10,
         max_quotas=MAX_QUOTAS,
         annotations=table(("Annotation", "Meaning"), ((f"`{name}`", ANNOTATIONS[name]) for name in pod.ANNOTATIONS)),
         annotated=_annotated(),
@@ -96,7 +110,7 @@ def _annotated() -> str:
     ((_, record),) = DocumentReader(cluster.catalog, "default").read(_objects("example_pod.yaml"))
     cluster.put(record)
     values = pod.annotations(cluster, record)
-    return yaml.safe_dump({name: values[name] for name in pod.ANNOTATIONS}, sort_keys=False, width=999)
+    return yaml.safe_dump(dict(values), sort_keys=False, width=999)
 
 
 def _kind(definition: Definition) -> str:

@@ -19,6 +19,7 @@ from tests.support.observing import (
     FAST,
     SMALL,
     footprint_names,
+    install_crd,
     log_records,
     populate,
     readiness,
@@ -28,6 +29,7 @@ from tests.support.observing import (
     writes,
 )
 from tests.support.operator import Operator
+from tests.support.oversized import invented_resources, overflowing_job_set
 from tests.support.proxy import Proxy
 from tests.support.waiting import eventually
 from tests.support.webhook import mutating, patching
@@ -194,6 +196,29 @@ def test_a_webhook_cannot_pass_for_a_busy_server(cluster, ns, operator):
         denied.create(b.pod("denied"))
         eventually(lambda: operator.metric("kube_footprint_annotations_refused"))
         assert_served(ns)
+
+
+def test_oversized_objects_get_reports_that_the_server_stores(cluster, ns, operator):
+    install_crd(cluster, "jobset.x-k8s.io", "v1alpha2", "JobSet")
+    operator.kill()
+    operator.start()  # which finds the new kind sooner than waiting would
+    failures = writes(operator) - writes(operator, result="ok")
+    limits = {"cpu": "1", "memory": "1Gi", b.GPU: "1"} | invented_resources(1100)
+
+    ns.create(b.job("wide", limits=limits))
+    ns.create(b.pod("wide", limits=limits, nodeName="cpu-1"))
+    ns.create(overflowing_job_set("many"))
+
+    settle(cluster, operator)
+    assert writes(operator) - writes(operator, result="ok") == failures
+    for report in (("Footprint", "job-wide"), ("NodeFootprint", "cpu-1"), ("NamespaceFootprint", ns.namespace)):
+        status = ns.get(*report)["status"]
+        assert {"cpu", "memory", b.GPU} <= status["reserved"].keys()
+        assert "reserved" in status["truncated"]
+    assert "requests" in our_annotations(ns.get("Pod", "wide"))["kube-footprint.io/truncated"]
+    assert "CountTooLarge" in {
+        finding["reason"] for finding in ns.get("Footprint", "jobset-many")["status"]["findings"]
+    }
 
 
 def test_an_upgrade_from_the_released_manifests(start_cluster, start_operator):

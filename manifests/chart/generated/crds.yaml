@@ -541,6 +541,11 @@ spec:
                     message:
                       description: One line that names what is to blame.
                       type: string
+              truncated:
+                description: Lists that were cut to keep the report small. Totals always cover everything.
+                type: array
+                items:
+                  type: string
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition

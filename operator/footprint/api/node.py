@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from footprint.api.common import Findings, Metadata, Quantities, Type, doc
+from footprint.api.common import Findings, Metadata, Quantities, Truncated, Type, doc
 
 
 class NodeSummary(Type, frozen=True, kw_only=True):
@@ -22,6 +22,7 @@ class NodeFootprintStatus(Type, frozen=True, kw_only=True):
     partial: Annotated[bool, doc("Whether pods may be missing from these figures. A finding says why.")] = False
     summary: Annotated[NodeSummary | None, doc("The columns of kubectl get. For people: do not parse them.")] = None
     findings: Findings
+    truncated: Truncated = ()
 
 
 class NodeFootprint(Type, frozen=True):

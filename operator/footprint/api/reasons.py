@@ -212,6 +212,12 @@ class Reason(Enum):
         "An object could not be read, so the figures that depend on it are missing or unsure.",
         "Correct the field that the message names.",
     )
+    CountTooLarge = Advice(
+        "error",
+        "A count, such as a workload's pods, is above 2^63 - 1, which the API cannot store. That number is shown in "
+        "its place. Totals use the real count.",
+        "Correct the replicas or parallelism: no cluster can run so many pods.",
+    )
     IncompleteData = Advice(
         "warning",
         "Something that the answer depends on is not known: a kind that RBAC forbids, pods in namespaces that are "

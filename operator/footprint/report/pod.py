@@ -4,40 +4,57 @@ from functools import lru_cache
 
 import msgspec
 
+from footprint import escaping
 from footprint.api import ANNOTATION_PREFIX
 from footprint.api.workload import PodResize
 from footprint.checks import downward
 from footprint.model import Labels, Pod, Version
 from footprint.model.spec import SHAPES_CACHED
+from footprint.report.bounds import bounded_annotation
 from footprint.report.findings import one_line
 from footprint.rules import resize
 from footprint.state import shape
 from footprint.state.cluster import Cluster
 
 MAX_DOWNWARD = 256
-REQUESTS, RESERVED, LIMITS, RESIZE, DOWNWARD = ANNOTATIONS = tuple(
-    ANNOTATION_PREFIX + name for name in ("requests", "reserved", "limits", "resize", "downward")
+REQUESTS, RESERVED, LIMITS, RESIZE, DOWNWARD, TRUNCATED = ANNOTATIONS = tuple(
+    ANNOTATION_PREFIX + name for name in ("requests", "reserved", "limits", "resize", "downward", "truncated")
 )
 
 
 def annotations(cluster: Cluster, pod: Pod) -> Labels:
     settings = cluster.settings
-    result = _figures(shape.of_stored(pod.spec, resize.held(pod, settings.version), settings.kueue))
+    figures = shape.of_stored(pod.spec, resize.held(pod, settings.version), settings.kueue)
+    others: dict[str, object] = {}
     if unfinished := resize_of(pod, settings.version):
-        result = Labels(result | {RESIZE: _compact(unfinished)})
+        others[RESIZE] = unfinished
     if pod.spec.field_refs:
-        result = Labels(result | {DOWNWARD: _compact(downward.of_pod(cluster, pod)[:MAX_DOWNWARD])})
-    return result
+        others[DOWNWARD] = downward.of_pod(cluster, pod)
+    return _encoded(_figures(figures) | others) if others else _encoded_figures(figures)
+
+
+def _figures(figures: shape.Shape) -> dict[str, object]:
+    values = {REQUESTS: figures.charge, RESERVED: figures.held.reserved, LIMITS: figures.held.limits}
+    return {name: resources.to_text() for name, resources in values.items()}
 
 
 @lru_cache(maxsize=SHAPES_CACHED)
-def _figures(figures: shape.Shape) -> Labels:
-    values = {REQUESTS: figures.charge, RESERVED: figures.held.reserved, LIMITS: figures.held.limits}
-    return Labels({name: _compact(resources.to_text()) for name, resources in values.items()})
+def _encoded_figures(figures: shape.Shape) -> Labels:
+    return _encoded(_figures(figures))
+
+
+def _encoded(values: dict[str, object]) -> Labels:
+    encoded, truncated = {}, []
+    for name, value in values.items():
+        kept, was_cut = bounded_annotation(value)
+        encoded[name] = _compact(kept)
+        if was_cut:
+            truncated.append(name.removeprefix(ANNOTATION_PREFIX))
+    return Labels(encoded | ({TRUNCATED: _compact(truncated)} if truncated else {}))
 
 
 def _compact(value: object) -> str:
-    return msgspec.json.encode(value, order="sorted").decode()
+    return escaping.for_json(msgspec.json.encode(value, order="sorted").decode())
 
 
 def resize_of(pod: Pod, version: Version) -> PodResize | None:

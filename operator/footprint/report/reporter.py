@@ -9,6 +9,7 @@ from footprint.api.workload import Footprint
 from footprint.checks.quota import Ledger, ledger_of
 from footprint.model import Key
 from footprint.report import namespace, node, workload
+from footprint.report.bounds import bounded
 from footprint.report.namespace import Share, Tally
 from footprint.report.workload import Evaluation
 from footprint.state.catalog import NAMESPACE, NODE
@@ -37,7 +38,7 @@ class Reporter:
             evaluation = workload.evaluate(self.cluster, view, ledger, stall) if view else None
         if evaluation:
             topics.discard(Key(*NAMESPACE.id, "", key.namespace))  # a change to it puts all its workloads out of date
-            evaluation = evaluation._replace(topics=frozenset(topics))
+            evaluation = evaluation._replace(report=bounded(evaluation.report), topics=frozenset(topics))
         share = _share_of(evaluation) if evaluation else None
         if share != self.shares.get(key):
             self._swap_share(key, share)
@@ -54,11 +55,14 @@ class Reporter:
             del self.tallies[key.namespace]
 
     def node(self, name: str) -> NodeFootprint | None:
-        return node.evaluate(self.cluster, name)
+        report = node.evaluate(self.cluster, name)
+        return bounded(report) if report else None
 
     def namespace(self, name: str) -> NamespaceFootprint | None:
         """Sums the workloads as they were last evaluated."""
-        return namespace.evaluate(self.cluster, name, self.tallies.get(name) or Tally(), ledger_of(self.cluster, name))
+        tally = self.tallies.get(name) or Tally()
+        report = namespace.evaluate(self.cluster, name, tally, ledger_of(self.cluster, name))
+        return bounded(report) if report else None
 
     def everything(self) -> list[Report]:
         """Footprints, then NodeFootprints, then NamespaceFootprints, each by namespace and name."""
