@@ -1,4 +1,4 @@
-# Example rules for Prometheus, not installed by anything. Load this as a rule file, or use it as a PrometheusRule's spec.
+# Rules for Prometheus. Load this as a rule file, or set the chart's prometheusRule.enabled.
 # Every replica reports the same figures about the cluster, hence `max`.
 groups:
   - name: kube-footprint-operator

@@ -27,6 +27,7 @@ def files() -> dict[str, str]:
         f"{CHART}/Chart.yaml": yaml.safe_dump(_description(), sort_keys=False),
         f"{CHART}/generated/crds.yaml": "---\n".join(text.removeprefix(HEADER) for text in crds.files().values()),
         f"{CHART}/generated/resources.yaml": yaml.safe_dump(resources),
+        f"{CHART}/generated/alerts.yaml": (ROOT / "manifests/alerts.yaml").read_text(),  # a chart reads only its folder
     }
     parts["manifests/operator.yaml"] = _render(parts)
     return {path: HEADER + text for path, text in parts.items()}

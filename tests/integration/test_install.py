@@ -1,28 +1,25 @@
 """What manifests/ installs, in both ways. No container runs here: that is for tests/e2e."""
 
-import re
 import shutil
-import subprocess
 
 import pytest
 import yaml
 from pykube.exceptions import HTTPError
 
-from footprint.sandbox import helm
 from footprint.sandbox.credentials import write_kubeconfig
 from footprint.sandbox.process import environment
 from tests.support import ROOT
 from tests.support import builders as b
+from tests.support.chart import CHART, run_helm
 from tests.support.client import Client
 from tests.support.convergence import our_annotations
 from tests.support.credentials import NAME
-from tests.support.observing import footprint_names, populate, settle
+from tests.support.observing import footprint_names
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.cluster(crds=(), controllers=True, nodes=[b.node("cpu-1")])
 
 MANIFESTS = ROOT / "manifests"
-CHART = MANIFESTS / "chart"
 IMAGE = "--set=image.repository=example.invalid/kube-footprint"
 READ = ("list", "watch")
 
@@ -42,11 +39,6 @@ LIMITED = {
     "kueueConfig": "kind: Configuration\nresources:\n  excludeResourcePrefixes: [example.com]\n",
     "extraArgs": ["--qps=500"],
 }
-
-
-def run_helm(env, *args, values=None):
-    command = [helm(), *args, *(["--values=-"] if values else [])]
-    return subprocess.run(command, env=env, input=yaml.safe_dump(values), capture_output=True, text=True)
 
 
 def release(cluster, *args, values=None):
@@ -201,22 +193,3 @@ def test_the_chart_refuses_a_mistake(values, complaint, tmp_path):
 
     assert result.returncode != 0
     assert complaint in result.stderr
-
-
-def test_the_alert_rules_use_what_the_operator_exports(start_cluster, start_operator):
-    cluster = start_cluster(nodes=[b.node("cpu-1")])
-    populate(cluster.new_namespace())
-    operator = start_operator(cluster)
-    settle(cluster, operator)
-    samples = operator.metrics()
-
-    groups = yaml.safe_load((MANIFESTS / "alerts.yaml").read_text())["groups"]
-    for rule in (rule for group in groups for rule in group["rules"]):
-        names = set(re.findall(r"kube_footprint_\w+", rule["expr"]))
-        assert names and names <= {sample.name for sample in samples}, rule["alert"]
-        labels = {pair for sample in samples if sample.name in names for pair in sample.labels.items()}
-        for label in re.findall(r"(?:by \(|\$labels\.|\{)(\w+)", str(rule)):
-            assert label in dict(labels), rule["alert"]
-        # Every verdict and reason is exported from the start; a write's result only once it has happened.
-        for label, choices in re.findall(r'(verdict|reason)=~"(.*?)"', rule["expr"]):
-            assert {(label, choice) for choice in choices.split("|")} <= labels, rule["alert"]

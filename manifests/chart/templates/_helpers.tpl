@@ -1,18 +1,33 @@
 {{- /* Names do not depend on the release: a cluster has one set of reports, so it takes one installation. */}}
 
-{{- define "kube-footprint.labels" -}}
+{{- define "kube-footprint.namespace" -}}
+{{ .Values.namespaceOverride | default .Release.Namespace }}
+{{- end }}
+
+{{- /* A Deployment's selector cannot change, so no value adds to it. */}}
+{{- define "kube-footprint.selector" -}}
 app.kubernetes.io/name: kube-footprint
 {{- end }}
 
-{{- /* Takes a name, and a namespace unless the object has none. */}}
+{{- /* Takes `root`, and optionally the object's own `labels` and `annotations`, which win over the common ones. */}}
+{{- define "kube-footprint.labelsAndAnnotations" -}}
+{{- $selector := include "kube-footprint.selector" . | fromYaml -}}
+labels:
+  {{- merge $selector (.labels | default dict) (.root.Values.commonLabels | default dict) | toYaml | nindent 2 }}
+{{- with merge (dict) (.annotations | default dict) (.root.Values.commonAnnotations | default dict) }}
+annotations:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{- /* Takes the same, a `name`, and a `namespace` unless the object has none. */}}
 {{- define "kube-footprint.metadata" -}}
 metadata:
   name: {{ .name }}
   {{- with .namespace }}
   namespace: {{ quote . }}
   {{- end }}
-  labels:
-    {{- include "kube-footprint.labels" . | nindent 4 }}
+  {{- include "kube-footprint.labelsAndAnnotations" . | nindent 2 }}
 {{- end }}
 
 {{- /* Grants a role to the operator: in a namespace if one is given, else everywhere. */}}
@@ -27,7 +42,7 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: kube-footprint
-    namespace: {{ quote .release.Namespace }}
+    namespace: {{ include "kube-footprint.namespace" .root | quote }}
 {{- end }}
 
 {{- /* Takes `groups`, which maps API groups to their resources, and `verbs`. */}}

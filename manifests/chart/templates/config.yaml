@@ -1,7 +1,8 @@
+{{- $namespace := include "kube-footprint.namespace" . }}
 {{- with include "kube-footprint.files" . -}}
 apiVersion: v1
 kind: ConfigMap
-{{ include "kube-footprint.metadata" (dict "name" "kube-footprint" "namespace" $.Release.Namespace) }}
+{{ include "kube-footprint.metadata" (dict "root" $ "name" "kube-footprint" "namespace" $namespace) }}
 data:
   {{- trim . | nindent 2 }}
 {{- end }}

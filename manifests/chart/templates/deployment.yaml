@@ -1,3 +1,4 @@
+{{- $namespace := include "kube-footprint.namespace" . }}
 {{- $repository := required "set image.repository: no image is published, so build and push your own" .Values.image.repository }}
 {{- $files := include "kube-footprint.files" . }}
 {{- range .Values.extraArgs }}
@@ -7,20 +8,18 @@
 {{- end -}}
 apiVersion: apps/v1
 kind: Deployment
-{{ include "kube-footprint.metadata" (dict "name" "kube-footprint" "namespace" .Release.Namespace) }}
+{{ include "kube-footprint.metadata" (dict "root" $ "name" "kube-footprint" "namespace" $namespace) }}
 spec:
   replicas: {{ .Values.replicas }}
   selector:
     matchLabels:
-      {{- include "kube-footprint.labels" . | nindent 6 }}
+      {{- include "kube-footprint.selector" . | nindent 6 }}
   template:
     metadata:
-      labels:
-        {{- include "kube-footprint.labels" . | nindent 8 }}
-      {{- with $files }}
-      annotations:
-        checksum/config: {{ sha256sum . | quote }} # the files are read once, so a change needs new pods
-      {{- end }}
+      {{- /* The files are read once, so a change needs new pods. */}}
+      {{- $checksum := ternary (dict "checksum/config" (sha256sum $files)) (dict) (ne $files "") }}
+      {{- $annotations := merge $checksum (.Values.podAnnotations | default dict) }}
+      {{- include "kube-footprint.labelsAndAnnotations" (dict "root" $ "labels" .Values.podLabels "annotations" $annotations) | nindent 6 }}
     spec:
       serviceAccountName: kube-footprint
       securityContext:
@@ -30,6 +29,9 @@ spec:
       containers:
         - name: operator
           image: {{ printf "%s:%s" $repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          {{- with .Values.image.pullPolicy }}
+          imagePullPolicy: {{ . }}
+          {{- end }}
           args:
             - --listen=:8080
             - --leader-elect # one replica needs it too: a rolling update runs two
@@ -51,6 +53,10 @@ spec:
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
+          {{- with .Values.extraEnv }}
+          env:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
           ports:
             - name: http
               containerPort: 8080
@@ -86,6 +92,7 @@ spec:
           configMap:
             name: kube-footprint
           {{- end }}
+      {{- if not .Values.affinity }}
       affinity:
         podAntiAffinity:
           preferredDuringSchedulingIgnoredDuringExecution:
@@ -94,8 +101,16 @@ spec:
                 topologyKey: kubernetes.io/hostname
                 labelSelector:
                   matchLabels:
-                    {{- include "kube-footprint.labels" . | nindent 20 }}
-      {{- range $field := list "imagePullSecrets" "nodeSelector" "tolerations" }}
+                    {{- include "kube-footprint.selector" . | nindent 20 }}
+      {{- end }}
+      {{- with .Values.topologySpreadConstraints }}
+      topologySpreadConstraints:
+        {{- $ours := dict "matchLabels" (include "kube-footprint.selector" . | fromYaml) }}
+        {{- range . }}
+        {{- list (set (deepCopy .) "labelSelector" (.labelSelector | default $ours)) | toYaml | nindent 8 }}
+        {{- end }}
+      {{- end }}
+      {{- range $field := list "affinity" "imagePullSecrets" "nodeSelector" "priorityClassName" "tolerations" }}
       {{- with get $.Values $field }}
       {{ $field }}:
         {{- toYaml . | nindent 8 }}

@@ -1,8 +1,10 @@
-{{- if and .Values.annotate .Values.admissionPolicy -}}
+{{- $namespace := include "kube-footprint.namespace" . }}
+{{- /* Only an explicit false turns it off: `helm upgrade --reuse-values` may leave the value unset. */}}
+{{- if and .Values.annotate (ne (toString .Values.admissionPolicy) "false") -}}
 # RBAC cannot limit a patch to certain fields, so this policy does.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
-{{ include "kube-footprint.metadata" (dict "name" "kube-footprint-pods") }}
+{{ include "kube-footprint.metadata" (dict "root" $ "name" "kube-footprint-pods") }}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -14,7 +16,7 @@ spec:
   matchConditions:
     # This cannot fail, so the policy never stands in the way of anyone else, such as a kubelet.
     - name: sent-by-kube-footprint
-      expression: request.userInfo.?username.orValue("") == "system:serviceaccount:{{ .Release.Namespace }}:kube-footprint"
+      expression: request.userInfo.?username.orValue("") == "system:serviceaccount:{{ $namespace }}:kube-footprint"
   variables:
     - name: before
       expression: oldObject.metadata.?annotations.orValue({})
@@ -40,7 +42,7 @@ spec:
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
-{{ include "kube-footprint.metadata" (dict "name" "kube-footprint-pods") }}
+{{ include "kube-footprint.metadata" (dict "root" $ "name" "kube-footprint-pods") }}
 spec:
   policyName: kube-footprint-pods
   validationActions: [Deny]

@@ -1,22 +1,23 @@
+{{- $namespace := include "kube-footprint.namespace" . }}
 {{- $resources := .Files.Get "generated/resources.yaml" | fromYaml }}
 {{- $read := "list, watch" }}
 {{- $write := "list, watch, create, patch, delete" -}}
 apiVersion: v1
 kind: ServiceAccount
-{{ include "kube-footprint.metadata" (dict "name" "kube-footprint" "namespace" .Release.Namespace) }}
+{{ include "kube-footprint.metadata" (dict "root" $ "name" "kube-footprint" "namespace" $namespace "annotations" (.Values.serviceAccount).annotations) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
-{{ include "kube-footprint.metadata" (dict "name" "kube-footprint-cluster") }}
+{{ include "kube-footprint.metadata" (dict "root" $ "name" "kube-footprint-cluster") }}
 rules:
   {{- include "kube-footprint.rules" (dict "groups" $resources.watched.cluster "verbs" $read) }}
   {{- include "kube-footprint.rules" (dict "groups" $resources.reports.cluster "verbs" $write) }}
 ---
-{{ include "kube-footprint.binding" (dict "kind" "ClusterRole" "name" "kube-footprint-cluster" "release" .Release) }}
+{{ include "kube-footprint.binding" (dict "root" $ "kind" "ClusterRole" "name" "kube-footprint-cluster") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
-{{ include "kube-footprint.metadata" (dict "name" "kube-footprint-namespaced") }}
+{{ include "kube-footprint.metadata" (dict "root" $ "name" "kube-footprint-namespaced") }}
 rules:
   {{- include "kube-footprint.rules" (dict "groups" $resources.watched.namespaced "verbs" $read) }}
   {{- range (.Values.config).kinds }}
@@ -33,12 +34,12 @@ rules:
   {{- end }}
 {{- range .Values.namespaces | default (list "") }}
 ---
-{{ include "kube-footprint.binding" (dict "kind" "ClusterRole" "name" "kube-footprint-namespaced" "namespace" . "release" $.Release) }}
+{{ include "kube-footprint.binding" (dict "root" $ "kind" "ClusterRole" "name" "kube-footprint-namespaced" "namespace" .) }}
 {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
-{{ include "kube-footprint.metadata" (dict "name" "kube-footprint-lease" "namespace" .Release.Namespace) }}
+{{ include "kube-footprint.metadata" (dict "root" $ "name" "kube-footprint-lease" "namespace" $namespace) }}
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
@@ -48,4 +49,4 @@ rules:
     resourceNames: [kube-footprint]
     verbs: [get, update]
 ---
-{{ include "kube-footprint.binding" (dict "kind" "Role" "name" "kube-footprint-lease" "namespace" .Release.Namespace "release" .Release) }}
+{{ include "kube-footprint.binding" (dict "root" $ "kind" "Role" "name" "kube-footprint-lease" "namespace" $namespace) }}

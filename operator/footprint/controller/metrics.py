@@ -16,7 +16,7 @@ from footprint.controller.pipeline import Pipeline
 from footprint.controller.targets import REPORTS
 from footprint.kinds.apps import POD
 from footprint.quantity import UNIT
-from footprint.resources import CPU, EPHEMERAL_STORAGE, MEMORY
+from footprint.resources import CPU, EPHEMERAL_STORAGE, MEMORY, importance
 
 PREFIX = "kube_footprint_"
 MAX_NAMESPACES = 500
@@ -48,6 +48,7 @@ class Metrics(Collector):
 
     def collect(self) -> Iterator[Metric]:
         yield from self._about_the_cluster()
+        yield from self._about_resources()
         yield from self._about_writing()
         yield from self._about_watching()
 
@@ -59,20 +60,26 @@ class Metrics(Collector):
             reasons.update({tuple(labels): count for labels, count in tally.reasons.items()})
         yield _gauge("workloads", "Top-level workloads, by verdict.", verdicts, "verdict")
         yield _gauge("findings", "Workloads that have a finding of this reason.", reasons, "reason", "severity")
-        help_text = "What a namespace's live pods reserve, in cores, bytes or units."
-        yield _gauge("namespace_reserved", help_text, self._reserved(), "namespace", "resource")
 
-    def _reserved(self) -> dict[tuple[str, ...], float]:
+    def _about_resources(self) -> Iterator[Metric]:
         """Users can invent resource names and often namespaces, so both are bounded."""
         cluster = self._pipeline.cluster
-        listed = cluster.nodes.resources()
-        names = list(dict.fromkeys((CPU, MEMORY, EPHEMERAL_STORAGE, *listed)))[:MAX_RESOURCES]
+        nodes = cluster.nodes
+        names = sorted({CPU, MEMORY, EPHEMERAL_STORAGE, *nodes.resources()}, key=importance)[:MAX_RESOURCES]
         largest_first = sorted(cluster.namespaces.items(), key=lambda item: -item[1].live_reserved.get(CPU, 0))
-        values: Counter[tuple[str, ...]] = Counter()
+        reserved, held = Counter[tuple[str, ...]](), Counter[tuple[str, ...]]()
         for rank, (namespace, state) in enumerate(largest_first):
             for name in filter(state.live_reserved.__contains__, names):
-                values[namespace if rank < MAX_NAMESPACES else OTHER_NAMESPACES, name] += state.live_reserved[name]
-        return {labels: value / UNIT for labels, value in values.items()}
+                labels = (namespace if rank < MAX_NAMESPACES else OTHER_NAMESPACES, name)
+                reserved[labels] += state.live_reserved[name]
+                held[labels] += state.held_on_nodes.get(name, 0)  # zero too, so that the two can be subtracted
+        help_text = "What a namespace's live pods reserve, with a node or without, in cores, bytes or units."
+        yield _amounts("namespace_reserved", help_text, reserved, "namespace", "resource")
+        help_text = "What a namespace's pods hold on nodes, in cores, bytes or units."
+        yield _amounts("namespace_held", help_text, held, "namespace", "resource")
+        help_text = "What all nodes offer to pods, in cores, bytes or units."
+        offered: dict[tuple[str, ...], int] = {(name,): nodes.allocatable(name).total(nodes.all) for name in names}
+        yield _amounts("allocatable", help_text, offered, "resource")
 
     def _about_writing(self) -> Iterator[Metric]:
         pipeline = self._pipeline
@@ -122,6 +129,10 @@ class Metrics(Collector):
 
 def _single(name: str, help_text: str, value: float) -> Metric:
     return GaugeMetricFamily(PREFIX + name, help_text, value)
+
+
+def _amounts(name: str, help_text: str, nanos: Mapping[tuple[str, ...], int], *labels: str) -> Metric:
+    return _gauge(name, help_text, {label_values: value / UNIT for label_values, value in nanos.items()}, *labels)
 
 
 def _gauge(name: str, help_text: str, values: Mapping[tuple[str, ...], float], *labels: str) -> Metric:

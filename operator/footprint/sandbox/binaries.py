@@ -12,6 +12,7 @@ VERSIONS = {"1.34": "1.34.3", "1.33": "1.33.4", "1.32": "1.32.3"}
 DEFAULT_VERSION = "1.34"
 ETCD = "3.4.16"
 HELM = "4.2.0"
+PROMETHEUS = "2.34.0"
 
 
 def kubernetes(version: str = DEFAULT_VERSION) -> Path:
@@ -29,6 +30,10 @@ def kubectl(version: str = DEFAULT_VERSION) -> Path:
 
 def helm() -> Path:
     return _installed(f"helm-{HELM}", [f"kubernetes-helm=={HELM}"]) / "helm"
+
+
+def prometheus() -> Path:
+    return _installed(f"prometheus-{PROMETHEUS}", [f"prometheus=={PROMETHEUS}"]) / "prometheus"
 
 
 def _installed(name: str, specs: list[str]) -> Path:

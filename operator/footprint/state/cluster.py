@@ -39,6 +39,7 @@ class NamespaceState:
     quotas: tuple[Quota, ...] = ()
     live_pods: int = 0
     live_reserved: Sum = field(default_factory=Sum)
+    held_on_nodes: Sum = field(default_factory=Sum)  # the part of `live_reserved` whose pods have a node
 
 
 class Cluster:
@@ -283,8 +284,10 @@ class Cluster:
             return
         state = self.namespaces[obj.key.namespace]
         state.live_pods += sign
-        state.live_reserved.add(resize.held(obj, self.settings.version).reserved, sign)
+        reserved = resize.held(obj, self.settings.version).reserved
+        state.live_reserved.add(reserved, sign)
         if obj.node:
+            state.held_on_nodes.add(reserved, sign)
             self._count_on_node(obj, sign)
         elif not obj.terminating:
             _keep(self.waiting, obj, sign)
