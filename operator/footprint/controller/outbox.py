@@ -44,6 +44,7 @@ class Outbox:
         self._displaced: dict[Key, State] = {}  # what a report was before someone else changed it
         self._failures: dict[Key, int] = {}
         self._resting: dict[Key, asyncio.TimerHandle] = {}
+        self._altered: dict[Key, State | None] = {}  # what we wrote, for those that rest because it did not stick
         self._turns = cycle(_TURNS)
         self._next_retry = 0.0
         self._retrying: Key | None = None
@@ -80,6 +81,8 @@ class Outbox:
     def offer(self, write: Write, lane: Lane) -> None:
         """Queues the write if it would change anything. The newest offer wins, and keeps its place in the queue."""
         key = write.key
+        if self._altered.get(key, write.state) != write.state:  # an older CRD drops some fields, but stores the rest
+            self._stop_resting(key)
         if self.current(key) == write.state:
             self.withdraw(key)
         elif key in self._in_flight:
@@ -144,6 +147,7 @@ class Outbox:
         """None comes if something alters what we write. Without a rest, we would loop."""
         if key in self._failures and self._throttle.allows(key.kind):  # once may be a slow watch
             log.warning("a write does not stick; check the CRDs and mutating webhooks", extra={"object": str(key)})
+        self._altered[key] = self.current(key)
         self._rest(key, _MAX_LASTING_BACKOFF)
 
     def _rest(self, key: Key, longest: float) -> None:
@@ -152,7 +156,7 @@ class Outbox:
         self._resting[key] = self._loop.call_later(min(2**failures / 8, longest), self._wake, key)
 
     def _wake(self, key: Key) -> None:
-        self._resting.pop(key, None)
+        self._stop_resting(key)
         self.doubtful.add(key)
 
     def _stop_expecting(self, key: Key) -> None:
@@ -164,5 +168,9 @@ class Outbox:
         self._displaced.pop(key, None)
         self._failures.pop(key, None)
         self.refused.discard(key)
+        self._stop_resting(key)
+
+    def _stop_resting(self, key: Key) -> None:
+        self._altered.pop(key, None)
         if timer := self._resting.pop(key, None):
             timer.cancel()

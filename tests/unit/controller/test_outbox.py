@@ -95,3 +95,18 @@ def test_a_write_that_is_always_altered_is_tried_again_and_reported(runner, outb
         assert outbox.take() is None
         wait_for_doubt(runner, outbox)
         assert sum("does not stick" in message for message in caplog.messages) == warnings
+
+
+def test_news_is_written_at_once_although_the_last_write_was_altered(runner, outbox, monkeypatch):
+    """As under an older CRD, which drops the fields that it does not know."""
+    monkeypatch.setattr(module, "ECHO_SECONDS", 0)
+    outbox.observe(KEY, C)
+    send(outbox, A)
+    outbox.succeeded(KEY)
+    runner.run(asyncio.sleep(0.001))
+    outbox.offer(Write(KEY, A), "changes")
+    assert (outbox.take(), outbox.resting) == (None, 1)
+
+    send(outbox, B)
+
+    assert outbox.resting == 0
