@@ -17,7 +17,7 @@ SESSIONS = [match.groups() for page in PAGES for match in SESSION.finditer(page.
 @pytest.mark.parametrize(("command", "shown"), SESSIONS, ids=[command for command, _ in SESSIONS])
 def test_a_command_prints_what_is_shown(command, shown, monkeypatch):
     monkeypatch.chdir(ROOT)
-    assert on_terminal(*shlex.split(command), columns=100, NO_COLOR="1").rstrip() == shown.rstrip()
+    assert on_terminal(*shlex.split(command), columns=100, TERM="dumb").rstrip() == shown.rstrip()
 
 
 def test_there_are_commands_to_check():
@@ -28,6 +28,9 @@ def test_there_are_commands_to_check():
         "fit",
         "what-if",
         "resize",
+        "outage",
+        "nodes-needed",
+        "diff",
     }
 
 

@@ -13,6 +13,8 @@ watched:
     : - namespaces
       - nodes
       - persistentvolumes
+    karpenter.sh:
+    - nodepools
     node.k8s.io:
     - runtimeclasses
     scheduling.k8s.io:

@@ -57,6 +57,39 @@ class Reason(Enum):
         "keep it away through affinity, topology spread, a host port or a volume.",
         "Wait, add a node, or relax the rule that the message names. `kubectl footprint fit` shows more.",
     )
+    WaitsForNewNode = Advice(
+        "info",
+        "No node has room for the pods now, and a node pool can add one that would. The verdict is Ok for pods that "
+        "are yet to be made, and NoRoom while real ones are pending.",
+        "Nothing, unless it lasts. Then look at the autoscaler's events: the provider may be out of capacity.",
+    )
+    NewNodeUnsure = Advice(
+        "warning",
+        "No node has room for the pods. A Karpenter NodePool accepts them, but nothing shows that it can make a node "
+        "so large, or with such a device.",
+        "Describe the pool's nodes under `nodePools` in the config file, or name the device in the NodePool's limits.",
+    )
+    DrainBlocked = Advice(
+        "warning",
+        "From `what-if`: a PodDisruptionBudget would refuse to let a pod be evicted, so the drain would hang.",
+        "Add a replica, make room for the evicted pods, or relax the budget.",
+    )
+    BarePodLost = Advice(
+        "warning",
+        "From `what-if` and `outage`: the pod has no controller, so nothing makes it again when its node goes.",
+        "Run it under a Deployment or a Job, or let it finish first.",
+    )
+    LocalDataLost = Advice(
+        "warning",
+        "From `what-if`: a pod on a node to be removed keeps data there, in an emptyDir or a hostPath that it made.",
+        "Copy out what matters. `kubectl drain` needs `--delete-emptydir-data` for such pods.",
+    )
+    SpreadCountsLostNodes = Advice(
+        "warning",
+        "From `outage`: topology spread still counts a dead node's domain, with no pods in it, so it lets few more "
+        "pods go elsewhere until the Node objects are deleted.",
+        "Set `nodeTaintsPolicy: Honor` on the constraint, or use `whenUnsatisfiable: ScheduleAnyway`.",
+    )
     PreemptsOthers = Advice(
         "warning",
         "The pods get room only if the scheduler preempts pods of lower priority. Those in other namespaces are "

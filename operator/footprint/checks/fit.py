@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from footprint.api.reasons import Problem, Reason
-from footprint.checks import shortage
+from footprint.checks import autoscaling, shortage
 from footprint.checks.rejections import OTHER_NAMESPACES, doubt_problems, unreadable_pods
 from footprint.kinds.apps import POD
 from footprint.model import Key, Pod
@@ -35,7 +35,9 @@ class Fit(NamedTuple):
 def check(cluster: Cluster, view: View) -> Fit:
     if not cluster.nodes:
         waits = any(group.missing or not all(pod.node for pod in group.pods) for group in view.groups)
-        return Fit([None] * len(view.groups), cluster.doubts(NODE) if waits else [])
+        return Fit(
+            [None] * len(view.groups), cluster.doubts(NODE) or autoscaling.check(cluster, view, []) if waits else []
+        )
     by_group: dict[int, list[tuple[Wanted, Placed]]] = {id(group): [] for group in view.groups}
     wanted = wanted_by(cluster, view)
     with following_room(cluster, sum(item.demand.count for item in wanted)) as margin, cluster.fork():
@@ -49,6 +51,7 @@ def check(cluster: Cluster, view: View) -> Fit:
     problems += _assumed_namespaces(cluster, view, wanted)
     if outcome.other_count is not None:
         problems.append(_order_matters(view, outcome, sum(item.demand.count for item in wanted)))
+    problems = autoscaling.check(cluster, view, problems)
     return Fit([placeable for placeable, _ in judged], problems + list(_preemptions(view, outcome)))
 
 

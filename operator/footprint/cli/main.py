@@ -11,7 +11,19 @@ from contextlib import suppress
 import click
 
 from footprint.cli import terminal
-from footprint.cli.commands import crds, explain, fit, inspect, nodes, report, resize, what_if
+from footprint.cli.commands import (
+    crds,
+    diff,
+    explain,
+    fit,
+    inspect,
+    nodes,
+    nodes_needed,
+    outage,
+    report,
+    resize,
+    what_if,
+)
 from footprint.cli.connection_options import in_clicks_form
 from footprint.cli.errors import UNUSABLE, Failure
 from footprint.manifest.field import InputError
@@ -24,7 +36,10 @@ _NO_SPACE, _NO_FILES = 2, 4
 
 
 @click.group(
-    commands=[module.command for module in (inspect, explain, fit, nodes, what_if, resize, report, crds)],
+    commands=[
+        module.command
+        for module in (inspect, explain, fit, nodes, what_if, outage, nodes_needed, diff, resize, report, crds)
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 @click.version_option(package_name="kube-footprint", message="%(version)s")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from footprint.cli import terminal
-from footprint.cli.errors import Failure
+from footprint.cli.errors import Failure, NoObjects
 from footprint.documents.document import Document, Place
 from footprint.library import DocumentReader
 from footprint.manifest.field import Field, InputError, Path
@@ -67,7 +67,7 @@ def read_manifests(documents: Iterable[Document], catalog: Catalog, namespace: s
         except InputError as error:
             raise Failure(f"{document.place(error.path)}: {error}") from None
     if is_empty:
-        raise Failure("the input holds no object")
+        raise NoObjects("the input holds no object")
     return found
 
 

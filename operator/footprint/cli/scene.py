@@ -118,10 +118,13 @@ class Scene:
             self.put(self._dry_run(filter(None, map(self.cluster.get, keys))))
         return self.forecast.footprints(keys)
 
-    def finish(self, status: int = 0) -> None:
-        """An object in the files that could not be read costs none of the other answers, but fails the command."""
+    def show_faults(self) -> None:
         for fault in self._faults:
             terminal.error(fault)
+
+    def finish(self, status: int = 0) -> None:
+        """An object in the files that could not be read costs none of the other answers, but fails the command."""
+        self.show_faults()
         click.get_current_context().exit(UNUSABLE if self._faults else status)
 
     def _dry_run(self, records: Iterable[Object]) -> list[Workload]:

@@ -23,6 +23,7 @@ from footprint.model.pod import PER_POD_LABELS
 
 FINISHED_PHASES = ("Succeeded", "Failed")
 
+_CREATED_PATHS = ("DirectoryOrCreate", "FileOrCreate")
 _PER_POD_LABELS = sorted(PER_POD_LABELS)
 
 
@@ -48,6 +49,8 @@ def read_pod(pod: Field, meta: Meta, role: PodGroupRole | None) -> Pod:
         labels=shared(Labels({name: value for name, value in labels.items() if name not in PER_POD_LABELS})),
         own_labels=tuple((name, labels[name]) for name in _PER_POD_LABELS if name in labels),
         volumes=tuple(read_pod_volumes(pod["spec"], meta["key"].name)),
+        local_volumes=_local_volumes(pod["spec"]),
+        static=bool(metadata["annotations"]["kubernetes.io/config.mirror"]),
         node=node,
         accepted=accepted,
         started=sys.intern(status["startTime"].timestamp()),
@@ -64,6 +67,12 @@ def read_pod(pod: Field, meta: Meta, role: PodGroupRole | None) -> Pod:
         spec_changes=spec_changes,
         downward_annotation=remembered,
     )
+
+
+def _local_volumes(spec: Field) -> tuple[str, ...]:
+    """Of hostPath volumes, only those that the pod has the kubelet create: the rest are taken to be the node's own."""
+    local = (item for item in spec["volumes"] if item["emptyDir"] or item["hostPath"]["type"].value in _CREATED_PATHS)
+    return shared(tuple(item["name"].text() for item in local))
 
 
 def _why_unschedulable(status: Field) -> str:

@@ -47,6 +47,8 @@ class Pod(Object, frozen=True, kw_only=True):
     labels: Labels = NO_LABELS
     own_labels: tuple[tuple[str, str], ...] = ()  # those of PER_POD_LABELS
     volumes: tuple[PodVolume, ...] = ()
+    local_volumes: tuple[str, ...] = ()  # those whose data is on the node: emptyDir and hostPath
+    static: bool = False  # its kubelet runs it from a file
     copies: int = 1  # a pod that is placed on paper can stand for several on the same node
     node: str = ""
     accepted: bool = False  # a scheduler or a kubelet has agreed to `node`

@@ -10,13 +10,15 @@ from msgspec.structs import replace
 from footprint.api.reasons import Problem, Reason
 from footprint.api.workload import Footprint
 from footprint.checks import quota, rollout
-from footprint.model import Key, Pod, Workload
+from footprint.model import Key, Node, Pod, Workload
 from footprint.report.reporter import Reporter
 from footprint.rules.quota import is_counted
+from footprint.scheduling import Placed
 from footprint.scheduling.priority import priority_of
 from footprint.simulate import apply, pods
 from footprint.simulate.apply import Proposal
-from footprint.simulate.demands import wanted_by
+from footprint.simulate.demands import Wanted, wanted_by
+from footprint.simulate.nodes import DAEMON_SET, NodeMaker, NodeTemplate
 from footprint.simulate.quota import with_usage
 from footprint.state.cluster import Cluster
 from footprint.state.grouping import view_of
@@ -37,6 +39,7 @@ class Forecast:
         self.reporter = Reporter(cluster)
         self.known: defaultdict[Key, list[Problem]] = defaultdict(list)
         self.arriving: dict[Key, None] = {}
+        self.placed: defaultdict[Key, list[Placed]] = defaultdict(list)  # the pods that each workload got on paper
         self._displaced: set[Key] = set()
         self._stalls: dict[Key, list[Problem]] = {}
         self._judged: dict[Key, Footprint | None] = {}  # before they took their room
@@ -59,8 +62,17 @@ class Forecast:
         for proposal in sorted(proposals, key=lambda proposal: isinstance(proposal.record, Workload)):
             if isinstance(obj := proposal.record, Workload):
                 self._apply_workload(obj, proposal)
-            else:
-                self._displace(apply.apply_context(self.cluster, obj))
+                continue
+            is_new_node = isinstance(obj, Node) and obj.key.name not in self.cluster.nodes
+            self._displace(apply.apply_context(self.cluster, obj))
+            if is_new_node:
+                NodeMaker(self.cluster).start_daemons(obj.key.name)
+
+    def add_nodes(self, templates: Iterable[NodeTemplate]) -> None:
+        self._begin_changes()
+        maker = NodeMaker(self.cluster)
+        for template in templates:
+            maker.add(template)
 
     def remove_nodes(self, names: Iterable[str]) -> None:
         self._begin_changes()
@@ -101,6 +113,32 @@ class Forecast:
             if view := view_of(cluster, top):
                 wanted = wanted_by(cluster, view, [0] * len(view.groups))
                 self._displace(pods.schedule(cluster, [item for item in wanted if not item.demand.pod.gated])[1])
+
+    def start_everything(self) -> None:
+        """Gives what quota and room there is to every workload that lacks pods, as manifests do. DaemonSets first."""
+        tops = [top for state in self.cluster.namespaces.values() for top in state.tops if top not in self._grown]
+        for top in sorted(tops, key=lambda top: top[:2] != DAEMON_SET):
+            if (view := view_of(self.cluster, top)) and any(group.missing for group in (*view.groups, *view.runs)):
+                self.arriving[top] = None
+        self.settle()
+        self.footprints(())
+
+    def create_pods(self, view: View) -> tuple[list[Wanted], list[Problem]]:
+        """Charges the pods that a workload lacks to its quotas. Returns all that then want a node, and any refusals."""
+        allowed = quota.allowance(view, self._ledger(view.key.namespace).before(view.key))
+        missing = [allows - group.existing for group, allows in zip(view.groups, allowed.allows, strict=True)]
+        if any(missing):
+            self._grown.add(view.key)
+        for each in filter(is_counted, allowed.usage):
+            self.cluster.put(with_usage(each, allowed.usage[each]))
+        return wanted_by(self.cluster, view, missing), allowed.problems
+
+    def rejection(self, key: Key) -> Problem | None:
+        """Why the API server refuses a workload's pods, if it does."""
+        report = self._judge(key)
+        if report is None or report.status.verdict != "Rejected":
+            return None
+        return Problem(Reason[report.status.findings[0].reason], report.status.message, "Rejected")
 
     def after_restart(self, key: Key) -> Footprint | None:
         """The report, were all the workload's pods deleted and made anew. It leaves the cluster as it was.
@@ -186,18 +224,15 @@ class Forecast:
 
     def _take_room(self, key: Key) -> None:
         cluster = self.cluster
-        if (view := view_of(cluster, key)) is None or (view := self._started(view)) is None:
+        if (view := view_of(cluster, key)) is None or (view := self.started(view)) is None:
             return
-        allowed = quota.allowance(view, self._ledger(key.namespace).before(key))
-        missing = [allows - group.existing for group, allows in zip(view.groups, allowed.allows, strict=True)]
-        if any(missing):
-            self._grown.add(key)
-        for each in filter(is_counted, allowed.usage):
-            cluster.put(with_usage(each, allowed.usage[each]))
+        wanted, _ = self.create_pods(view)
         if cluster.nodes:
-            self._displace(pods.schedule(cluster, wanted_by(cluster, view, missing))[1])
+            outcome, preempted = pods.schedule(cluster, wanted)
+            self.placed[key] += outcome.placed
+            self._displace(preempted)
 
-    def _started(self, view: View) -> View | None:
+    def started(self, view: View) -> View | None:
         """The part of a workload that gets pods now. None while it is suspended, or waits in a queue."""
         top = self.cluster.get(view.key)
         if isinstance(top, Workload) and top.plan.by_children:

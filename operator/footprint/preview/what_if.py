@@ -1,11 +1,14 @@
 """The workloads that a proposed change would affect."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from footprint.api.common import Finding, Quantities, Type, Verdict
+from footprint.api.reasons import Reason
 from footprint.api.workload import Footprint, WorkloadRef
 from footprint.model import Key
+from footprint.preview.drain import Drain
 from footprint.preview.forecast import Forecast
+from footprint.report.findings import to_findings
 from footprint.report.namespace import BLOCKED
 
 
@@ -29,18 +32,24 @@ class Change(Type, frozen=True, kw_only=True):
 
 
 def changes(
-    present: Forecast, propose: Callable[[Forecast], None], is_in_question: Callable[[Key], bool]
+    present: Forecast,
+    propose: Callable[[Forecast], None],
+    is_in_question: Callable[[Key], bool],
+    drained: Sequence[str] = (),
 ) -> list[Change]:
-    """The workloads that would differ once `propose` has made its changes, of those that are in question."""
+    """The workloads that would differ once `propose` has made its changes, of those that are in question.
+
+    `drained` are the nodes that it removes.
+    """
     ownership = present.cluster.ownership
 
     def in_question() -> set[Key]:
         return {ownership.top(key) for key in ownership.members if is_in_question(key)}
 
-    keys = in_question()
+    keys, drain = in_question(), Drain(present.cluster, drained)
     with present.branch() as future:
         propose(future)
-        keys |= in_question()
+        keys, budgets = keys | in_question(), drain.budgets()
         future.settle()
         after = future.footprints(keys)
         restarts = {key: report for key in after if (report := future.after_restart(key))}
@@ -48,28 +57,30 @@ def changes(
     with present.branch() as today:
         today.settle()
         before, restarts_today = today.footprints(keys), {key: today.after_restart(key) for key in restarts}
+    obstacles = drain.problems(budgets, {key: _pods_lost(before.get(key), after.get(key)) for key in keys})
     found = []
     for key in sorted(keys, key=lambda key: (key.namespace, key.kind, key.name)):
         old, new = before.get(key), after.get(key)
         if (either := new or old) is None:
             continue
-        new_findings, at_restart = _new_findings(old, new), None
+        new_findings, at_restart = findings_added(old, new), None
+        new_findings |= {finding.reason: finding for finding in reversed(to_findings(obstacles.get(key, ())))}
         if restarted := restarts.get(key):
             restarted_today = restarts_today[key]
             if restarted_today is None or _standing(restarted)[1] < _standing(restarted_today)[1]:
-                at_restart = _outcome(restarted)
-                new_findings |= _new_findings(restarted_today, restarted)
+                at_restart = outcome_of(restarted)
+                new_findings |= findings_added(restarted_today, restarted)
         if (
             at_restart
-            or _figures(old) != _figures(new)
+            or figures_of(old) != figures_of(new)
             or any(item.severity != "info" for item in new_findings.values())
         ):
             change = Change(
                 namespace=key.namespace,
                 workload_ref=either.spec.workload_ref,
                 live_pods=old.status.live.pods if old else 0,
-                before=_outcome(old),
-                after=_outcome(new),
+                before=outcome_of(old),
+                after=outcome_of(new),
                 at_restart=at_restart,
                 new_findings=tuple(new_findings.values()),
             )
@@ -77,7 +88,14 @@ def changes(
     return found
 
 
-def _new_findings(old: Footprint | None, new: Footprint | None) -> dict[str, Finding]:
+def _pods_lost(old: Footprint | None, new: Footprint | None) -> int:
+    """How many fewer of its pods could run, even after an autoscaler has added nodes."""
+    if old is None or (new and any(finding.reason == Reason.WaitsForNewNode.name for finding in new.status.findings)):
+        return 0
+    return max(_standing(old)[1] - (_standing(new)[1] if new else 0), 0)
+
+
+def findings_added(old: Footprint | None, new: Footprint | None) -> dict[str, Finding]:
     """By reason. A workload that loses still more pods to an old reason counts as having found it anew."""
     same_standing = old is not None and new is not None and _standing(new)[1] >= _standing(old)[1]
     decisive = {condition.reason for condition in new.status.conditions} if new and not same_standing else set()
@@ -96,11 +114,11 @@ def _standing(report: Footprint) -> tuple[Verdict, int]:
     return report.status.verdict, sum(counts)
 
 
-def _figures(report: Footprint | None) -> object:
+def figures_of(report: Footprint | None) -> object:
     return report and (_standing(report), report.status.requests, report.status.reserved, report.status.limits)
 
 
-def _outcome(report: Footprint | None) -> Outcome | None:
+def outcome_of(report: Footprint | None) -> Outcome | None:
     if report is None:
         return None
     status = report.status

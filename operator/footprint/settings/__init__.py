@@ -5,6 +5,7 @@ import re
 from footprint.kinds.base import Kind
 from footprint.manifest.field import InputError
 from footprint.model import Record, Version
+from footprint.model.pools import NodePool
 from footprint.rules.kueue import KueueSettings
 
 OLDEST_KNOWN: Version = (1, 32)
@@ -15,6 +16,7 @@ class Settings(Record, frozen=True, kw_only=True):
     version: Version = NEWEST_VERIFIED
     kueue: KueueSettings = KueueSettings()
     kinds: tuple[Kind, ...] = ()  # besides the registry's
+    node_pools: tuple[NodePool, ...] = ()  # those that an autoscaler other than Karpenter grows
     ignored_resources: frozenset[str] = frozenset()  # cluster-level resources that the scheduler does not look for
     extended_resource_toleration: bool = False  # the admission plugin of that name is on
 

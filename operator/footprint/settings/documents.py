@@ -7,6 +7,7 @@ from footprint.documents.document import DocumentError
 from footprint.documents.parsing import parse_text
 from footprint.kinds.custom import read_kinds
 from footprint.manifest.field import Field, InputError
+from footprint.manifest.pools import read_configured_pools
 from footprint.model import kueue_versions
 from footprint.model.kueue_versions import KueueVersion
 from footprint.rules.kueue import Defaulting, KueueSettings, Transformation
@@ -28,7 +29,7 @@ def read_settings(
         raise InputError(f"Kubernetes {kube_version} is older than 1.{OLDEST_KNOWN[1]}, the oldest whose rules we know")
     ours = Field(config)
     if ours:
-        ours.only_keys("apiVersion", "kind", "kinds", "ignoredResources", "extendedResourceToleration")
+        ours.only_keys("apiVersion", "kind", "kinds", "nodePools", "ignoredResources", "extendedResourceToleration")
         for key, expected in (("apiVersion", API_VERSION), ("kind", "Config")):
             if ours[key].text() != expected:
                 raise ours[key].error(f"must be {expected}")
@@ -36,6 +37,7 @@ def read_settings(
         version=version,
         kueue=_read_kueue(Field(kueue_config), kueue_version, kueue_defaulting),
         kinds=read_kinds(ours["kinds"]),
+        node_pools=read_configured_pools(ours["nodePools"]),
         ignored_resources=frozenset(ours["ignoredResources"].texts()),
         extended_resource_toleration=ours["extendedResourceToleration"].flag(),
     )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from footprint.model import Key, Node, Object, Pod, Quota, Workload
 from footprint.simulate import pods, quota
 from footprint.simulate.demands import ordinal
-from footprint.state.catalog import NODE
+from footprint.state.catalog import NAMESPACE, NODE
 from footprint.state.cluster import Cluster
 from footprint.state.grouping import view_of
 
@@ -65,6 +65,9 @@ def delete(cluster: Cluster, key: Key) -> list[Key]:
     """Deletes an object with all that it owns. Returns the workloads that lose pods by it, and will want them back."""
     if key[:2] == NODE.id:
         return pods.remove_nodes(cluster, [key.name])
+    if key[:2] == NAMESPACE.id:
+        for top in list(cluster.namespace(key.name).tops):
+            delete(cluster, top)
     obj = cluster.get(key)
     if isinstance(obj, Pod):
         return pods.evict(cluster, [obj])

@@ -13,15 +13,18 @@ from footprint.manifest import context, storage
 from footprint.manifest.field import Field, InputError
 from footprint.manifest.meta import QUEUE_LABEL, Meta, group_of, read_meta
 from footprint.manifest.pod import FINISHED_PHASES, is_stored, read_pod
+from footprint.manifest.pools import read_node_pool
 from footprint.model import Key, Object, Owner, Unreadable, Workload
 from footprint.model.meta import pod_group_key
 
 _STORAGE = "storage.k8s.io"
 
 NODE = ApiResource(group="", kind="Node", plural="nodes", namespaced=False, builtin=True)
-NAMESPACE = ApiResource(group="", kind="Namespace", plural="namespaces", namespaced=False, builtin=True)
+NAMESPACE = ApiResource(
+    group="", kind="Namespace", plural="namespaces", short_names=("ns",), namespaced=False, builtin=True
+)
 LIMIT_RANGE = ApiResource(group="", kind="LimitRange", plural="limitranges", builtin=True)
-QUOTA = ApiResource(group="", kind="ResourceQuota", plural="resourcequotas", builtin=True)
+QUOTA = ApiResource(group="", kind="ResourceQuota", plural="resourcequotas", short_names=("quota",), builtin=True)
 RUNTIME_CLASS = ApiResource(
     group="node.k8s.io", kind="RuntimeClass", plural="runtimeclasses", namespaced=False, builtin=True
 )
@@ -30,7 +33,12 @@ PRIORITY_CLASS = ApiResource(
 )
 BOOKING = ApiResource(group="kueue.x-k8s.io", kind="Workload", plural="workloads", versions=("v1beta2", "v1beta1"))
 CLAIM = ApiResource(
-    group="", kind="PersistentVolumeClaim", plural="persistentvolumeclaims", builtin=True, crosses_namespaces=True
+    group="",
+    kind="PersistentVolumeClaim",
+    plural="persistentvolumeclaims",
+    short_names=("pvc",),
+    builtin=True,
+    crosses_namespaces=True,
 )
 VOLUME = ApiResource(group="", kind="PersistentVolume", plural="persistentvolumes", namespaced=False, builtin=True)
 STORAGE_CLASS = ApiResource(
@@ -42,7 +50,15 @@ STORAGE_CAPACITY = ApiResource(
     group=_STORAGE, kind="CSIStorageCapacity", plural="csistoragecapacities", builtin=True, crosses_namespaces=True
 )
 BUDGET = ApiResource(
-    group="policy", kind="PodDisruptionBudget", plural="poddisruptionbudgets", builtin=True, crosses_namespaces=True
+    group="policy",
+    kind="PodDisruptionBudget",
+    plural="poddisruptionbudgets",
+    short_names=("pdb",),
+    builtin=True,
+    crosses_namespaces=True,
+)
+NODE_POOL = ApiResource(
+    group="karpenter.sh", kind="NodePool", plural="nodepools", versions=("v1", "v1beta1"), namespaced=False
 )
 
 _MULTIKUEUE = "kueue.x-k8s.io/multikueue"
@@ -63,6 +79,7 @@ _CONTEXT: tuple[tuple[ApiResource, _Reader], ...] = (
     (CSI_NODE, storage.read_csi_node),
     (STORAGE_CAPACITY, storage.read_storage_capacity),
     (BUDGET, context.read_budget),
+    (NODE_POOL, read_node_pool),
 )
 
 

@@ -31,6 +31,8 @@ T = TypeVar("T")
 R = TypeVar("R", bound=Object)
 Scope = tuple[str, str, str]  # group, kind, namespace (empty for all)
 
+_DAEMON_SETS = Topic("apps/DaemonSet", "*", "", "")
+
 
 @dataclass
 class NamespaceState:
@@ -55,6 +57,7 @@ class Cluster:
         self.namespaces: dict[str, NamespaceState] = {}
         self.waiting: dict[Key, Pod] = {}  # the pods that want a node
         self.failing: dict[Key, Workload] = {}  # the workloads that say they cannot create pods
+        self._daemon_sets: dict[Key, Workload] = {}
         self.env_history: dict[Key, downward.EnvHistory] = {}
         self.default_priority_class = ""
         self.all_pods_known = True
@@ -98,6 +101,11 @@ class Cluster:
     def arrival(self, workload: Key) -> int:
         """Orders top-level workloads by when they were first put here."""
         return self._arrivals[workload]
+
+    def daemon_sets(self) -> list[Workload]:
+        """Those of all namespaces, in order of key."""
+        self.tracker.read(_DAEMON_SETS)
+        return [self._daemon_sets[key] for key in sorted(self._daemon_sets)]
 
     def allocatable(self, node: str) -> Resources | None:
         found = self.nodes.get(node)
@@ -278,6 +286,9 @@ class Cluster:
             self._undo.insert(-1, partial(self._arrivals.__setitem__, top, former))
 
     def _count(self, obj: Object, sign: int) -> None:
+        if isinstance(obj, Workload) and obj.plan.on_every_node:
+            _keep(self._daemon_sets, obj, sign)
+            self.tracker.changed(_DAEMON_SETS)
         if isinstance(obj, Workload) and obj.create_failure:
             _keep(self.failing, obj, sign)
         if not isinstance(obj, Pod) or obj.finished:

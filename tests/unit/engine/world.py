@@ -172,6 +172,7 @@ def _cluster_wide(rng: Random) -> Json:
         (
             b.runtime_class("kata", overhead={"cpu": rng.choice(("250m", "2"))}),
             b.priority_class(rng.choice(("usual", "other")), rng.randrange(3), globalDefault=rng.random() < 0.7),
+            b.manifest("karpenter.sh/v1", "NodePool", "pool", spec={"limits": {"cpu": rng.choice((4, 100))}}),
             b.namespace(rng.choice(("one", "two")), labels={"tier": rng.choice("ab")}),
             b.manifest("trainer.kubeflow.org/v1alpha1", "ClusterTrainingRuntime", "torch", spec={"template": template}),
         )

@@ -1,26 +1,23 @@
 """`what-if`: who a change would affect."""
 
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
 from msgspec.structs import replace
 
-from footprint import quantity
-from footprint.api.common import Quantities
-from footprint.cli import completion, figures, findings, formats, options, terminal
+from footprint.api.reasons import Reason
+from footprint.cli import completion, findings, formats, node_choice, options, shifts, terminal
 from footprint.cli.errors import Failure
 from footprint.cli.options import Request
 from footprint.cli.scene import EVERYWHERE, Scene, proposals_of
-from footprint.cli.selectors import parse_selector, selects
+from footprint.cli.selectors import parse_names, spellings
 from footprint.model import Key
 from footprint.preview.forecast import Forecast
-from footprint.preview.what_if import Change, Outcome, changes
-from footprint.resources import CPU, MEMORY, gpus, is_gpu
+from footprint.preview.what_if import Change, changes
 from footprint.simulate.namesakes import Namesakes
-from footprint.state.catalog import NAMESPACE
+from footprint.state.catalog import NAMESPACE, NODE
 
-_ARROW = " -> "
+_DRAIN = {reason.name for reason in (Reason.DrainBlocked, Reason.BarePodLost, Reason.LocalDataLost)}
 
 
 @click.command("what-if", short_help="List the workloads that a proposed change would affect.")
@@ -33,6 +30,17 @@ _ARROW = " -> "
     shell_complete=completion.nodes,
     help="Propose to remove this node, or those that a selector such as pool=old matches. Repeatable.",
 )
+@click.option(
+    "--add-node",
+    "added",
+    multiple=True,
+    metavar="LIKE[:COUNT]",
+    shell_complete=completion.nodes,
+    help="Propose more nodes like this node, pool or Node file, such as gpu-1:3. Repeatable.",
+)
+@click.option(
+    "--delete", "deleted", multiple=True, metavar="KIND/NAME", help="Propose to delete this object. Repeatable."
+)
 @options.file_option("--against", "files", help="Take the present from these files, and not from the cluster.")
 @options.recursive
 @click.option("--cluster", is_flag=True, hidden=True, expose_value=False)  # the habit from `inspect`, and the default
@@ -44,25 +52,34 @@ _ARROW = " -> "
 @options.connection
 @options.settings
 def command(
-    proposal: tuple[str, ...], removed: tuple[str, ...], output: str, fail_on: str, ignore: frozenset[str], **flags: Any
+    proposal: tuple[str, ...],
+    removed: tuple[str, ...],
+    added: tuple[str, ...],
+    deleted: tuple[str, ...],
+    output: str,
+    fail_on: str,
+    ignore: frozenset[str],
+    **flags: Any,
 ) -> None:
     """List the workloads whose figures or verdicts would change, first those that could not restart.
 
-    Propose LimitRanges, ResourceQuotas, RuntimeClasses, workloads and Nodes with -f; each replaces its namesake. It
-    looks in the namespaces of what is proposed, or, whatever -n says, in all of them for nodes and classes. Only
-    findings that are new count for --fail-on.
+    Propose any objects with -f; each replaces its namesake. For nodes that are removed, it also says what would hold
+    up their drain, and what would be lost. It looks in the namespaces of what is proposed or, whatever -n says, in all
+    of them for nodes, classes and deletions. Only findings that are new count for --fail-on.
 
     \b
       kubectl footprint what-if -f limitrange.yaml
       kubectl footprint what-if --remove-node gpu-2
+      kubectl footprint what-if --remove-node pool=old --add-node new-node.yaml:6
+      kubectl footprint what-if --delete job/train -n research
       kubectl footprint what-if -f quota.yaml --against manifests/
     """
-    if not (proposal or removed):
-        raise Failure("propose something: -f FILE, or --remove-node NAME")
+    if not (proposal or removed or added or deleted):
+        raise Failure("propose something: -f FILE, --remove-node NAME, --add-node LIKE or --delete KIND/NAME")
     scene = Scene(Request(**flags))
     proposed = scene.read_files(proposal)
     namespaces = sorted({key.namespace for key in proposed if key[:2] != NAMESPACE.id})
-    if removed or scene.request.all_namespaces or "" in namespaces:
+    if removed or added or deleted or scene.request.all_namespaces or "" in namespaces:
         namespaces = list(EVERYWHERE)
     elif not namespaces:
         raise Failure("nothing in the proposal bears on any footprint")
@@ -74,16 +91,27 @@ def command(
             scene.cluster.put(manifest.record)
             namesakes.offer(manifest.record, manifest.field)
 
-    nodes, proposals = _nodes(scene, removed), proposals_of(proposed.values(), namesakes)
+    proposals, gone = proposals_of(proposed.values(), namesakes), [_object(scene, text) for text in deleted]
+    nodes = node_choice.named(scene, [*removed, *(key.name for key in gone if key[:2] == NODE.id)])
+    new_nodes = [template for text in added for template in node_choice.several_like(scene, text)]
+    if (
+        nodes
+        and len(nodes) == len(scene.cluster.nodes)
+        and not (new_nodes or any(key[:2] == NODE.id for key in proposed))
+    ):
+        raise Failure("that would remove every node; add their successors with --add-node or -f")
 
     def propose(future: Forecast) -> None:
+        future.add_nodes(new_nodes)
+        for key in gone:
+            future.delete(key)
         future.remove_nodes(nodes)
         future.apply(proposals)
 
     def is_in_question(key: Key) -> bool:
         return ("" in namespaces or key.namespace in namespaces) and scene.is_selected(key)
 
-    found = changes(scene.forecast, propose, is_in_question)
+    found = changes(scene.forecast, propose, is_in_question, nodes)
     found = [replace(change, new_findings=findings.without(change.new_findings, ignore)) for change in found]
     if output in formats.DATA:
         formats.write_data({"items": found}, output)
@@ -92,27 +120,38 @@ def command(
     scene.finish(findings.exit_status((finding for change in found for finding in change.new_findings), fail_on))
 
 
-def _nodes(scene: Scene, removed: Sequence[str]) -> list[str]:
-    known, names = scene.cluster.nodes, list[str]()
-    for text in removed:
-        if any(sign in text for sign in "=(!"):
-            selector = parse_selector(text)
-            matching = [name for name, node in known.items() if selects(selector, node.labels)]
-        else:
-            matching = [name.rpartition("/")[2] for name in text.split(",")]
-        if not matching or not known.keys() >= set(matching):
-            raise Failure(f"no node is known as {next((name for name in matching if name not in known), text)}")
-        names += matching
-    if known and known.keys() <= set(names):
-        raise Failure("that would remove every node")
-    return list(dict.fromkeys(names))
+def _object(scene: Scene, text: str) -> Key:
+    """The object that KIND/NAME stands for, of any kind that is read."""
+    (name,), cluster = parse_names([text]), scene.cluster
+    kinds = [each for each in cluster.catalog.resources.values() if name.kind in spellings(*each.id, each)]
+    if not (kinds and name.name):
+        raise Failure(f"{text!r} is not KIND/NAME for a kind that bears on footprints, such as deployment/web")
+    for key in (Key(*kind.id, scene.namespace if kind.namespaced else "", name.name) for kind in kinds):
+        if cluster.get(key) or (key[:2] == NAMESPACE.id and key.name in cluster.namespaces):
+            return key
+    raise Failure(f"{name} was not found" + (f" in namespace {scene.namespace}" if kinds[0].namespaced else ""))
 
 
 def _show(found: list[Change]) -> None:
+    qualified = len({change.namespace for change in found}) > 1
+    _show_changes([change for change in found if not _is_only_drained(change)], qualified)
+    drained = [(change, finding) for change in found for finding in change.new_findings if finding.reason in _DRAIN]
+    if drained:
+        terminal.heading("Before you drain:")
+        terminal.records(
+            [_named(change, qualified) | {"WHY": finding.message} for change, finding in drained], indent=2
+        )
+
+
+def _is_only_drained(change: Change) -> bool:
+    reasons = {finding.reason for finding in change.new_findings}
+    return change.before == change.after and not change.at_restart and bool(reasons) and reasons <= _DRAIN
+
+
+def _show_changes(found: list[Change], qualified: bool) -> None:
     if not found:
         terminal.line("No workload's figures or verdict would change.")
         return
-    qualified = len({change.namespace for change in found}) > 1
     at_risk: list[terminal.Row] = [
         _named(change, qualified)
         | {"PODS": str(change.live_pods), "VERDICT": terminal.coloured(risk.verdict), "WHY": risk.message}
@@ -124,11 +163,11 @@ def _show(found: list[Change]) -> None:
         terminal.records(at_risk, indent=2)
     if changed := [change for change in found if not change.at_restart or _differs(change)]:
         (terminal.heading if at_risk else terminal.line)("These would change:")
-        moving = [title for title in _FIGURES if any(_ARROW in _shift(change, title) for change in changed)]
+        moving = shifts.moving(changed)
         rows: list[terminal.Row] = [
             _named(change, qualified)
-            | {title: _shift(change, title) for title in moving}
-            | {"VERDICT": _verdict(change), "WHY": _why(change)}
+            | {title: shifts.cell(change, title) for title in moving}
+            | {"VERDICT": shifts.verdict(change), "WHY": _why(change)}
             for change in changed
         ]
         terminal.records(rows, indent=2)
@@ -139,46 +178,17 @@ def _named(change: Change, qualified: bool) -> terminal.Row:
     return {"NAMESPACE": change.namespace, **name} if qualified else name
 
 
-def _gpus(values: Quantities) -> str:
-    return str(gpus({name: quantity.parse(text) for name, text in values.items()}) or "")
-
-
-_FIGURES: dict[str, Callable[[Outcome], str]] = {
-    "PODS": lambda outcome: str(outcome.count or ""),
-    "CPU": lambda outcome: figures.cell(outcome.reserved, CPU),
-    "MEMORY": lambda outcome: figures.cell(outcome.reserved, MEMORY),
-    "GPU": lambda outcome: _gpus(outcome.reserved),
-}
-
-
 def _differs(change: Change) -> bool:
     return bool(change.before and change.after and change.before.reserved != change.after.reserved)
-
-
-def _shift(change: Change, title: str) -> str:
-    before, after = (_FIGURES[title](outcome) if outcome else "" for outcome in (change.before, change.after))
-    return before if before == after else f"{before or 0}{_ARROW}{after or 0}"
-
-
-def _verdict(change: Change) -> terminal.Cell:
-    before, after = change.before.verdict if change.before else "new", change.after.verdict if change.after else "gone"
-    return terminal.coloured(after)._replace(text=after if before == after else f"{before} -> {after}")
 
 
 def _why(change: Change) -> str:
     before, after = change.before, change.after
     if after is None:
         return "nothing makes its pods again"
-    notable = next((finding.message for finding in change.new_findings if finding.severity != "info"), "")
+    news = (finding for finding in change.new_findings if finding.reason not in _DRAIN)
+    notable = next((item.message for item in news if item.severity != "info" or item.reason == "WaitsForNewNode"), "")
     if after.message or notable or before is None:
         is_old_news = before is not None and before.message == after.message
         return notable if notable and (is_old_news or not after.message) else after.message
-    # What the columns do not show.
-    sides = {"reserved": (before.reserved, after.reserved), "limit": (before.limits, after.limits)}
-    sides |= {"for Kueue": (before.requests, after.requests)} if before.reserved == after.reserved else {}
-    return ", ".join(
-        f"{name} {side} {old.get(name, 'none')} -> {new.get(name, 'none')}"
-        for side, (old, new) in sides.items()
-        for name in figures.in_order([*old, *new])
-        if old.get(name) != new.get(name) and not (side == "reserved" and (name in (CPU, MEMORY) or is_gpu(name)))
-    )
+    return shifts.other_figures(before, after)

@@ -6,11 +6,11 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from footprint.model import Node, Pod
+from footprint.model.node_labels import INSTANCE_TYPE, ZONE, pool_of
 from footprint.preview.headroom import Headroom
 from footprint.quantity import UNIT
 from footprint.resources import CPU, MEMORY, PODS, Resources, approximate, gpus
 from footprint.rules import resize
-from footprint.rules.node_labels import INSTANCE_TYPE, ZONE, pool_of
 from footprint.state.cluster import Cluster
 
 # These keep the page of a large cluster small. Its table of nodes, and each group's totals, still cover every node.

@@ -1,6 +1,6 @@
 """The labels by which providers and autoscalers say which pool and zone a node is in."""
 
-from footprint.model import Node
+from footprint.model.context import Node
 
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"

@@ -1,0 +1,166 @@
+"""Whether a node autoscaler would add a node for pods that no node has room for."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from footprint.api.reasons import Problem, Reason
+from footprint.checks.rejections import phrase
+from footprint.model import Pod
+from footprint.model.pools import NODES, NodePool
+from footprint.resources import PODS, Resources, approximate, is_compute, is_gpu, show
+from footprint.rules import scheduler
+from footprint.scheduling import Demand, Stall
+from footprint.scheduling.filters.resources import Insufficient, TooSmall
+from footprint.scheduling.margin import following_room
+from footprint.simulate.demands import next_pod, wanted_by
+from footprint.simulate.growth import Growth, Refusal, grow
+from footprint.simulate.nodes import NodeTemplate
+from footprint.simulate.pools import PoolSupply, pools_of
+from footprint.state.catalog import NODE_POOL
+from footprint.state.cluster import Cluster
+from footprint.state.view import View
+
+_SHORTAGES = (Reason.NoRoom, Reason.NoNodeFits, Reason.PlacementOrderMatters)
+_MAX_DEMANDS = 32
+_MAX_NAMED_POOLS = 3
+_SIMULATED_NODES = 6  # for pods that have rules about other pods; for the rest, one node shows what all would hold
+
+
+class Prospect(NamedTuple):
+    """What the node pools can do for one demand."""
+
+    helps: bool  # all its pods get nodes
+    message: str  # empty where it needs no new node
+    is_sure: bool = True
+
+
+def check(cluster: Cluster, view: View, problems: list[Problem]) -> list[Problem]:
+    """The problems of placing a workload on today's nodes, as they stand once the node pools are counted."""
+    shortages = [problem for problem in problems if problem.reason in _SHORTAGES]
+    if cluster.nodes and not shortages:
+        return problems
+    others = [problem for problem in problems if problem.reason not in _SHORTAGES]
+    if doubts := cluster.doubts(NODE_POOL):
+        return others + [
+            _extended(problem, f"Karpenter may add a node, but {doubts[0].message}") for problem in shortages
+        ]
+    if not pools_of(cluster):
+        return problems
+    wanted = wanted_by(cluster, view)
+    # With none wanted, the shortage is that of a template that has outgrown the nodes.
+    groups = view.groups if shortages else []
+    demands = [item.demand for item in wanted] or [
+        Demand(next_pod(cluster, group), 1) for group in groups if group.count
+    ]
+    if not 0 < len(demands) <= _MAX_DEMANDS or any(map(_names_its_node, demands)):
+        return problems
+    found = prospects(cluster, demands, PoolSupply(cluster))
+    worst = min(found, key=lambda prospect: (prospect.helps, prospect.is_sure, not prospect.message))
+    if not worst.helps:
+        return others + [with_new_nodes(problem, worst) for problem in shortages]
+    if not worst.message:  # they fit today's nodes, but only if packed tightly
+        return problems
+    return [*others, _waiting(worst, is_pending=any(item.waiting for item in wanted))]
+
+
+def adds_node_for(cluster: Cluster, demand: Demand) -> bool:
+    """Whether a pool would make a node for a pod that has none."""
+    if _names_its_node(demand) or not pools_of(cluster):
+        return False
+    (prospect,) = prospects(cluster, [Demand(demand.pod, 1)], PoolSupply(cluster))
+    return prospect.helps and prospect.is_sure and bool(prospect.message)
+
+
+def prospects(cluster: Cluster, demands: Sequence[Demand], supply: PoolSupply) -> list[Prospect]:
+    """One for each demand, when they are placed together."""
+    placements = (demand.pod.spec.placement for demand in demands)
+    affects_others = any(each.pod_affinity or each.anti_affinity or each.spread for each in placements)
+    # It follows the room of no old node: the placement that found the shortage does that.
+    with following_room(cluster, 0), cluster.fork():
+        results = grow(cluster, demands, supply, simulated=_SIMULATED_NODES if affects_others else 1)
+    return [_prospect(cluster, supply, result) for result in results]
+
+
+def with_new_nodes(problem: Problem, prospect: Prospect) -> Problem:
+    """A NoRoom or NoNodeFits of pods that are yet to be made, as it stands once the pools are counted."""
+    return _waiting(prospect, is_pending=False) if prospect.helps else _extended(problem, prospect.message)
+
+
+def _waiting(prospect: Prospect, *, is_pending: bool) -> Problem:
+    """Pods that are pending have no room until the node really comes, which it may never do."""
+    if not prospect.is_sure:
+        return Problem(Reason.NewNodeUnsure, prospect.message, "Unknown")
+    return Problem(Reason.WaitsForNewNode, prospect.message or "waits for a new node", "NoRoom" if is_pending else "Ok")
+
+
+def _extended(problem: Problem, clause: str) -> Problem:
+    return problem._replace(message=f"{problem.message}; {clause}")
+
+
+def _names_its_node(demand: Demand) -> bool:
+    placement = demand.pod.spec.placement
+    return bool(demand.one_on_each or placement.node_name or scheduler.pinned_node(placement))
+
+
+def _prospect(cluster: Cluster, supply: PoolSupply, result: Growth) -> Prospect:
+    if result.missing:
+        reasons = list(_obstacles(supply, result))
+        more = f"; and {len(reasons) - _MAX_NAMED_POOLS} more pools" if len(reasons) > _MAX_NAMED_POOLS else ""
+        lead = "no pool can add enough nodes" if result.added else "no pool can add a node for it"
+        return Prospect(False, f"{lead}: {'; '.join(reasons[:_MAX_NAMED_POOLS])}{more}")
+    if not result.added:
+        return Prospect(True, "")
+    templates = [template for template, _ in result.added]
+    pools = " and ".join(dict.fromkeys(template.pool.key.name for template in templates if template.pool))
+    least_sure = max(templates, key=lambda template: (bool(template.doubtful), template.is_assumed))
+    assumption = _assumption(cluster, least_sure, result.demand.pod)
+    return Prospect(True, f"waits for a new node from pool {pools}{assumption}", not least_sure.doubtful)
+
+
+def _assumption(cluster: Cluster, template: NodeTemplate, pod: Pod) -> str:
+    """It names no node, since the nodes of an autoscaled pool come and go."""
+    need = scheduler.need_of(pod.spec, cluster.settings.ignored_resources)
+    if template.doubtful:
+        unseen = _listed(need.only(template.doubtful.__contains__))
+        return f", if it can make one with {unseen}, which neither its nodes nor its NodePool show"
+    if template.is_assumed:
+        wanted = _listed(need.only(lambda name: name != PODS)) or "the pod"
+        return f", assuming that it has an instance type with room for {wanted} beside the DaemonSets"
+    if template.pool and template.pool.allocatable:
+        return ""
+    size = template.node.allocatable.only(lambda name: is_compute(name) or is_gpu(name)).nonzero()
+    return f", assuming the size of nodes that exist: {_listed(size)}"
+
+
+def _listed(amounts: Resources) -> str:
+    return ", ".join(f"{approximate(name, amounts[name])} {name}" for name in sorted(amounts))
+
+
+def _obstacles(supply: PoolSupply, result: Growth) -> Iterator[str]:
+    """For each pool, what stops the node that came closest. Pools that are only full come first."""
+    closest = {refusal.template.pool: refusal for refusal in sorted(result.refusals, key=_closeness)}
+    for pool in sorted(supply.pools, key=lambda pool: pool not in closest or closest[pool].stall is not None):
+        yield f"pool {pool.key.name} {_obstacle(supply, pool, closest.get(pool))}"
+
+
+def _closeness(refusal: Refusal) -> tuple[bool, int, bool]:
+    return refusal.stall is None, -len(refusal.stall.rejections) if refusal.stall else 0, refusal.template.is_assumed
+
+
+def _obstacle(supply: PoolSupply, pool: NodePool, refusal: Refusal | None) -> str:
+    if refusal is None:
+        return pool.inactive or "has no node to take a size from, and the config file gives no allocatable"
+    if refusal.stall is None:
+        name = supply.exhausted_limit(refusal.template)
+        limit = show(name, pool.limits[name])
+        return f"would pass its limit of {limit} {'node' if (name, limit) == (NODES, '1') else name}"
+    return f"makes nodes {unsuitable(refusal.stall)}"
+
+
+def unsuitable(stall: Stall) -> str:
+    """What is wrong with new nodes, in words that follow "nodes"."""
+    rejection = next(iter(stall.rejections), None)
+    if isinstance(rejection, TooSmall | Insufficient):
+        beside = "" if rejection.lasting else " beside the DaemonSets"
+        return f"with too little {rejection.resource}{beside}"
+    return f"that do not suit it ({phrase(rejection)})" if rejection else "that it may not use"

@@ -1,0 +1,202 @@
+"""`diff`: what a change to a set of manifests does to its footprint."""
+
+import dataclasses
+from collections import Counter
+from contextlib import suppress
+from typing import Any
+
+import click
+from msgspec.structs import replace
+
+from footprint import quantity
+from footprint.api.workload import Footprint
+from footprint.cli import figures, findings, formats, markdown, options, shifts, terminal
+from footprint.cli.errors import Failure, NoObjects
+from footprint.cli.manifests import Manifest
+from footprint.cli.options import Request
+from footprint.cli.scene import Scene, proposals_of
+from footprint.model import Key
+from footprint.preview.diff import Difference, Totals, differences, totals_of
+from footprint.resources import approximate
+from footprint.simulate.namesakes import Namesakes
+
+# With these, the longest names and messages still fit GitHub's limit of 65,536 characters for a comment.
+_MAX_COMMENT_ROWS, _MAX_COMMENT_FINDINGS = 60, 30
+
+_SIDE = click.Path(allow_dash=True, readable=False)
+
+
+@click.command("diff", short_help="Compare two sets of manifests: workloads, verdicts and totals.")
+@click.argument("old", type=_SIDE)
+@click.argument("new", type=_SIDE)
+@options.file_option(
+    "-f", "--filename", "files", help="Judge both sides beside these objects, such as Nodes and quotas."
+)
+@options.recursive
+@click.option("--cluster", is_flag=True, help="Judge each side against the cluster, as if it were applied.")
+@options.namespace
+@options.selector
+@options.output("table", "markdown", *formats.DATA)
+@options.failing
+@options.connection
+@options.settings
+def command(old: str, new: str, output: str, fail_on: str, ignore: frozenset[str], **flags: Any) -> None:
+    """List the workloads that are added, deleted, or changed in their figures, verdict or findings, with the totals.
+
+    OLD and NEW are each a file, a folder or - (standard input). Only findings that are new count for --fail-on.
+
+    \b
+      kubectl footprint diff main/manifests/ manifests/
+      kubectl footprint diff <(helm template main/chart) <(helm template chart) --cluster -o markdown
+    """
+    request = Request(**flags)
+    if [old, new, *request.files].count("-") > 1:
+        raise Failure("standard input can be read only once")
+    before, after = _judge_both(request, old, new)
+    found = [
+        replace(item, new_findings=findings.without(item.new_findings, ignore))
+        for item in differences(before.reports, after.reports)
+    ]
+    totals = totals_of(before.reports.values()), totals_of(after.reports.values())
+    if output in formats.DATA:
+        formats.write_data({"items": found, "totals": {"before": totals[0], "after": totals[1]}}, output)
+    elif output == "markdown":
+        print(_as_markdown(found, *totals))
+    else:
+        _show(found, *totals)
+    after.scene.finish(findings.exit_status((finding for item in found for finding in item.new_findings), fail_on))
+
+
+@dataclasses.dataclass
+class _Side:
+    scene: Scene
+    manifests: dict[Key, Manifest] = dataclasses.field(default_factory=dict)
+    reports: dict[Key, Footprint] = dataclasses.field(default_factory=dict)
+
+
+def _judge_both(request: Request, old: str, new: str) -> tuple[_Side, _Side]:
+    """OLD is read apart, so that a fault there, which NEW may be fixing, does not fail the command."""
+    scene = Scene(dataclasses.replace(request, files=(*request.files, new)))
+    before, after = _Side(Scene(dataclasses.replace(scene.request, namespace=scene.namespace))), _Side(scene)
+    with suppress(NoObjects):  # as in the pull request that adds the manifests
+        before.manifests = before.scene.read_files((old,))
+    try:
+        after.manifests = scene.read_files((new,))
+    except NoObjects:  # more often a render that failed than a wish to delete everything
+        raise Failure(f"{new} holds no object") from None
+    context = scene.read_files(request.files)
+    everything = context | before.manifests | after.manifests
+    namesakes = Namesakes(scene.cluster, everything)
+    if scene.request.is_live:
+        scene.read_cluster(sorted({key.namespace for key in everything} - {""}) or [scene.namespace], namesakes)
+    for side in (before, after):
+        manifests = (context | side.manifests).values()
+        with scene.forecast.branch() as forecast:
+            if scene.request.is_live:
+                proposals = proposals_of(manifests, namesakes)
+                for key in everything.keys() - side.manifests.keys() - context.keys():
+                    forecast.delete(key)
+                forecast.apply(proposals)
+            else:
+                scene.put(manifest.record for manifest in manifests)
+            ownership = scene.cluster.ownership
+            chosen = (key for key in side.manifests if key in ownership.members and side.scene.is_selected(key))
+            side.reports = forecast.footprints(dict.fromkeys(map(ownership.top, chosen)))
+    return before, after
+
+
+def _show(found: list[Difference], before: Totals, after: Totals) -> None:
+    if found:
+        terminal.records(_rows(found))
+        terminal.line()
+    notable = [(item, finding) for item in found for finding in item.new_findings if finding.severity != "info"]
+    for item, finding in notable:
+        findings.show(finding, subject=_name(item, found))
+    if notable:
+        terminal.line()
+    terminal.line(_summary(found), hang=2)
+    terminal.table(_total_rows(before, after), indent=2)
+
+
+def _as_markdown(found: list[Difference], before: Totals, after: Totals) -> str:
+    titles, *totals = _total_rows(before, after)
+    parts = [f"### Footprint: {_summary(found)}"]
+    parts.append(
+        markdown.table([[title.title() for title in titles], *([markdown.code(name), *rest] for name, *rest in totals)])
+    )
+    if found:
+        rows = [{title: _markdown_cell(title, cell) for title, cell in row.items()} for row in _rows(found)]
+        titles = [title if title in ("CPU", "GPU") else title.title() for title in rows[0]]
+        parts.append(markdown.table([titles, *(list(row.values()) for row in rows[:_MAX_COMMENT_ROWS])]))
+    if len(found) > _MAX_COMMENT_ROWS:
+        parts.append(f"And {figures.counted(len(found) - _MAX_COMMENT_ROWS, 'more workload')}.")
+    notable = [
+        f"- **{severity}** {markdown.code(_name(item, found))}: {markdown.code(finding.message)} ({finding.reason})"
+        for severity in ("error", "warning")
+        for item in found
+        for finding in item.new_findings
+        if finding.severity == severity
+    ]
+    if len(notable) > _MAX_COMMENT_FINDINGS:
+        notable[_MAX_COMMENT_FINDINGS:] = [f"- and {len(notable) - _MAX_COMMENT_FINDINGS} more"]
+    return "\n\n".join([*parts, *(["New findings:", "\n".join(notable)] if notable else [])])
+
+
+def _markdown_cell(title: str, cell: str | terminal.Cell) -> str:
+    text = cell if isinstance(cell, str) else cell.text
+    return markdown.code(text[:320]) if title in ("NAME", "ALSO") else text.replace(shifts.ARROW, " → ")
+
+
+def _rows(found: list[Difference]) -> list[terminal.Row]:
+    moving = shifts.moving(found)
+    # Limits follow the number of pods, so they are news only where nothing else has changed.
+    others = [
+        shifts.other_figures(item.before, item.after)
+        if item.before and item.after and item.before.count == item.after.count
+        else ""
+        for item in found
+    ]
+    return [
+        {"NAME": _name(item, found)}
+        | {title: _figure(item, title) for title in moving}
+        | {"VERDICT": shifts.verdict(item)}
+        | ({"ALSO": also} if any(others) else {})
+        for item, also in zip(found, others, strict=True)
+    ]
+
+
+def _figure(item: Difference, title: str) -> str:
+    if item.before and item.after:
+        return shifts.cell(item, title)
+    outcome = item.after or item.before
+    text = shifts.FIGURES[title](outcome) if outcome else ""
+    return text and f"{'+' if item.after else '-'}{text}"
+
+
+def _name(item: Difference, found: list[Difference]) -> str:
+    """With its namespace, where there are several. They are sorted by namespace."""
+    name = f"{item.workload_ref.kind.lower()}/{item.workload_ref.name}"
+    return name if found[0].namespace == found[-1].namespace else f"{item.namespace}/{name}"
+
+
+def _summary(found: list[Difference]) -> str:
+    counts = Counter(item.change for item in found)
+    parts = [f"{counts[change]} {change.lower()}" for change in ("Added", "Changed", "Deleted") if counts[change]]
+    return ", ".join(parts) or "no workload's figures or verdict change"
+
+
+def _total_rows(before: Totals, after: Totals) -> list[list[str]]:
+    rows = [["PARTIAL TOTAL" if before.partial or after.partial else "TOTAL", "OLD", "NEW", "CHANGE"]]
+    rows.append(
+        [
+            "pods",
+            str(before.pods),
+            str(after.pods),
+            f"{after.pods - before.pods:+}" if before.pods != after.pods else "",
+        ]
+    )
+    for name in figures.in_order([*before.reserved, *after.reserved]):
+        old, new = (quantity.parse(totals.reserved.get(name, "0")) for totals in (before, after))
+        change = f"{'+' if new > old else '-'}{approximate(name, abs(new - old))}" if old != new else ""
+        rows.append([name, approximate(name, old), approximate(name, new), change])
+    return rows

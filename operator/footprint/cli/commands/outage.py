@@ -1,0 +1,97 @@
+"""`outage`: who would not recover from the loss of a node, a zone or another failure domain."""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+from typing import Any
+
+import click
+from msgspec.structs import replace
+
+from footprint.cli import figures, findings, formats, options, planning, terminal
+from footprint.cli.errors import Failure
+from footprint.cli.options import Request
+from footprint.cli.selectors import parse_label
+from footprint.preview.casualties import Casualty
+from footprint.preview.outage import Outage, Outages
+from footprint.state.cluster import Cluster
+
+
+@click.command("outage", short_help="Lose each node or zone in turn, and list who would not recover.")
+@click.option(
+    "--by", metavar="LABEL", help="Lose the nodes that share a value of this label. The default is each node."
+)
+@options.files
+@options.with_cluster
+@options.namespace
+@options.all_namespaces
+@options.selector
+@options.output("table", *formats.DATA)
+@options.failing
+@options.connection
+@options.settings
+def command(by: str | None, output: str, fail_on: str, ignore: frozenset[str], **flags: Any) -> None:
+    """Lose each failure domain in turn, and list the workloads that would not get their pods back, and why.
+
+    The lost pods of all namespaces compete for the room that is left; -n and -l only choose whom to list. For
+    --fail-on, a stranded workload is an error, and one at risk is a warning.
+
+    \b
+      kubectl footprint outage
+      kubectl footprint outage --by topology.kubernetes.io/zone
+    """
+    label = None if by is None else parse_label(by)
+    scene, keys = planning.load(Request(**flags))
+    _check_domains(scene.cluster, label)
+    chosen = {key[1:] for key in keys}
+
+    def listed(casualties: Sequence[Casualty]) -> tuple[Casualty, ...]:
+        wanted = (item for item in casualties if (item.kind, item.namespace, item.name) in chosen)
+        return tuple(item for item in wanted if item.reason not in ignore)
+
+    terminal.progress("Placing the pods that wait")
+    outages, found = Outages(scene.forecast, label), []
+    for number, domain in enumerate(outages.domains, 1):
+        terminal.progress(f"Losing {domain}: {number:,} of {len(outages.domains):,}")
+        outage = outages.of(domain)
+        found.append(replace(outage, stranded=listed(outage.stranded), at_risk=listed(outage.at_risk)))
+    terminal.progress()
+    is_partial = planning.is_partial(scene)
+    if output in formats.DATA:
+        formats.write_data({"partial": is_partial, "items": found}, output)
+    else:
+        _show(found, label.rpartition("/")[2] if label else "node")
+    failures = (finding for outage in found for finding in planning.as_findings(outage.stranded, outage.at_risk))
+    scene.finish(findings.exit_status(failures, fail_on))
+
+
+def _check_domains(cluster: Cluster, label: str | None) -> None:
+    nodes = cluster.nodes
+    if not nodes:
+        raise Failure("no Node is known")
+    if label and not nodes.having(label):
+        known = {key for node in nodes.values() for key in node.labels}
+        close = sorted(key for key in known if key.endswith(f"/{label}")) or get_close_matches(label, known, 1)
+        raise Failure(f"no node has the label {label}" + (f"; did you mean {close[-1]}?" if close else ""))
+    if label and (unlabelled := len(nodes) - nodes.having(label).bit_count()):
+        terminal.note(f"the label {label} is missing from {figures.counted(unlabelled, 'node')}, which no outage takes")
+
+
+def _show(outages: list[Outage], noun: str) -> None:
+    for outage in outages:
+        size = f"{figures.counted(outage.nodes, 'node')}, " if outage.nodes > 1 else ""
+        for title, casualties in (("strands", outage.stranded), ("puts at risk", outage.at_risk)):
+            if casualties:
+                terminal.line(f"Losing {outage.domain} ({size}{figures.counted(outage.pods, 'pod')}) {title}:")
+                terminal.records(planning.rows(casualties), indent=2)
+                terminal.line()
+    harmful = sum(bool(outage.stranded) for outage in outages)
+    risky = sum(bool(outage.at_risk and not outage.stranded) for outage in outages)
+    if harmful or risky:
+        more = f", and {risky} would put some at risk" if risky else ""
+        terminal.line(
+            f"Of {figures.counted(len(outages), 'outage')} by {noun}, {harmful or 'none'} would strand pods{more}."
+        )
+    else:
+        terminal.line(
+            f"Every lost pod would come back, in each of {figures.counted(len(outages), 'outage')} by {noun}."
+        )

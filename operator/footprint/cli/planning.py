@@ -1,0 +1,47 @@
+"""What `outage` and `nodes-needed` share: they read the whole cluster, and list workloads that are left short."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from footprint.api.common import Finding
+from footprint.checks.fit import unseen_pods
+from footprint.cli import terminal
+from footprint.cli.options import Request
+from footprint.cli.scene import Scene
+from footprint.model import Key
+from footprint.preview.casualties import Casualty
+from footprint.state.catalog import NODE
+
+
+def load(request: Request) -> tuple[Scene, list[Key]]:
+    """Also the top-level workloads that -n and -l choose, which by default are all."""
+    scene = Scene.load(replace(request, all_namespaces=True))
+    ownership, namespace = scene.cluster.ownership, None if request.all_namespaces else request.namespace
+    chosen = (key for key in ownership.members if scene.is_selected(key) and namespace in (None, key.namespace))
+    return scene, list(dict.fromkeys(map(ownership.top, chosen)))
+
+
+def is_partial(scene: Scene) -> bool:
+    """Whether some nodes or pods could not be read. It says so on standard error."""
+    doubts = [*unseen_pods(scene.cluster), *scene.cluster.doubts(NODE)]
+    for doubt in doubts:
+        terminal.note(f"this answer is partial: {doubt.message}")
+    return bool(doubts)
+
+
+def rows(casualties: Sequence[Casualty]) -> list[terminal.Row]:
+    return [
+        {
+            "NAMESPACE": item.namespace,
+            "NAME": f"{item.kind.lower()}/{item.name}",
+            "PODS": str(item.pods),
+            "WHY": item.message,
+        }
+        for item in casualties
+    ]
+
+
+def as_findings(errors: Iterable[Casualty], warnings: Iterable[Casualty]) -> list[Finding]:
+    """For --fail-on."""
+    found = [Finding(item.reason, "error", item.message) for item in errors]
+    return found + [Finding(item.reason, "warning", item.message) for item in warnings]

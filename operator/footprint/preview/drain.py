@@ -1,0 +1,90 @@
+"""What would hold up the drain of some nodes, and what would be lost with them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from footprint.api.reasons import Problem, Reason
+from footprint.kinds.apps import POD
+from footprint.model import Budget, Key, Pod
+from footprint.rules import scheduler
+from footprint.rules.budget import disruptions_allowed
+from footprint.simulate.nodes import is_tied_to_node
+from footprint.state.catalog import BUDGET
+from footprint.state.cluster import Cluster
+from footprint.state.grouping import view_of
+from footprint.state.view import View
+
+
+class Drain:
+    """Make it before the nodes are removed. As `kubectl drain` does, it leaves static pods and DaemonSets alone."""
+
+    def __init__(self, cluster: Cluster, nodes: Sequence[str]) -> None:
+        self._cluster = cluster
+        bound = (pod for name in nodes for pod in cluster.loads.on(name).pods.values())
+        evicted = (pod for pod in bound if not is_tied_to_node(pod) and not pod.terminating)
+        self._evicted = {pod: cluster.ownership.top(pod.key) for pod in sorted(evicted, key=lambda pod: pod.key)}
+        self._views = {
+            namespace: list(filter(None, (view_of(cluster, top) for top in cluster.namespace(namespace).tops)))
+            for namespace in {pod.key.namespace for pod in self._evicted}
+        }
+
+    def budgets(self) -> list[Budget]:
+        """Those of the namespaces concerned, as the cluster has them now."""
+        return [budget for namespace in self._views for budget in self._cluster.objects(Budget, BUDGET, namespace)]
+
+    def problems(self, budgets: Sequence[Budget], lost: Mapping[Key, int]) -> dict[Key, list[Problem]]:
+        """By workload. `lost` says how many pods each would not get back."""
+        found: defaultdict[Key, list[Problem]] = defaultdict(list)
+        covering: defaultdict[Pod, list[str]] = defaultdict(list)
+        for budget in budgets:
+            # The API server evicts a pod that has not started whatever its budget says.
+            pods = [pod for pod in self._evicted if pod.accepted and _covers(budget, pod)]
+            for pod in pods:
+                covering[pod].append(budget.key.name)
+            workloads = Counter(self._evicted[pod] for pod in pods)
+            stay_away = sum(min(lost.get(key, 0), count) for key, count in workloads.items())
+            if pods and (message := self._why_blocked(budget, len(pods), stay_away)):
+                for key in workloads:
+                    found[key].append(Problem(Reason.DrainBlocked, message))
+        for pod, key in self._evicted.items():
+            found[key] += _losses(pod, key, covering[pod])
+        return found
+
+    def _why_blocked(self, budget: Budget, evicted: int, stay_away: int) -> str:
+        allowed = budget.disruptions_allowed
+        if allowed is None:
+            allowed = _allowed_by_spec(budget, self._views[budget.key.namespace])
+        name = f"PodDisruptionBudget {budget.key.name}"
+        if allowed <= 0:
+            return f"{name} allows no eviction now, so the drain would hang"
+        if stay_away > allowed:
+            return (
+                f"{name} lets {allowed} of its pods be down, and {stay_away} of the {evicted} to evict would not "
+                "come back, so the drain would hang"
+            )
+        return ""
+
+
+def _covers(budget: Budget, pod: Pod) -> bool:
+    return pod.key.namespace == budget.key.namespace and scheduler.matches(budget.selector, pod.all_labels)
+
+
+def _allowed_by_spec(budget: Budget, views: list[View]) -> int:
+    """For a budget with no status. Every pod on a node is taken to be ready."""
+    expected = healthy = 0
+    for group in (group for view in views for group in view.groups):
+        if pods := [pod for pod in group.pods if _covers(budget, pod)]:
+            expected += group.count
+            healthy += sum(pod.accepted and not pod.terminating for pod in pods)
+    return disruptions_allowed(budget, expected, healthy)
+
+
+def _losses(pod: Pod, workload: Key, budgets: list[str]) -> Iterator[Problem]:
+    if len(budgets) > 1:
+        message = f"PodDisruptionBudgets {' and '.join(budgets[:2])} both select its pods, so none can be evicted"
+        yield Problem(Reason.DrainBlocked, message)
+    if workload[:2] == POD.id and pod.key == workload:
+        yield Problem(Reason.BarePodLost, f"it has no controller, so it would be lost with node {pod.node}")
+    if pod.local_volumes:
+        volumes = f"{'volume' if len(pod.local_volumes) == 1 else 'volumes'} {', '.join(pod.local_volumes)}"
+        yield Problem(Reason.LocalDataLost, f"the local data in {volumes} would be lost")

@@ -1,0 +1,164 @@
+"""Losing the nodes of one failure domain, and which workloads would not get their pods back."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from footprint.api.common import Type
+from footprint.api.reasons import Problem, Reason
+from footprint.checks import autoscaling
+from footprint.checks.fit import stall_problems
+from footprint.checks.rejections import doubt_problems
+from footprint.model import Key, Pod, Taint
+from footprint.preview.casualties import Casualty, Setback, casualties
+from footprint.preview.forecast import Forecast
+from footprint.preview.replacements import Replacements
+from footprint.scheduling import Demand, Outcome, Placed, place
+from footprint.scheduling.outcome import assume_all
+from footprint.scheduling.placer import MAX_STEPS
+from footprint.simulate.nodes import NodeTemplate
+from footprint.simulate.pools import PoolSupply, pools_of
+from footprint.state.catalog import NODE
+from footprint.state.cluster import Cluster
+
+_UNREACHABLE = Taint("node.kubernetes.io/unreachable", "", "NoSchedule")
+_NO_NODE = Problem(Reason.NoNodeFits, "no node is left", "NoNodeFits")
+
+
+class Outage(Type, frozen=True, kw_only=True):
+    domain: str
+    nodes: int
+    pods: int  # that are lost, less static pods and those of DaemonSets
+    stranded: tuple[Casualty, ...]  # workloads that would not get all their pods back
+    at_risk: tuple[Casualty, ...]  # those that would only if something else happens, or of which it is not known
+
+
+class _Lost(NamedTuple):
+    """Lost pods of one workload that are alike."""
+
+    workload: Key
+    demand: Demand
+
+
+class Outages:
+    """It first gives all wanted pods what room there is."""
+
+    def __init__(self, forecast: Forecast, label: str | None) -> None:
+        forecast.start_everything()
+        self._cluster, self._label, self._replacements = forecast.cluster, label, Replacements(forecast)
+        nodes = self._cluster.nodes
+        self.domains = {name: [name] for name in sorted(nodes)}
+        if label:
+            self.domains = {
+                value: sorted(nodes.names(members)) for value, members in sorted(nodes.domains(label).items())
+            }
+
+    def of(self, domain: str) -> Outage:
+        cluster, names = self._cluster, self.domains[domain]
+        bound = [pod for name in names for pod in cluster.loads.on(name).pods.values()]
+        lost = [pod for pod in bound if self._replacements.of(pod)[1] is not None]
+        supply = _SupplyOutside(cluster, self._label, domain) if pools_of(cluster) else None
+        with cluster.fork():
+            for pod in bound:
+                cluster.assume(pod, -1)
+            with cluster.fork():
+                for name in names:
+                    cluster.remove(Key(*NODE.id, "", name))
+                setbacks = list(self._recover(lost, supply))
+            setbacks += self._held_by_dead_nodes(names, lost, {setback.workload for setback in setbacks})
+        stranded = [setback for setback in setbacks if setback.problem.verdict not in ("Ok", "Unknown")]
+        known = {setback.workload for setback in stranded}
+        return Outage(
+            domain=domain,
+            nodes=len(names),
+            pods=sum(pod.copies for pod in lost),
+            stranded=casualties(stranded),
+            at_risk=casualties([setback for setback in setbacks if setback.workload not in known]),
+        )
+
+    def _recover(self, pods: list[Pod], supply: PoolSupply | None) -> Iterator[Setback]:
+        """Places the pods' replacements, then those of the pods that they preempt, and so on."""
+        cluster = self._cluster
+        while pods:
+            lost, never_made = self._replace(pods)
+            yield from never_made
+            if not cluster.nodes and not supply:
+                yield from (Setback(item.workload, item.demand.count, _NO_NODE) for item in lost)
+                return
+            outcome = place(cluster, [item.demand for item in lost])
+            yield from _doubts(cluster, lost, outcome)
+            if outcome.is_complete and not any(placed.preemptions for placed in outcome.placed):
+                return
+            results = assume_all(cluster, [item.demand for item in lost]).placed
+            short = [(item.workload, placed) for item, placed in zip(lost, results, strict=True) if placed.missing]
+            yield from _shortfalls(cluster, short, supply)
+            pods = [victim for placed in results for preemption in placed.preemptions for victim in preemption.victims]
+
+    def _replace(self, pods: Sequence[Pod]) -> tuple[list[_Lost], list[Setback]]:
+        counts, never_made = Counter[tuple[Key, Pod]](), []
+        for pod in pods:
+            workload, successor = self._replacements.of(pod)
+            if isinstance(successor, Problem):
+                never_made.append(Setback(workload, pod.copies, successor))
+            elif successor is not None:
+                counts[workload, successor] += pod.copies
+        return [_Lost(workload, Demand(pod, count)) for (workload, pod), count in counts.items()], never_made
+
+    def _held_by_dead_nodes(self, names: list[str], pods: list[Pod], known: set[Key]) -> list[Setback]:
+        """Until a dead Node is deleted, topology spread counts its domain as empty, and so allows little elsewhere."""
+        cluster, setbacks = self._cluster, []
+        spreading = [pod for pod in pods if pod.spec.placement.spread]
+        if lost := [item for item in self._replace(spreading)[0] if item.workload not in known]:
+            for node in map(cluster.nodes.__getitem__, names):
+                cluster.put(replace(node, taints=(*node.taints, _UNREACHABLE)))
+            alive = ~cluster.nodes.set_of(names)
+            outcome = place(cluster, [Demand(item.demand.pod, item.demand.count, alive) for item in lost])
+            message = "its topology spread keeps new pods pending until the lost Node objects are deleted"
+            for item, placed in zip(lost, outcome.placed, strict=True):
+                if placed.missing:
+                    setbacks.append(
+                        Setback(item.workload, placed.missing, Problem(Reason.SpreadCountsLostNodes, message))
+                    )
+        return setbacks
+
+
+class _SupplyOutside(PoolSupply):
+    """A domain that is down gives no new nodes either."""
+
+    def __init__(self, cluster: Cluster, label: str | None, domain: str) -> None:
+        super().__init__(cluster)
+        self._label, self._domain = label or "", domain
+
+    def offers(self, pod: Pod) -> Iterator[Sequence[NodeTemplate]]:
+        for templates in super().offers(pod):
+            if outside := [each for each in templates if each.node.labels.get(self._label) != self._domain]:
+                yield outside
+
+
+def _doubts(cluster: Cluster, lost: list[_Lost], outcome: Outcome) -> Iterator[Setback]:
+    for item, placed in zip(lost, outcome.placed, strict=True):
+        for doubt in placed.doubts:
+            for problem in doubt_problems(doubt, cluster, item.workload.namespace):
+                yield Setback(item.workload, placed.count, problem)
+
+
+def _shortfalls(cluster: Cluster, short: list[tuple[Key, Placed]], supply: PoolSupply | None) -> Iterator[Setback]:
+    rest = [Demand(placed.demand.pod, placed.missing) for _, placed in short]
+    problems = [_why_short(cluster, placed) for _, placed in short]
+    if supply and rest:
+        prospects = autoscaling.prospects(cluster, rest, supply)
+        problems = [
+            autoscaling.with_new_nodes(problem, prospect) for problem, prospect in zip(problems, prospects, strict=True)
+        ]
+    for (workload, placed), problem in zip(short, problems, strict=True):
+        yield Setback(workload, placed.missing, problem)
+
+
+def _why_short(cluster: Cluster, placed: Placed) -> Problem:
+    if placed.stall is None:
+        return Problem(Reason.UnmodelledConstraint, f"not judged: more than {MAX_STEPS:,} placements", "Unknown")
+    if not cluster.nodes:
+        return _NO_NODE
+    return stall_problems(cluster, placed.demand, placed.stall, placed.demand.count)[0]

@@ -1,0 +1,20 @@
+"""PodDisruptionBudget: how many pods the disruption controller lets go."""
+
+from footprint.model import Budget
+from footprint.quantity import divide_up
+
+
+def disruptions_allowed(budget: Budget, expected: int, healthy: int) -> int:
+    """`expected` is the sum of the replicas of the workloads whose pods the budget selects."""
+    if budget.max_unavailable is not None:
+        desired = max(expected - _pods(budget.max_unavailable, expected), 0)
+    elif budget.min_available is not None:
+        desired = _pods(budget.min_available, expected)
+    else:  # the controller then expects no pods, and allows nothing
+        return 0
+    return max(healthy - desired, 0)
+
+
+def _pods(bound: int | str, expected: int) -> int:
+    """A percentage is rounded up, whichever bound it is."""
+    return bound if isinstance(bound, int) else divide_up(int(bound.removesuffix("%")) * expected, 100)

@@ -1,0 +1,81 @@
+"""Adding nodes on paper, each with the pods that every such node runs."""
+
+from collections.abc import Iterator
+from itertools import count
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from footprint.model import Key, Labels, Node, Owner, Pod
+from footprint.model.node_labels import HOSTNAME
+from footprint.model.pools import NodePool
+from footprint.scheduling import Demand, Placer
+from footprint.simulate.demands import next_pod
+from footprint.state.catalog import CSI_NODE
+from footprint.state.changes import room_on
+from footprint.state.cluster import Cluster
+from footprint.state.grouping import view_of
+
+DAEMON_SET = ("apps", "DaemonSet")
+
+# Taints that tell of one node's state, and that a new node like it would not have.
+_PASSING_TAINTS = ("node.kubernetes.io/", "ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted")
+
+
+class NodeTemplate(NamedTuple):
+    """What a new node would be. Where `node` is in the cluster, its static pods and volume limits are copied too."""
+
+    node: Node
+    pool: NodePool | None = None
+    is_assumed: bool = False  # no such size was seen, so it is taken to be as large as its pods need
+    doubtful: tuple[str, ...] = ()  # resources of which nothing shows that the pool can supply so much
+
+
+def template_of(node: Node, pool: NodePool | None = None) -> NodeTemplate:
+    taints = tuple(taint for taint in node.taints if not taint.key.startswith(_PASSING_TAINTS))
+    return NodeTemplate(replace(node, taints=taints, lacks_cordon_taint=False, terminating=False), pool)
+
+
+def is_tied_to_node(pod: Pod) -> bool:
+    """Whether a pod is a static one or a DaemonSet's, which comes and goes with its node."""
+    return pod.static or (pod.owner is not None and pod.owner.key[:2] == DAEMON_SET)
+
+
+class NodeMaker:
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster, self._serials = cluster, count(1)
+        self._daemon_pods = cluster.cached("the next pod of each DaemonSet", lambda: list(_daemon_pods(cluster)))
+
+    def add(self, template: NodeTemplate) -> str:
+        """Returns the new node's name, which no real node can have."""
+        cluster, model = self._cluster, template.node
+        names = (f"{model.key.name}+{serial}" for serial in self._serials)
+        name = next(name for name in names if not cluster.nodes.bit(name))
+        own = {model.key.name, model.labels.get(HOSTNAME)} if cluster.nodes.bit(model.key.name) else ()
+        labels = {key: name if value in own else value for key, value in model.labels.items()} | {HOSTNAME: name}
+        cluster.put(replace(model, key=model.key._replace(name=name), labels=Labels(labels), uid=""))
+        if csi_node := cluster.get(Key(*CSI_NODE.id, "", model.key.name)):
+            cluster.put(replace(csi_node, key=csi_node.key._replace(name=name)))
+        cluster.tracker.read(room_on(model.key.name))
+        for pod in list(cluster.loads.on(model.key.name).pods.values()):
+            has_template = pod.owner is not None and cluster.get(pod.owner.key) is not None
+            if is_tied_to_node(pod) and not has_template and not pod.terminating:
+                cluster.assume(replace(pod, key=pod.key._replace(name=cluster.new_name()), node=name))
+        self.start_daemons(name)
+        return name
+
+    def start_daemons(self, node: str) -> None:
+        """Gives a new node a pod of each DaemonSet that it suits, before any other pod can take the room."""
+        cluster = self._cluster
+        for pod in self._daemon_pods:
+            if Placer(cluster, hopeful=True).feasible(Demand(pod, 1, cluster.nodes.bit(node))):
+                cluster.put(replace(pod, key=pod.key._replace(name=cluster.new_name()), node=node, accepted=True))
+
+
+def _daemon_pods(cluster: Cluster) -> Iterator[Pod]:
+    for daemon_set in cluster.daemon_sets():
+        view = view_of(cluster, cluster.ownership.top(daemon_set.key))
+        for group in view.groups if view else ():
+            if group.workload == daemon_set:
+                owner = Owner(daemon_set.key, daemon_set.api_version, daemon_set.uid)
+                yield replace(next_pod(cluster, group), owner=owner)
