@@ -30,8 +30,9 @@ pytestmark = pytest.mark.cluster(nodes=b.standard_nodes())
 
 # Their keys come from fixed sets, and appear with the first use.
 FIXED_KEYS = {"Writer.counts", "Discovery._answers", "Tally.verdicts", "Tally.reasons"}
-# Results kept for reuse. They have a limit of their own, or are dropped at the next change.
-MEMOS = {"Room._surveys", "Room._from_nodes", "Reporter._ledgers"}
+# Results kept for reuse, which have a limit of their own, and the places of nodes, which the next node takes over.
+MEMOS = {"Tracker._cache", "Tracker._cached_from", "PodIndex._indexed_keys"}
+MEMOS |= {"NodeIndex._columns", "NodeIndex._name_order", "NodeIndex._names", "NodeIndex._vacant"}
 
 
 @pytest.fixture

@@ -1,10 +1,13 @@
 """Whether the nodes have room for a workload's update: the one under way, or else the next."""
 
+from msgspec.structs import replace
+
 from footprint.api.reasons import Problem, Reason
 from footprint.checks import autoscaling
 from footprint.checks.fit import Fit, stall_problems
 from footprint.model import Pod, Rollout
 from footprint.rules import scheduler
+from footprint.scheduling.cycle import could_ever_take
 from footprint.scheduling.margin import following_room
 from footprint.simulate.demands import next_pod
 from footprint.simulate.rollout import is_outdated, play_on_nodes
@@ -18,7 +21,7 @@ _NO_NODE = (Reason.NoRoom, Reason.NoNodeFits)
 def check(cluster: Cluster, view: View, fit: Fit) -> Fit:
     """Adds to `fit` what playing the update through shows."""
     update = view.rollout or view.replacement
-    if update is None or not cluster.nodes or not _is_worth_playing(view.groups[0], update):
+    if update is None or not cluster.nodes or not _is_worth_playing(cluster, view.groups[0], update):
         return fit
     group = view.groups[0]
     is_short = any(problem.reason in _NO_NODE for problem in fit.problems)
@@ -35,16 +38,25 @@ def check(cluster: Cluster, view: View, fit: Fit) -> Fit:
     return fit
 
 
-def _is_worth_playing(group: Group, update: Rollout) -> bool:
+def _is_worth_playing(cluster: Cluster, group: Group, update: Rollout) -> bool:
     """Where each old pod goes first, only pods that exist can stand in the way of their successors."""
     spec = group.shape.spec
     if not group.count or group.doubted or spec.placement.node_name:
         return False
     if update.surge or update.surge_percent:
         return True
-    if group.empty_nodes is not None:  # the same node gives the same room back
-        return any(scheduler.need_of(live) != scheduler.need_of(spec) for live in {pod.spec for pod in group.pods})
-    return bool(group.pods) and (update.under_way or (all(pod.accepted for pod in group.pods) and not group.missing))
+    is_resized = any(scheduler.need_of(live) != scheduler.need_of(spec) for live in {pod.spec for pod in group.pods})
+    if group.empty_nodes is not None:
+        return is_resized
+    if not group.pods or update.under_way:
+        return bool(group.pods)
+    if group.missing or not all(pod.accepted for pod in group.pods):
+        return False
+    if is_resized or spec.placement.spread or spec.placement.pod_affinity:
+        return True
+    # Each can go back to its own node, unless that no longer accepts it.
+    accepting = could_ever_take(cluster, replace(next_pod(cluster, group), volumes=()))
+    return bool(cluster.nodes.set_of(pod.node for pod in group.pods) & ~accepting)
 
 
 def _has_old_pods(cluster: Cluster, view: View, group: Group) -> bool:

@@ -1,11 +1,12 @@
 """Reading a pod that the API server has stored."""
 
+import re
 import sys
 
 from footprint.api import ANNOTATION_PREFIX
 from footprint.manifest.field import Field
 from footprint.manifest.meta import QUEUE_LABEL, Meta, has_condition
-from footprint.manifest.sharing import shared
+from footprint.manifest.sharing import Remembered, shared
 from footprint.manifest.spec import read_spec
 from footprint.manifest.storage import read_pod_volumes
 from footprint.model import (
@@ -25,6 +26,11 @@ FINISHED_PHASES = ("Succeeded", "Failed")
 
 _CREATED_PATHS = ("DirectoryOrCreate", "FileOrCreate")
 _PER_POD_LABELS = sorted(PER_POD_LABELS)
+# The volume of the ServiceAccount's token, and the claims.
+_NAMES_OF_ONE_POD = re.compile(rb'"(?:name":"kube-api-access-[a-z0-9]{5}|claimName":"[-.a-z0-9]*)"')
+
+_specs = Remembered[PodSpec]()
+_statuses = Remembered[ContainerStatus]()
 
 
 def is_stored(pod: Field) -> bool:
@@ -36,7 +42,7 @@ def read_pod(pod: Field, meta: Meta, role: PodGroupRole | None) -> Pod:
     node, phase = sys.intern(pod["spec"]["nodeName"].text()), status["phase"].text()
     statuses = [*status["initContainerStatuses"], *status["containerStatuses"]]
     accepted = bool(node) and (phase not in ("", "Pending") or bool(statuses) or has_condition(pod, "PodScheduled"))
-    spec = read_spec(pod["spec"], placed=accepted)
+    spec = _read_placed_spec(pod["spec"]) if accepted else read_spec(pod["spec"])
     labels = metadata["labels"].labels()
     has_env_refs = any(ref.env for ref in spec.field_refs)
     spec_changes = _spec_changes(metadata) if has_env_refs else 0
@@ -67,6 +73,12 @@ def read_pod(pod: Field, meta: Meta, role: PodGroupRole | None) -> Pod:
         spec_changes=spec_changes,
         downward_annotation=remembered,
     )
+
+
+def _read_placed_spec(spec: Field) -> PodSpec:
+    """Replicas differ only in names that a PodSpec does not hold, so without those one reading serves them all."""
+    alike = Field(spec.mapping() | {"nodeName": None, "hostname": None}).json()
+    return _specs.get(_NAMES_OF_ONE_POD.sub(b"", alike), lambda: read_spec(spec, placed=True))
 
 
 def _local_volumes(spec: Field) -> tuple[str, ...]:
@@ -110,10 +122,13 @@ def _resize(pod: Field, spec: PodSpec, statuses: list[Field]) -> ResizeStatus | 
 
 def _container_status(name: str, status: Field) -> ContainerStatus:
     allocated, actual = status["allocatedResources"], status["resources"]
-    return ContainerStatus(
-        name,
-        allocated.resources() if allocated else None,
-        Requirements(actual["requests"].resources(), actual["limits"].resources()) if actual else None,
+    return _statuses.get(
+        Field((name, allocated.value, actual.value)).json(),
+        lambda: ContainerStatus(
+            name,
+            allocated.resources() if allocated else None,
+            Requirements(actual["requests"].resources(), actual["limits"].resources()) if actual else None,
+        ),
     )
 
 

@@ -9,9 +9,9 @@ Topic = Key
 
 NODES = Topic("", "*", "", "nodes")  # any Node object
 
-# Something was bound to a node or left one. ROOM_EVERY[n] changes only at every 2^n-th such change, and serves answers
-# that so many changes cannot overturn.
-ROOM_EVERY = tuple(Topic("", "*", "", f"room/{2**power}") for power in range(12))
+# Something was bound to a node or left one. ROOM_EVERY[n] changes only for every 2^n-th pod that comes, and serves
+# answers that so many pods cannot overturn.
+ROOM_EVERY = tuple(Topic("", "*", "", f"room/{2**power}") for power in range(13))
 ROOM = ROOM_EVERY[0]
 
 

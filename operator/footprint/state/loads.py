@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable
 
 from footprint.model import Key, Node, Pod, PodSpec
 from footprint.model.storage import AttachLimit, claim_key
-from footprint.quantity import UNIT
-from footprint.resources import CPU, MEMORY, PODS, Sum
+from footprint.resources import CPU, MEMORY, Sum
 from footprint.rules.resize import Held
+from footprint.rules.scheduler import ONE_POD
 from footprint.state.changes import NODES, ROOM, room_on
 from footprint.state.column import Column, NodeSet
 from footprint.state.nodes import NodeIndex
@@ -66,7 +66,7 @@ class Loads:
             load.by_rank[rank], self._ranks[rank] = Sum(), self._ranks.get(rank, 0) + 1
         for running in (load.reserved, load.by_rank[rank]):
             running.add(held.reserved, times)
-            running.add({PODS: UNIT}, times)
+            running.add(ONE_POD, times)
         load.limits.add(held.limits, times)
         count_claims(load.claims, pod, sign)
         if sign > 0:
@@ -74,7 +74,7 @@ class Loads:
         else:
             del load.pods[pod.key]
             self._drop_empty(pod.node, load, rank)
-        self._changed(pod.node)
+        self._changed(pod.node, sign)
 
     def _drop_empty(self, node: str, load: Load, rank: Rank) -> None:
         if not load.by_rank[rank]:
@@ -90,14 +90,14 @@ class Loads:
             pods[pod.key] = pod
         elif pods.pop(pod.key) and not pods:
             del self._nominated[pod.nominated]
-        self._changed(pod.nominated)
+        self._changed(pod.nominated, sign)
 
     def count_unreadable(self, key: Key, node: str, sign: int) -> None:
         keys = self._unreadable.setdefault(node, set())
         (keys.add if sign > 0 else keys.discard)(key)
         if not keys:
             del self._unreadable[node]
-        self._changed(node)
+        self._changed(node, sign)
 
     def set_attach_limits(self, node: str, limits: tuple[AttachLimit, ...]) -> None:
         self._attach_limits.pop(node, None)
@@ -106,11 +106,11 @@ class Loads:
         self._nodes.outdate(node)
         self._tracker.changed(NODES)
 
-    def _changed(self, node: str) -> None:
+    def _changed(self, node: str, sign: int) -> None:
         self._nodes.outdate(node)
         self._tracker.changes.nodes.add(node)
         self._tracker.changed(room_on(node))
-        self._tracker.room_changed()
+        self._tracker.room_changed(is_less=sign > 0)
 
     def nominated(self) -> Iterable[Pod]:
         """The waiting pods that have preempted others."""

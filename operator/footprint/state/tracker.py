@@ -50,9 +50,10 @@ class Tracker:
             for key in list(self._cached_from[topic]):
                 self._drop(key)
 
-    def room_changed(self) -> None:
-        self._room_changes += 1
-        for topic in ROOM_EVERY[: (self._room_changes & -self._room_changes).bit_length()]:
+    def room_changed(self, *, is_less: bool) -> None:
+        """More room cannot overturn an answer that had room to spare, so only less counts for the slower topics."""
+        self._room_changes += is_less
+        for topic in ROOM_EVERY[: (self._room_changes & -self._room_changes).bit_length() if is_less else 1]:
             self.changed(topic)
 
     def cached(self, key: Hashable, compute: Callable[[], T]) -> T:

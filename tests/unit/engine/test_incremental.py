@@ -173,3 +173,19 @@ def test_small_pods_that_start_rewrite_no_waiting_report():
         used = s.counted(quota, {"requests.cpu": f"{30200 + index * 100}m"})
         s.put(follower.cluster, s.running(f"small-{index}", requests={"cpu": "100m", "memory": "100Mi"}), used)
         assert waiting() == before
+
+
+def test_a_node_that_joins_rewrites_no_report_that_it_does_not_help():
+    follower, busy = Follower(), s.running("busy", requests={"cpu": 10}, labels={"app": "busy"})
+    rules = ({"nodeSelector": {"pool": "gpu"}}, {"requests": {"cpu": 99}}, {"requests": {"cpu": 8}}, b.mounting("data"))
+    jobs = [b.job(f"job-{index}", **fields) for index, fields in enumerate(rules)]
+    s.put(follower.cluster, b.node("a"), b.node("b", cpu=1), busy, *s.bound_claim("data", on={"zone": "x"}), *jobs)
+
+    def waiting():
+        follower.catch_up()
+        return [report for (_, _, name), report in sorted(follower.reports().items()) if name.startswith("job-")]
+
+    before = waiting()
+    assert [report.status.verdict for report in before] == ["NoNodeFits", "NoNodeFits", "NoRoom", "NoNodeFits"]
+    s.put(follower.cluster, b.node("c", cpu=2))
+    assert waiting() == before
