@@ -7,7 +7,7 @@ from footprint.model import PodVolume
 from footprint.model.context import CORDON
 from footprint.resources import PODS, show
 from footprint.scheduling import Demand, Stall
-from footprint.scheduling.filter import Doubt, Rejection, Unseen
+from footprint.scheduling.filter import Doubt, Rejection, Unmodelled, Unseen
 from footprint.scheduling.filters.anti_affinity import Avoided, Repelled
 from footprint.scheduling.filters.attach_limits import TooManyVolumes
 from footprint.scheduling.filters.host_ports import PortInUse
@@ -17,7 +17,7 @@ from footprint.scheduling.filters.resources import Insufficient, TooSmall
 from footprint.scheduling.filters.single_pod_claims import ClaimInUse
 from footprint.scheduling.filters.taints import Tainted
 from footprint.scheduling.filters.topology_spread import Skewed, SpreadKeyMissing
-from footprint.scheduling.filters.unknowns import OtherNamespacesUnseen, Unmodelled, UnreadablePods
+from footprint.scheduling.filters.unknowns import OtherNamespacesUnseen, UnreadablePods
 from footprint.scheduling.filters.volumes import ClaimPending, ClaimUnusable, NoVolume, OutOfReach, VolumesUsedUp
 from footprint.scheduling.placer import Nominated
 from footprint.state.catalog import STORAGE_CLASS

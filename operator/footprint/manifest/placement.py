@@ -38,12 +38,9 @@ def read_placement(spec: Field, *, placed: bool = False) -> Placement:
         unmodelled=tuple(_unmodelled(spec)),
     )
     if affinity:
-        terms = read_node_terms(affinity["nodeAffinity"][_REQUIRED])
-        # Each pod of a DaemonSet names its node. Without that they can share one record.
-        is_pinned = placed and terms and all(term.fields and not term.labels for term in terms)
         placement = replace(
             placement,
-            affinity=None if is_pinned else terms,
+            affinity=read_node_terms(affinity["nodeAffinity"][_REQUIRED]),
             pod_affinity=_pod_terms(affinity["podAffinity"]),
             anti_affinity=_pod_terms(affinity["podAntiAffinity"]),
         )

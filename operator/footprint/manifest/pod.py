@@ -3,6 +3,8 @@
 import re
 import sys
 
+from msgspec.structs import replace
+
 from footprint.api import ANNOTATION_PREFIX
 from footprint.manifest.field import Field
 from footprint.manifest.meta import QUEUE_LABEL, Meta, has_condition
@@ -43,6 +45,9 @@ def read_pod(pod: Field, meta: Meta, role: PodGroupRole | None) -> Pod:
     statuses = [*status["initContainerStatuses"], *status["containerStatuses"]]
     accepted = bool(node) and (phase not in ("", "Pending") or bool(statuses) or has_condition(pod, "PodScheduled"))
     spec = _read_placed_spec(pod["spec"]) if accepted else read_spec(pod["spec"])
+    if accepted and spec.placement.affinity and meta["owner"] and meta["owner"].key.kind == "DaemonSet":
+        # Each of its pods names its own node there. Without that they share one record.
+        spec = shared(replace(spec, placement=replace(spec.placement, affinity=None)))
     labels = metadata["labels"].labels()
     has_env_refs = any(ref.env for ref in spec.field_refs)
     spec_changes = _spec_changes(metadata) if has_env_refs else 0

@@ -98,10 +98,10 @@ def satisfies(value: str | None, rule: Requirement) -> bool:
             return value is not None
         case "DoesNotExist":
             return value is None
-        case "Gt" | "Lt" if value and len(rule.values) == 1 and _is_integer(value) and _is_integer(rule.values[0]):
+        case "Gt" | "Lt" if value and len(rule.values) == 1 and is_integer(value) and is_integer(rule.values[0]):
             return int(value) > int(rule.values[0]) if rule.operator == "Gt" else int(value) < int(rule.values[0])
     return False
 
 
-def _is_integer(text: str) -> bool:
+def is_integer(text: str) -> bool:
     return re.fullmatch(r"[+-]?[0-9]{1,63}", text) is not None and abs(int(text)) < 2**63

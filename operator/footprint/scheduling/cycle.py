@@ -27,8 +27,8 @@ class Cycle:
                 kept = last._prepared.get(kind) if last else None
                 is_good = kept is not None and kept[0] == subject and not kept[1].is_stale
                 self._prepared[kind] = kept if kept and is_good else (subject, kind(cluster, pod))
-        self.filters = [prepared for _, prepared in self._prepared.values()]
-        rejections = [rejection for each in self.filters for rejection in each.rejections]
+        self.filters = [each for _, each in self._prepared.values() if each.is_judged]
+        rejections = [rejection for _, each in self._prepared.values() for rejection in each.rejections]
         self.lasting = [rejection for rejection in rejections if rejection.lasting]
         self.doubts = [rejection for rejection in rejections if isinstance(rejection, Doubt)]
         self.passing = [item for item in rejections if not item.lasting and not isinstance(item, Doubt)]

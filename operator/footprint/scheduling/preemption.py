@@ -15,7 +15,10 @@ from footprint.state.loads import rank_of
 from footprint.state.nodes import union
 
 MAX_CANDIDATES = 100  # the scheduler too stops looking, so on a large cluster its choice can differ
+_FEW_NODES = 16
 _NOT_STARTED = "~"  # sorts after every time
+
+_Harm = tuple[int, int, int, int]
 
 
 class Preemption(NamedTuple):
@@ -30,26 +33,43 @@ class Preemptor:
     def __init__(self, cycle: Cycle, priority: int) -> None:
         self.cycle, self._cluster, self._priority = cycle, cycle.cluster, priority
         self._lower = ranks_below(self._cluster, priority)
-        self._tried: dict[str, Preemption | None] = {}
+        self._tried: dict[str, tuple[_Harm, Preemption] | None] = {}
+        # A pod has been placed that may have changed the answer for other nodes. Few nodes are then all tried again.
+        # Of many, the earlier answers still give the ranking, and only the chosen one is checked.
+        self._is_outdated = False
 
     def best(self, among: NodeSet) -> Preemption | None:
         """The scheduler's choice of node and victims, where no node can take the pod as it is."""
-        nodes, candidates, found = self._cluster.nodes, self._candidates(among), list[Preemption]()
-        for node in nodes.sorted_names(candidates):
+        if self._is_outdated and len(self._tried) <= _FEW_NODES:
+            self._forget()
+        candidates = self._candidates(among)
+        while True:
+            chosen = self._least_harmful(candidates)
+            if not self._is_outdated or (chosen and self._on_node(chosen.node) == chosen):
+                break
+            if chosen:
+                del self._tried[chosen.node]
+            else:
+                self._forget()
+        if chosen:
+            del self._tried[chosen.node]
+            self._is_outdated = not self.cycle.is_local
+        return chosen
+
+    def _forget(self) -> None:
+        self._tried, self._is_outdated = {}, False
+
+    def _least_harmful(self, candidates: NodeSet) -> Preemption | None:
+        found: list[tuple[_Harm, Preemption]] = []
+        for node in self._cluster.nodes.sorted_names(candidates):
             if len(found) == MAX_CANDIDATES:
                 break
             if node not in self._tried:
-                self._tried[node] = self._on_node(node)
+                preemption = self._on_node(node)
+                self._tried[node] = preemption and (self._harm(preemption), preemption)
             found += filter(None, [self._tried[node]])
-        if not found:
-            return None
-        least = min(map(self._harm, found))
-        chosen = max((item for item in found if self._harm(item) == least), key=_earliest_start)
-        if self.cycle.is_local:
-            del self._tried[chosen.node]
-        else:
-            self._tried.clear()
-        return chosen
+        least = min((harm for harm, _ in found), default=None)
+        return max((item for harm, item in found if harm == least), key=_earliest_start, default=None)
 
     def _candidates(self, among: NodeSet) -> NodeSet:
         candidates = among & self.cycle.allowed if self._lower else 0
@@ -86,7 +106,7 @@ class Preemptor:
     def _importance(self, pod: Pod) -> tuple[int, str, Key]:
         return -self._priority_of(pod), pod.started or _NOT_STARTED, pod.key
 
-    def _harm(self, preemption: Preemption) -> tuple[int, int, int, int]:
+    def _harm(self, preemption: Preemption) -> _Harm:
         priorities = [self._priority_of(pod) for pod in preemption.victims]
         return preemption.broken_budgets, priorities[0], sum(priorities) + 2**31 * len(priorities), len(priorities)
 

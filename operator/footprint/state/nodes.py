@@ -1,8 +1,10 @@
 """The nodes, indexed by label and taint, so that questions about them are answered for whole sets at once."""
 
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from functools import reduce
+from itertools import accumulate
 from operator import or_
 from typing import TypeVar
 
@@ -179,7 +181,19 @@ class NodeIndex(Mapping[str, Node]):
             return nodes if rule.operator == "In" else ~nodes
         if rule.operator in ("Exists", "DoesNotExist"):
             return self.having(rule.key) if rule.operator == "Exists" else ~self.having(rule.key)
-        return union(nodes for value, nodes in domains.items() if scheduler.satisfies(value, rule))
+        if rule.operator not in ("Gt", "Lt") or len(rule.values) != 1 or not scheduler.is_integer(rule.values[0]):
+            return 0
+        numbers, below = self._tracker.cached(("numbers", rule.key), lambda: self._by_number(rule.key))
+        if rule.operator == "Lt":
+            return below[bisect_left(numbers, int(rule.values[0]))]
+        return below[-1] & ~below[bisect_right(numbers, int(rule.values[0]))]
+
+    def _by_number(self, key: str) -> tuple[list[int], list[NodeSet]]:
+        """The values of a label that are numbers, in order, and for each place the nodes of all values before it."""
+        numbered = sorted(
+            (int(value), nodes) for value, nodes in self.domains(key).items() if scheduler.is_integer(value)
+        )
+        return [number for number, _ in numbered], list(accumulate((nodes for _, nodes in numbered), or_, initial=0))
 
     def matching_any(self, terms: tuple[NodeTerm, ...] | None) -> NodeSet:
         """The nodes that a node affinity allows. None allows all, and a term with no requirement allows none."""

@@ -181,6 +181,20 @@ def test_victims_in_other_namespaces_are_counted_and_not_named():
     )
 
 
+def test_spread_pods_preempt_on_many_nodes():
+    nodes = zones(*(f"{zone}{index}" for zone in "abc" for index in range(10)), cpu=2)
+    low = [
+        s.running(f"low-{index}", node=node["metadata"]["name"], requests={"cpu": 2})
+        for index, node in enumerate(nodes[:-5])
+    ]
+    high = [
+        s.running(f"high-{index}", node=node["metadata"]["name"], priority=9, requests={"cpu": 2})
+        for index, node in enumerate(nodes[-5:])
+    ]
+    work = b.stateful_set("work", replicas=99, priority=5, **ONE, **b.spread(app="work"))
+    assert s.pod_set(*nodes, *low, *high, work)["placeable"] == 10 + 11 + 11
+
+
 def test_a_priority_class_that_is_not_known_matters_only_where_it_could_preempt():
     work = b.job("work", priorityClassName="high", **ONE)
     assert s.status(b.node("a", cpu=2), s.running("other", **ONE), work)["verdict"] == "Ok"
@@ -252,6 +266,7 @@ def test_a_long_chain_of_owners_keeps_its_report():
     ("fields", "words"),
     [
         (b.anti_affinity(*(b.pod_term(app=str(index)) for index in range(2001))), "2,000 selector terms"),
+        (b.anti_affinity(*(b.pod_term(app=str(index)) for index in range(17))), "more than 16 rules"),
         ({"nodeSelector": {str(index): "x" for index in range(2001)}}, "2,000 selector terms"),
         ({"initContainers": [b.sidecar(ports=[{"hostPort": 1 + port} for port in range(1001)])]}, "1,000 host ports"),
     ],

@@ -36,7 +36,7 @@ class AntiAffinity(Filter):
         self._avoided: list[Pod] = []
         for written in self.pod.spec.placement.anti_affinity:
             term, occupied = Term.of(self.cluster, self.pod, written), Occupied(nodes, written.topology_key)
-            for other in term.bound_pods():
+            for other in self.selected(term.bound_pods()):
                 occupied.count(other.node, other.copies)
                 self._avoided.append(other)
             rejection = Avoided(term.selects(self.pod), topology_key=term.topology_key, nodes=occupied.nodes)

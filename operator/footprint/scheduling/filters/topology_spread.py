@@ -9,7 +9,6 @@ from footprint.model import Pod, Spread
 from footprint.model.context import CORDON
 from footprint.rules import scheduler
 from footprint.scheduling.filter import Filter, Rejection
-from footprint.state.cluster import Cluster
 from footprint.state.column import NodeSet
 from footprint.state.nodes import toggle, union
 
@@ -33,12 +32,14 @@ class Skewed(Rejection):
 class _Tally:
     """The pods that one constraint counts, by domain."""
 
-    def __init__(self, cluster: Cluster, pod: Pod, constraint: Spread, taking_part: NodeSet) -> None:
+    def __init__(self, spread: Filter, constraint: Spread, taking_part: NodeSet) -> None:
+        cluster, pod = spread.cluster, spread.pod
         self._nodes, self._taking_part, self._namespace = cluster.nodes, taking_part, pod.key.namespace
         self._domains = cluster.nodes.domains(constraint.topology_key)
         self.selector = scheduler.selector_of(constraint, pod.all_labels) or None  # an empty one counts nothing
         self.counts_itself = scheduler.matches(self.selector, pod.all_labels)
-        self.pods = [other for other in cluster.pods.matching(self._namespace, self.selector) if not other.terminating]
+        selected = spread.selected(cluster.pods.matching(self._namespace, self.selector))
+        self.pods = [other for other in selected if not other.terminating]
         self._counts: Counter[str] = Counter()
         self._nodes_by_count = {0: taking_part} if taking_part else {}
         domains = (nodes for nodes in self._domains.values() if nodes & taking_part)
@@ -84,8 +85,7 @@ class TopologySpread(Filter):
             self.reject(SpreadKeyMissing(topology_key=key, nodes=nodes.all & ~nodes.having(key)))
             with_keys &= nodes.having(key)
         self._tallies = [
-            _Tally(self.cluster, self.pod, constraint, with_keys & self._taking_part(constraint))
-            for constraint in placement.spread
+            _Tally(self, constraint, with_keys & self._taking_part(constraint)) for constraint in placement.spread
         ]
         self.rejections += (tally.skewed for tally in self._tallies)
         self.is_local = not any(tally.counts_itself for tally in self._tallies)

@@ -6,12 +6,7 @@ from dataclasses import dataclass
 from footprint.kinds.apps import POD
 from footprint.kinds.labels import VARYING_LABELS
 from footprint.model import Placement, Pod, PodTerm, Spread
-from footprint.scheduling.filter import Doubt, Filter, Unseen
-
-
-@dataclass(eq=False)
-class Unmodelled(Doubt):
-    constraints: tuple[str, ...]
+from footprint.scheduling.filter import Doubt, Filter, Unmodelled, Unseen
 
 
 @dataclass(eq=False)
