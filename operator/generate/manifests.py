@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from footprint.controller.targets import REPORTS
+from footprint.controller.outputs import REPORTS
 from footprint.sandbox import helm
 from footprint.sandbox.process import environment
 from footprint.state.catalog import Catalog

@@ -2,6 +2,7 @@ import argparse
 import asyncio
 
 from footprint.controller import options
+from footprint.controller.clock import Clock
 from footprint.controller.metrics import PREFIX, Metrics
 from footprint.controller.pipeline import Pipeline
 from generate.markdown import HEADER, table
@@ -43,7 +44,7 @@ def _flag(action: argparse.Action) -> tuple[str, str]:
 
 async def _metrics() -> list[tuple[str, ...]]:
     """From a pipeline that is never started, and so needs no client."""
-    families = Metrics(Pipeline(None, options.parse([]))).registry.collect()
+    families = Metrics(Pipeline(None, options.parse([]), Clock())).registry.collect()
     return [
         (
             f"`{family.name}{'_total' if family.type == 'counter' else ''}`",

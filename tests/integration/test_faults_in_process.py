@@ -9,7 +9,8 @@ from threading import Thread
 import pytest
 
 from footprint.connection.client import Client
-from footprint.controller import feed, handlers, main, options
+from footprint.controller import handlers, informer, main, options
+from footprint.controller.clock import Clock
 from footprint.controller.pipeline import Pipeline
 from tests.support import builders as b
 from tests.support.convergence import wait_until_converged
@@ -29,7 +30,8 @@ from tests.support.waiting import eventually
 pytestmark = pytest.mark.cluster(nodes=b.standard_nodes())
 
 # Their keys come from fixed sets, and appear with the first use.
-FIXED_KEYS = {"Writer.counts", "Discovery._answers", "Tally.verdicts", "Tally.reasons"}
+FIXED_KEYS = {"Writer.counts", "Tally.verdicts", "Tally.reasons", "FlowControl._by_kind"}
+FIXED_KEYS |= {"Discovery._answers", "Discovery._locks", "KopfRunner._started_at"}
 # Results kept for reuse, which have a limit of their own, and the places of nodes, which the next node takes over.
 MEMOS = {"Tracker._cache", "Tracker._cached_from", "PodIndex._indexed_keys"}
 MEMOS |= {"NodeIndex._columns", "NodeIndex._name_order", "NodeIndex._names", "NodeIndex._vacant"}
@@ -44,8 +46,8 @@ def run_here(monkeypatch):
 
     async def run():
         client = Client(main.connect())
-        pipeline = Pipeline(client, options.parse([*FAST]))
-        parts = [*pipeline.loops(), handlers.run(pipeline.feeds, pipeline.intake, (), asyncio.Event())]
+        pipeline = Pipeline(client, options.parse([*FAST]), Clock())
+        parts = [*pipeline.loops(), pipeline.kopf.run()]
         tasks = [asyncio.create_task(part) for part in parts]
         started.set_result((asyncio.get_running_loop(), pipeline))
         await asyncio.wrap_future(stopping)
@@ -125,8 +127,10 @@ def go(cluster, objects, elsewhere):
 
 
 def sizes_when_idle(pipeline):
-    outbox = pipeline.outbox
-    is_busy = pipeline.planner.depth or outbox.unconfirmed or outbox.resting or any(outbox.lanes.values())
+    write_queue = pipeline.write_queue
+    is_busy = (
+        pipeline.planner.depth or write_queue.unconfirmed or write_queue.backing_off or any(write_queue.queues.values())
+    )
     return None if is_busy else table_sizes(pipeline)
 
 
@@ -141,7 +145,13 @@ def test_every_table_returns_to_its_size(cluster, ns, run_here, monkeypatch):
         arrivals = come(cluster, ns, tag)
         wait_until_converged(cluster)
         during = eventually(lambda: ask(sizes_when_idle))
-        for table in ("Ownership.members", "Feed._known", "Outbox.observed", "Register.claims", "Reporter.shares"):
+        for table in (
+            "Ownership.members",
+            "Informer._known",
+            "WriteQueue.observed",
+            "ReportIndex.desired",
+            "Reporter.shares",
+        ):
             assert during[table] > before[table]
 
         go(cluster, *arrivals)
@@ -152,7 +162,7 @@ def test_every_table_returns_to_its_size(cluster, ns, run_here, monkeypatch):
 
 def test_an_optional_kind_that_keeps_failing_is_skipped_until_it_recovers(cluster, ns, run_here, monkeypatch):
     """As when its conversion webhook is down."""
-    monkeypatch.setattr(feed, "_GIVE_UP_SECONDS", 0.5)
+    monkeypatch.setattr(informer, "GIVE_UP_SECONDS", 0.5)
     install_ray_clusters(cluster)
     ns.create(ray_cluster("ray"))
     ns.create(b.job("batch"))
@@ -162,7 +172,9 @@ def test_an_optional_kind_that_keeps_failing_is_skipped_until_it_recovers(cluste
         ask = run_here(proxy.kubeconfig)
 
         eventually(lambda: footprint_names(ns), {"job-batch"})
-        assert ask(lambda pipeline: [each.name for each in pipeline.feeds if each.state == "failing"]) == [RAY_CLUSTERS]
+        assert ask(lambda pipeline: [each.name for each in pipeline.informers if each.state == "failing"]) == [
+            RAY_CLUSTERS
+        ]
         broken.end()
         wait_until_converged(cluster)
         assert "raycluster-ray" in footprint_names(ns)

@@ -1,7 +1,7 @@
 """Sends requests to the API server, and turns every kind of failure into an ApiError."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -22,7 +22,6 @@ _MAX_RETRY_AFTER = 60
 _MAX_MESSAGE = 500
 _READ_TIMEOUT = aiohttp.ClientTimeout(total=90, sock_connect=10)
 _WRITE_TIMEOUT = aiohttp.ClientTimeout(total=10)
-_WATCH_TIMEOUT = aiohttp.ClientTimeout(sock_connect=10)
 
 
 class ApiError(Exception):
@@ -77,34 +76,17 @@ class Client:
         headers = {"Accept": accept, "Content-Type": content_type}
         return await self._exchange(method, path, headers=headers, data=body, timeout=self._timeout or _WRITE_TIMEOUT)
 
-    async def watch(self, path: str, params: Mapping[str, str]) -> AsyncGenerator[list[bytes], None]:
-        """Yields whole lines as they arrive, after an empty batch that says that the watch is open."""
-        try:
-            async with await self._open("GET", path, params=params, timeout=_WATCH_TIMEOUT) as response:
-                yield []
-                rest = b""
-                async for chunk in response.content.iter_any():
-                    *lines, rest = (rest + chunk).split(b"\n")
-                    yield lines
-        except (aiohttp.ClientError, OSError) as error:
-            raise no_answer(error) from error
-
     async def _exchange(self, method: str, path: str, **options: Any) -> bytes:
-        try:
-            async with await self._open(method, path, **options) as response:
-                return await response.read()
-        except (aiohttp.ClientError, OSError) as error:
-            raise no_answer(error) from error
-
-    async def _open(self, method: str, path: str, **options: Any) -> aiohttp.ClientResponse:
-        retries_left = self._retries
+        url, retries_left = self.connection.server + path, self._retries
         while True:
-            # A redirect would take the credentials to another host.
-            url = self.connection.server + path
-            response = await self._session.request(method, url, allow_redirects=False, **options)
-            if response.status < 300:
-                return response
-            error = await refusal(response)
+            try:
+                # A redirect would take the credentials to another host.
+                async with self._session.request(method, url, allow_redirects=False, **options) as response:
+                    if response.status < 300:
+                        return await response.read()
+                    error = await refusal(response)
+            except (aiohttp.ClientError, OSError) as failure:
+                raise no_answer(failure) from failure
             asks_for_retry = (error.status == 429 or error.status >= 500) and "Retry-After" in response.headers
             if not (asks_for_retry and retries_left):
                 raise error
@@ -124,8 +106,9 @@ def no_answer(error: Exception) -> ApiError:
 
 
 async def refusal(response: aiohttp.ClientResponse) -> ApiError:
-    """Reads and closes a response whose status is not a success."""
-    async with response:
+    """Reads a response whose status is not a success."""
+    body = b""
+    with suppress(aiohttp.ClientError, OSError):  # the status says enough
         body = await response.read()
     message = body.decode(errors="replace") or response.reason or ""
     with suppress(msgspec.DecodeError, KeyError):

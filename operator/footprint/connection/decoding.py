@@ -1,4 +1,4 @@
-"""JSON from the API server, or from whatever answers in its place."""
+"""Decodes JSON from the API server, or from whatever answers in its place."""
 
 import re
 from typing import Any
@@ -23,7 +23,7 @@ def decode(data: bytes | msgspec.Raw, type: Any = Any) -> Any:
 
 
 def _shallow(data: bytes) -> bytes:
-    """With null for whatever is nested too deeply."""
+    """Returns the same JSON, with null in place of whatever is nested too deeply."""
     parts, start, depth = [], 0, 0
     for token in _TOKEN.finditer(data):
         if token[0] in (b"[", b"{"):

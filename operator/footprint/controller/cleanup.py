@@ -1,4 +1,4 @@
-"""Removing everything that the operator has written."""
+"""Removes everything that the operator has written."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -8,12 +8,13 @@ from typing import TypeVar
 
 from footprint.connection.client import KUBECTL_RETRIES, ApiError, Client
 from footprint.connection.decoding import decode
-from footprint.controller import targets
-from footprint.controller.feed import Json
-from footprint.controller.logs import Throttle, log
+from footprint.controller import outputs
+from footprint.controller.clock import Clock
+from footprint.controller.informer import Json
+from footprint.controller.logs import LogThrottle, log
 from footprint.controller.options import Options
-from footprint.controller.pace import Pace
-from footprint.controller.targets import PodState, Write
+from footprint.controller.outputs import PodState, Write
+from footprint.controller.rate_limiter import RateLimiter
 from footprint.kinds.apps import POD
 from footprint.kinds.base import ApiResource
 from footprint.model import NO_LABELS, Key
@@ -26,10 +27,10 @@ _FAILING_NAMESPACES = 3  # in a row, from which it is the server that is in trou
 
 
 async def clean_up(client: Client, options: Options) -> bool:
-    """Returns whether nothing is left. It can be run again."""
+    """Deletes the reports and pod annotations, and returns whether none is left. It can be run again."""
     cleaner = _Cleaner(client, options.qps)
     try:
-        for resource in (*targets.REPORTS.values(), *([POD] if options.annotate else [])):
+        for resource in (*outputs.REPORTS.values(), *([POD] if options.annotate else [])):
             for namespace in options.scopes(resource):
                 await cleaner.clean(resource, namespace)
     except ApiError as error:
@@ -49,11 +50,11 @@ class _Cleaner:
         self.removed = self.refusals = self.skipped = 0
         self._failed_in_a_row = 0
         self._client = client
-        self._pace = Pace(qps)
-        self._throttle = Throttle()
+        self._limiter = RateLimiter(qps, Clock())
+        self._throttle = LogThrottle()
 
     async def clean(self, resource: ApiResource, namespace: str) -> None:
-        """Carries on after a refusal, and past a namespace whose writes fail. Raises if the server stays in trouble."""
+        """Cleans one kind. It carries on past refusals and failing namespaces, and raises if the server stays down."""
         try:
             # Collected first, since a list's continuation would expire while we write at a polite rate.
             writes = [write async for write in self._removals(resource, namespace)]
@@ -67,17 +68,17 @@ class _Cleaner:
     async def _remove_all(self, resource: ApiResource, writes: list[Write]) -> None:
         for done, write in enumerate(writes):
             try:
-                await self._request(partial(targets.send, self._client, write, "patch" if write.state else "delete"))
+                await self._request(partial(outputs.send, self._client, write, "patch" if write.state else "delete"))
                 self.removed += 1
                 self._failed_in_a_row = 0
             except ApiError as error:
-                if targets.failure_of(error) == "error":
+                if outputs.failure_of(error) == "error":
                     self._skip(writes[done:], error)
                     return
                 self._note_failure(error, resource, "cannot clean up", object=str(write.key))
 
     def _skip(self, writes: list[Write], error: ApiError) -> None:
-        """One namespace's webhook may hang, which is no reason to leave the others as they are."""
+        """Leaves one namespace's objects as they are. Its webhook may hang, which should not stop the others."""
         self._failed_in_a_row += 1
         if self._failed_in_a_row == _FAILING_NAMESPACES:
             raise error
@@ -90,7 +91,7 @@ class _Cleaner:
             key = Key(*resource.id, item["metadata"].get("namespace", ""), item["metadata"]["name"])
             if resource is not POD:
                 yield Write(key, None)
-            elif (state := targets.pod_state(item)).annotations:
+            elif (state := outputs.pod_state(item)).annotations:
                 yield Write(key, PodState(state.uid, NO_LABELS))
 
     async def _items(self, path: str) -> AsyncIterator[Json]:
@@ -104,22 +105,22 @@ class _Cleaner:
             params["continue"] = page["metadata"]["continue"]
 
     async def _request(self, send: Callable[[], Awaitable[T]], attempt: int = 1) -> T:
-        await self._pace.wait()
-        self._pace.spend()
+        await self._limiter.wait()
+        self._limiter.consume()
         try:
             return await send()
         except ApiError as error:
-            if targets.failure_of(error) != "error" or attempt > (KUBECTL_RETRIES if error.retry_after else _RETRIES):
+            if outputs.failure_of(error) != "error" or attempt > (KUBECTL_RETRIES if error.retry_after else _RETRIES):
                 raise
             await asyncio.sleep(error.retry_after or 2**attempt / 8)
         return await self._request(send, attempt + 1)
 
     def _note_failure(self, error: ApiError, resource: ApiResource, message: str, **fields: str) -> None:
-        failure = targets.failure_of(error)
+        failure = outputs.failure_of(error)
         if failure == "error":
             raise error
         if failure == "refused":
             self.refusals += 1
-            message = targets.UPDATE_RBAC if targets.lacks_status_permission(error) else message
+            message = outputs.UPDATE_RBAC if outputs.lacks_status_permission(error) else message
             if self._throttle.allows((resource, message, error.status)):
                 log.error(message, extra={"resource": resource.qualified_name, "error": str(error), **fields})

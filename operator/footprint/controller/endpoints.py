@@ -1,23 +1,24 @@
-"""/healthz, /readyz and /metrics."""
+"""Serves /healthz, /readyz and /metrics."""
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from footprint.controller.metrics import Metrics
+from footprint.controller.outputs import UPDATE_RBAC
 from footprint.controller.pipeline import Pipeline
-from footprint.controller.targets import UPDATE_RBAC
 
 
 async def serve(pipeline: Pipeline, metrics: Metrics, host: str, port: int) -> web.AppRunner:
     async def healthz(_: web.Request) -> web.Response:
-        dead = "".join(f"{feed.name}: dead\n" for feed in pipeline.dead_feeds())
+        dead = "".join(f"{informer.name}: dead\n" for informer in pipeline.dead_informers())
         return web.Response(text=dead or "ok\n", status=503 if dead else 200)
 
     async def readyz(_: web.Request) -> web.Response:
         ready = pipeline.is_ready()
         lines = ["ok" if ready else "not ready"]
-        lines += (f"{feed.name}: {feed.state}{'' if feed.is_fresh else ', stale'}" for feed in pipeline.feeds)
-        if over_cap := len(pipeline.planner.register.over_cap):
+        for informer in pipeline.informers:
+            lines.append(f"{informer.name}: {informer.state}{'' if informer.is_fresh else ', stale'}")
+        if over_cap := len(pipeline.planner.index.over_cap):
             lines.append(f"{over_cap} workloads have no Footprint, because --max-reports is reached")
         if pipeline.writer.lacks_status_permission:
             lines.append(UPDATE_RBAC)

@@ -1,15 +1,15 @@
-"""One Kubernetes Event on a workload when its verdict turns bad."""
+"""Records one Kubernetes Event on a workload when its verdict turns bad."""
 
-import time
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import NamedTuple
 
 import msgspec
 
 from footprint.api.crds import FOOTPRINT
+from footprint.controller.clock import Clock
 from footprint.controller.fair_queue import FairQueue, Flow
-from footprint.controller.targets import ReportState, State, Write
+from footprint.controller.outputs import ReportState, State, Write
 from footprint.model import Key
 from footprint.report.namespace import BLOCKED
 
@@ -33,8 +33,9 @@ class _Waiting(NamedTuple):
     event: Event
 
 
-class Announcer:
-    def __init__(self) -> None:
+class EventRecorder:
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
         self.waiting: FairQueue[_Waiting] = FairQueue()
 
     def written(self, write: Write, replaced: State | None) -> None:
@@ -51,15 +52,15 @@ class Announcer:
         was = (replaced.verdict, replaced.subject) if isinstance(replaced, ReportState) else None
         has_room = len(self.waiting) < MAX_WAITING or self.waiting.length_of(Flow.of(key)) < OWN_PLACES
         if was != (state.verdict, state.subject) and has_room:
-            self.queue(Event(write.key, state.verdict, _event(write.body)))
+            self.queue(Event(write.key, state.verdict, _event(write.body, self._clock.utc())))
 
     def queue(self, event: Event) -> None:
         self.waiting.discard(event.key)
-        self.waiting.put(event.key, _Waiting(time.monotonic() + SETTLE_SECONDS, event))
+        self.waiting.put(event.key, _Waiting(self._clock.now() + SETTLE_SECONDS, event))
 
     def take(self, stored: Callable[[Key], State | None], admits: Callable[[Flow], bool]) -> Event | None:
-        """The next that is due and still true: the garbage collector or another leader may have been at its report."""
-        now = time.monotonic()
+        """Returns the next Event that is due, unless its report has since been deleted or got another verdict."""
+        now = self._clock.now()
         while waiting := self.waiting.take(lambda flow, item: item.due <= now and admits(flow)):
             event = waiting.event
             if isinstance(state := stored(event.report), ReportState) and state.verdict == event.verdict:
@@ -71,15 +72,15 @@ def _event_key(report: Key) -> Key:
     return Key("", "Event", report.namespace, report.name)
 
 
-def _event(body: bytes) -> bytes:
+def _event(body: bytes, time: datetime) -> bytes:
     report = msgspec.json.decode(body)
-    metadata, now = report["metadata"], datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    metadata, now = report["metadata"], time.strftime("%Y-%m-%dT%H:%M:%SZ")
     return msgspec.json.encode(
         {
             "apiVersion": "v1",
             "kind": "Event",
             # Named here, so that a retry of a request that did arrive makes no second Event.
-            "metadata": {"name": f"{metadata['name'][:200].rstrip('-.')}.{time.time_ns():x}"},
+            "metadata": {"name": f"{metadata['name'][:200].rstrip('-.')}.{round(time.timestamp() * 1e9):x}"},
             "involvedObject": metadata["ownerReferences"][0] | {"namespace": metadata["namespace"]},
             "type": "Warning",
             "reason": report["status"]["verdict"],

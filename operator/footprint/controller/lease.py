@@ -3,16 +3,15 @@
 import asyncio
 import secrets
 import socket
-import time
 from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 
 from footprint.connection.client import ApiError, Client
 from footprint.connection.decoding import decode
-from footprint.controller.logs import Throttle, log
+from footprint.controller.clock import Clock
+from footprint.controller.logs import LogThrottle, log
 
 NAME = "kube-footprint"
 DURATION_SECONDS = 15
@@ -23,8 +22,8 @@ _TIMEOUT_SECONDS = 4
 
 
 class Lease:
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, client: Client, clock: Clock) -> None:
+        self._client, self._clock = client, clock
         self._collection = f"/apis/coordination.k8s.io/v1/namespaces/{client.connection.namespace}/leases"
         self._identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
         self._trusted_until = 0.0
@@ -34,15 +33,17 @@ class Lease:
 
     @property
     def is_held(self) -> bool:
-        return time.monotonic() < self._trusted_until
+        """Whether our last renewal is recent enough that nobody else can have taken over."""
+        return self._clock.now() < self._trusted_until
 
     async def run(self) -> None:
-        throttle, was_held = Throttle(), False
+        """Keeps trying to acquire the Lease, and then to renew it."""
+        throttle, was_held = LogThrottle(), False
         while True:
             retry_after = 0.0
             try:
                 async with asyncio.timeout(_TIMEOUT_SECONDS):
-                    await self._acquire_or_renew()
+                    await self.acquire_or_renew()
             except (ApiError, TimeoutError) as error:
                 retry_after = getattr(error, "retry_after", 0)
                 if getattr(error, "status", 0) != 409 and throttle.allows("error"):
@@ -50,10 +51,10 @@ class Lease:
             if self.is_held != was_held:
                 was_held = not was_held
                 log.info("became the leader" if was_held else "lost the Lease", extra={"identity": self._identity})
-            await asyncio.sleep(max(retry_after, _RENEW_SECONDS if was_held else _POLL_SECONDS))
+            await self._clock.sleep(max(retry_after, _RENEW_SECONDS if was_held else _POLL_SECONDS))
 
     async def release(self) -> None:
-        """Lets a standby take over without waiting for the Lease to expire."""
+        """Gives the Lease up, so that a standby can take over without waiting for the Lease to expire."""
         self._trusted_until = 0
         for _ in range(2):  # a renewal that was cancelled in flight may land in between
             with suppress(ApiError, TimeoutError):
@@ -64,15 +65,16 @@ class Lease:
                         await self._store(lease)
                     return
 
-    async def _acquire_or_renew(self) -> None:
-        began, lease = time.monotonic(), await self._read()
+    async def acquire_or_renew(self) -> None:
+        """Makes one attempt, which succeeds if the Lease is free, has expired or is ours."""
+        began, lease = self._clock.now(), await self._read()
         spec = lease["spec"]
         if spec != self._seen_spec:
-            self._seen_spec, self._seen_at = dict(spec), time.monotonic()
-        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+            self._seen_spec, self._seen_at = dict(spec), self._clock.now()
+        now = self._clock.utc().strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         if (holder := spec.get("holderIdentity")) != self._identity:
             self._trusted_until = 0
-            if holder and time.monotonic() < self._seen_at + spec.get("leaseDurationSeconds", DURATION_SECONDS):
+            if holder and self._clock.now() < self._seen_at + spec.get("leaseDurationSeconds", DURATION_SECONDS):
                 return
             spec.update(holderIdentity=self._identity, acquireTime=now)
             spec["leaseTransitions"] = spec.get("leaseTransitions", -1) + 1
@@ -91,7 +93,7 @@ class Lease:
         return {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": NAME}, "spec": spec}
 
     async def _store(self, lease: Any) -> None:
-        """The resourceVersion that it was read with makes this fail if anyone else came first."""
+        """Writes the Lease. The resourceVersion that it was read with makes this fail if anyone else came first."""
         if "resourceVersion" in lease["metadata"]:
             await self._client.write("PUT", f"{self._collection}/{NAME}", msgspec.json.encode(lease))
         else:

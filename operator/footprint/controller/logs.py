@@ -30,7 +30,7 @@ def configure(level: str) -> None:
     log.setLevel(level.upper())
 
 
-class Throttle:
+class LogThrottle:
     """Lets each kind of message through once a minute."""
 
     def __init__(self) -> None:

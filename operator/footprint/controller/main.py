@@ -12,8 +12,9 @@ import uvloop
 from footprint.connection.client import ApiError, Client
 from footprint.connection.credentials import Connection
 from footprint.connection.flags import ConfigError, ConnectionFlags
-from footprint.controller import endpoints, handlers, logs, options
+from footprint.controller import endpoints, logs, options
 from footprint.controller.cleanup import clean_up
+from footprint.controller.clock import Clock
 from footprint.controller.logs import log
 from footprint.controller.metrics import Metrics
 from footprint.controller.pipeline import Pipeline
@@ -64,7 +65,7 @@ async def _run(connection: Connection, chosen: options.Options) -> int:
         await _check_login(client)
         if chosen.clean_up:
             return 0 if await clean_up(client, chosen) else 1
-        pipeline = Pipeline(client, chosen)
+        pipeline = Pipeline(client, chosen, Clock())
         metrics = Metrics(pipeline)
         if chosen.listen:
             try:
@@ -77,17 +78,16 @@ async def _run(connection: Connection, chosen: options.Options) -> int:
 
 async def _operate(pipeline: Pipeline, metrics: Metrics, chosen: options.Options) -> int:
     """Runs until a signal, or until a part that should never end does."""
-    started, stopping = asyncio.Event(), asyncio.Event()
+    stopping = asyncio.Event()
 
-    async def wait_for_signal() -> None:
-        await started.wait()  # kopf sets handlers of its own as it starts
+    def catch_signals() -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-        await stopping.wait()
 
-    ours = [asyncio.create_task(part) for part in (*pipeline.loops(), metrics.measure_lag(), wait_for_signal())]
+    catch_signals()
+    ours = [asyncio.create_task(part) for part in (*pipeline.loops(), metrics.measure_lag(), stopping.wait())]
     announcing = asyncio.create_task(pipeline.announce_ready())
-    watching = asyncio.create_task(handlers.run(pipeline.feeds, pipeline.intake, chosen.namespaces, started))
+    watching = asyncio.create_task(pipeline.kopf.run(catch_signals))
     ended, _ = await asyncio.wait([*ours, watching], return_when=asyncio.FIRST_COMPLETED)
     faults = [fault for task in ended if not task.cancelled() and (fault := task.exception())]
     for fault in faults:
@@ -102,7 +102,7 @@ async def _operate(pipeline: Pipeline, metrics: Metrics, chosen: options.Options
     return 1 if faults else 0
 
 
-async def _cancel(*tasks: asyncio.Task[None]) -> None:
+async def _cancel(*tasks: asyncio.Task[object]) -> None:
     for task in tasks:
         task.cancel()
     await asyncio.gather(*tasks, return_exceptions=True)

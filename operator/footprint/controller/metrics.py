@@ -12,8 +12,8 @@ from prometheus_client.registry import Collector
 
 from footprint.api.common import Verdict
 from footprint.api.reasons import Reason
+from footprint.controller.outputs import REPORTS
 from footprint.controller.pipeline import Pipeline
-from footprint.controller.targets import REPORTS
 from footprint.kinds.apps import POD
 from footprint.quantity import UNIT
 from footprint.resources import CPU, EPHEMERAL_STORAGE, MEMORY, importance
@@ -83,13 +83,13 @@ class Metrics(Collector):
 
     def _about_writing(self) -> Iterator[Metric]:
         pipeline = self._pipeline
-        outbox, planner = pipeline.outbox, pipeline.planner
-        depths: dict[tuple[str, ...], int] = {(lane,): len(queue) for lane, queue in outbox.lanes.items()}
-        depths["retries",] += outbox.resting
-        depths["handlers",] = len(pipeline.intake.staged)
+        write_queue, planner = pipeline.write_queue, pipeline.planner
+        depths: dict[tuple[str, ...], int] = {(name,): len(queue) for name, queue in write_queue.queues.items()}
+        depths["retries",] += write_queue.backing_off
+        depths["handlers",] = len(pipeline.cache.queued)
         depths["evaluations",] = planner.depth
-        depths["events",] = len(pipeline.writer.announcer.waiting)
-        depths["unconfirmed",] = outbox.unconfirmed
+        depths["events",] = len(pipeline.writer.recorder.waiting)
+        depths["unconfirmed",] = write_queue.unconfirmed
         yield _gauge("queue_depth", "Work that is waiting, by queue.", depths, "queue")
 
         writes = CounterMetricFamily(
@@ -103,25 +103,26 @@ class Metrics(Collector):
         yield CounterMetricFamily(f"{PREFIX}evaluations", "Evaluations of a workload.", planner.evaluations)
 
         stored = Counter[tuple[str, ...]]({(kind,): 0 for _, kind in REPORTS})
-        for feed in pipeline.feeds:
-            if feed.resource.id in REPORTS:
-                stored[feed.resource.kind,] += feed.count
+        for informer in pipeline.informers:
+            if informer.resource.id in REPORTS:
+                stored[informer.resource.kind,] += informer.count
         yield _gauge("reports", "Reports that the cluster holds.", stored, "kind")
         yield _single(
-            "reports_over_cap", "Workloads with no Footprint, due to --max-reports.", len(planner.register.over_cap)
+            "reports_over_cap", "Workloads with no Footprint, due to --max-reports.", len(planner.index.over_cap)
         )
-        refused = sum(key.kind == POD.kind for key in outbox.refused)
+        refused = sum(key.kind == POD.kind for key in write_queue.refused)
         yield _single("annotations_refused", "Pods whose last annotation patch was refused.", refused)
         yield _single("leader", "Whether this replica may write.", pipeline.is_leader)
 
     def _about_watching(self) -> Iterator[Metric]:
+        now = self._pipeline.clock.now()
         ages: dict[tuple[str, ...], float] = {}
         skipped: dict[tuple[str, ...], float] = {}
-        for feed in self._pipeline.feeds:  # the worst over the namespaces
-            labels = (feed.resource.qualified_name,)
-            if feed.state != "absent":
-                ages[labels] = max(ages.get(labels, 0), time.monotonic() - feed.heard_at)
-                skipped[labels] = max(skipped.get(labels, 0), feed.state == "forbidden")
+        for informer in self._pipeline.informers:  # the worst over the namespaces
+            labels = (informer.resource.qualified_name,)
+            if informer.state != "absent":
+                ages[labels] = max(ages.get(labels, 0), now - informer.health.answered_at)
+                skipped[labels] = max(skipped.get(labels, 0), informer.state == "forbidden")
         yield _gauge("watch_age_seconds", "Time since the API server last answered about a kind.", ages, "resource")
         yield _gauge("watch_forbidden", "Whether RBAC keeps us from listing a kind.", skipped, "resource")
         yield _single("ready", "Whether every kind is synced and fresh.", self._pipeline.is_ready())

@@ -31,7 +31,7 @@ class Options:
     clean_up: bool
 
     def scopes(self, resource: ApiResource) -> tuple[str, ...]:
-        """The namespaces to list a kind in. The empty one is the whole cluster."""
+        """Returns the namespaces to list a kind in. The empty one is the whole cluster."""
         return self.namespaces if resource.namespaced and self.namespaces else ("",)
 
 

@@ -1,20 +1,20 @@
-"""The operator's parts, wired together: feeds -> handlers -> cache -> planner -> outbox -> writer."""
+"""Wires the operator's parts together: kopf -> informers -> handlers -> cache -> planner -> write queue -> writer."""
 
-import asyncio
 import gc
-import time
 from collections.abc import Coroutine
 
 from footprint.connection.client import ApiError, Client
-from footprint.controller import targets
+from footprint.controller import outputs
+from footprint.controller.cache import Cache
+from footprint.controller.clock import Clock
 from footprint.controller.discovery import Discovery
-from footprint.controller.feed import Feed
-from footprint.controller.intake import Intake
+from footprint.controller.informer import Informer
+from footprint.controller.kopf_runner import KopfRunner
 from footprint.controller.lease import Lease
 from footprint.controller.logs import log
 from footprint.controller.options import Options
-from footprint.controller.outbox import Outbox
 from footprint.controller.planner import Planner
+from footprint.controller.write_queue import WriteQueue
 from footprint.controller.writer import Writer
 from footprint.report.reporter import Reporter
 from footprint.settings import NEWEST_VERIFIED, OLDEST_KNOWN
@@ -25,24 +25,26 @@ _DEAD_SECONDS = 900  # longer than any watch lasts
 
 
 class Pipeline:
-    def __init__(self, client: Client, options: Options) -> None:
+    def __init__(self, client: Client, options: Options, clock: Clock) -> None:
+        self.clock = clock
         self.cluster = Cluster(options.settings)
         self.cluster.all_pods_known = not options.namespaces
         self.reporter = Reporter(self.cluster)
-        self.outbox = Outbox()
-        self.intake = Intake(self.cluster, self.outbox, annotate=options.annotate)
-        self.planner = Planner(self.reporter, self.outbox, options, self.is_synced)
-        self.writer = Writer(client, self.outbox, options.qps, self._may_write)
-        self.lease = Lease(client) if options.leader_elect else None
-        self._discovery = Discovery(client)
+        self.write_queue = WriteQueue()
+        self.cache = Cache(self.cluster, self.write_queue, annotate=options.annotate)
+        self.planner = Planner(self.reporter, self.write_queue, options, self.is_synced, clock)
+        self.writer = Writer(client, self.write_queue, options.qps, self._may_write, clock)
+        self.lease = Lease(client, clock) if options.leader_elect else None
+        self._discovery = Discovery(client, clock)
         self._knows_version = False
-        self.feeds = [
-            Feed(client, self._discovery, resource, namespace, self.intake)
-            for resource in (*self.cluster.catalog.resources.values(), *targets.REPORTS.values())
+        self.informers = [
+            Informer(resource, namespace, self._discovery, self.cache, clock)
+            for resource in (*self.cluster.catalog.resources.values(), *outputs.REPORTS.values())
             for namespace in options.scopes(resource)
         ]
-        self.intake.listing.update(self.feeds)
-        self._report_feeds = [feed for feed in self.feeds if feed.resource.id in targets.REPORTS]
+        self.cache.unsynced.update(self.informers)
+        self.kopf = KopfRunner(client, self.informers, self.cache, options.namespaces, clock)
+        self._report_informers = [informer for informer in self.informers if informer.resource.id in outputs.REPORTS]
 
     @property
     def is_leader(self) -> bool:
@@ -50,25 +52,25 @@ class Pipeline:
 
     def is_synced(self) -> bool:
         """Whether the cache is whole. Half a list would make reports vanish or lie."""
-        return self._knows_version and self.intake.has_applied_lists and not self.intake.listing
+        return self._knows_version and self.cache.has_synced
 
     def is_ready(self) -> bool:
         return self._is_current() and self.planner.has_planned_all
 
-    def dead_feeds(self) -> list[Feed]:
-        """Those that have stopped trying. An outage does not count, since a restart would not help."""
-        return [feed for feed in self.feeds if time.monotonic() - feed.tried_at > _DEAD_SECONDS]
+    def dead_informers(self) -> list[Informer]:
+        """Returns the informers that have stopped trying. An outage does not count, since a restart would not help."""
+        return [informer for informer in self.informers if self.clock.now() - informer.health.tried_at > _DEAD_SECONDS]
 
     def _may_write(self) -> bool:
         return self.is_leader and self._is_current()
 
     def _is_current(self) -> bool:
         """Whether we see the cluster, and what we have written to it, as they are now."""
-        sees_reports = all(feed.state == "watching" for feed in self._report_feeds)
-        return sees_reports and self.is_synced() and all(feed.is_fresh for feed in self.feeds)
+        sees_reports = all(informer.state == "watching" for informer in self._report_informers)
+        return sees_reports and self.is_synced() and all(informer.is_fresh for informer in self.informers)
 
     def loops(self) -> list[Coroutine[None, None, None]]:
-        """All that runs beside kopf. None of them ends, unless by a fault."""
+        """Returns the loops that run beside kopf. None of them ends, unless by a fault."""
         return [
             self.writer.run(),
             self.planner.run(),
@@ -77,23 +79,24 @@ class Pipeline:
         ]
 
     async def _follow_version(self) -> None:
-        """The rules depend on it, and control planes are upgraded under running operators."""
+        """Keeps reading the server's version, since the rules depend on it and control planes get upgraded."""
         while True:
             try:
                 version = await self._discovery.server_version()
-            except ApiError as error:  # the feeds say why
-                await asyncio.sleep(error.retry_after or 1)
+            except ApiError as error:  # the informers say why
+                await self.clock.sleep(error.retry_after or 1)
                 continue
             if not self._knows_version or version != self.cluster.settings.version:
                 verified = OLDEST_KNOWN <= version <= NEWEST_VERIFIED
                 log.info("following Kubernetes", extra={"version": f"{version[0]}.{version[1]}", "verified": verified})
             self.cluster.set_version(version)
             self._knows_version = True
-            await asyncio.sleep(_VERSION_POLL_SECONDS)
+            await self.clock.sleep(_VERSION_POLL_SECONDS)
 
     async def announce_ready(self) -> None:
-        while not self.is_ready():  # noqa: ASYNC110 - readiness is derived from many things, and happens once
-            await asyncio.sleep(0.1)
+        """Waits until the operator is first ready, and logs that."""
+        while not self.is_ready():
+            await self.clock.sleep(0.1)
         gc.freeze()  # or every full collection would walk the whole cache
         # Full collections are cheap from here on. Without them, the cycles left by each request would pile up.
         gc.set_threshold(*gc.get_threshold()[:2], 2)

@@ -6,6 +6,7 @@ import aiohttp
 from prometheus_client.parser import text_string_to_metric_families
 
 from footprint.controller import endpoints, options
+from footprint.controller.clock import Clock
 from footprint.controller.metrics import MAX_NAMESPACES, MAX_RESOURCES, OTHER_NAMESPACES, Metrics
 from footprint.controller.pipeline import Pipeline
 from footprint.library import DocumentReader
@@ -14,7 +15,7 @@ from tests.support import builders as b
 
 def get(path, prepare):
     async def ask():
-        pipeline = Pipeline(None, options.parse([]))
+        pipeline = Pipeline(None, options.parse([]), Clock())
         prepare(pipeline)
         runner = await endpoints.serve(pipeline, Metrics(pipeline), "127.0.0.1", 0)
         try:
@@ -28,7 +29,7 @@ def get(path, prepare):
 
 def test_a_reader_that_has_stopped_trying_fails_the_liveness_probe():
     def stall(pipeline):
-        next(feed for feed in pipeline.feeds if feed.name == "pods").tried_at -= 3600
+        next(each for each in pipeline.informers if each.name == "pods").health.tried_at -= 3600
 
     assert get("/healthz", lambda _: None) == (200, "ok\n")
     assert get("/healthz", stall) == (503, "pods: dead\n")

@@ -4,10 +4,11 @@ import asyncio
 import json
 
 from footprint.controller import events
-from footprint.controller.events import MAX_WAITING, Announcer
+from footprint.controller.clock import Clock
+from footprint.controller.events import MAX_WAITING, EventRecorder
 from footprint.controller.fair_queue import FairQueue, Flow
 from footprint.controller.flow_control import MAX_IN_FLIGHT, SHARED_IN_FLIGHT, FlowControl
-from footprint.controller.targets import ReportState, Write, report_key
+from footprint.controller.outputs import ReportState, Write, report_key
 
 
 def queue_of(*names):
@@ -66,11 +67,11 @@ def test_a_pause_ends_and_is_never_shortened():
 
 def test_a_mass_failure_does_not_cost_another_namespace_its_event(monkeypatch):
     monkeypatch.setattr(events, "SETTLE_SECONDS", 0)
-    announcer, state = Announcer(), ReportState(0, "NoRoom", "uid")
+    recorder, state = EventRecorder(Clock()), ReportState(0, "NoRoom", "uid")
     for namespace, name in [*(("mass", f"job-{number}") for number in range(MAX_WAITING + 5)), ("other", "job")]:
         metadata = {"namespace": namespace, "name": name, "ownerReferences": [{}]}
         body = json.dumps({"metadata": metadata, "status": {"verdict": "NoRoom", "message": ""}}).encode()
-        announcer.written(Write(report_key("Footprint", namespace, name), state, body), None)
+        recorder.written(Write(report_key("Footprint", namespace, name), state, body), None)
 
-    assert len(announcer.waiting) == MAX_WAITING + 1
-    assert [announcer.take(lambda _: state, lambda _: True).report.namespace for _ in range(2)] == ["mass", "other"]
+    assert len(recorder.waiting) == MAX_WAITING + 1
+    assert [recorder.take(lambda _: state, lambda _: True).report.namespace for _ in range(2)] == ["mass", "other"]

@@ -1,4 +1,4 @@
-"""The two things that we write, reports and pod annotations: how to compare them, and how to send them."""
+"""Compares and sends the two things that we write: reports and pod annotations."""
 
 import re
 from typing import Any, Literal
@@ -116,7 +116,7 @@ def lacks_status_permission(error: ApiError) -> bool:
 
 
 def _replacing(body: bytes) -> bytes:
-    """Replaces all that is ours, needs no resourceVersion, and leaves other people's labels alone."""
+    """Returns a patch that replaces all that is ours. It needs no resourceVersion, and keeps others' labels."""
     report = msgspec.json.decode(body)
     values = {f"/{name}": report[name] for name in ("spec", "status") if name in report}
     values["/metadata/ownerReferences"] = report["metadata"].get("ownerReferences", [])
