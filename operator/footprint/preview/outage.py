@@ -92,6 +92,8 @@ class Outages:
             if outcome.is_complete and not any(placed.preemptions for placed in outcome.placed):
                 return
             results = assume_all(cluster, [item.demand for item in lost]).placed
+            for item, placed in zip(lost, results, strict=True):
+                self._replacements.note(item.workload, placed)
             short = [(item.workload, placed) for item, placed in zip(lost, results, strict=True) if placed.missing]
             yield from _shortfalls(cluster, short, supply)
             pods = [victim for placed in results for preemption in placed.preemptions for victim in preemption.victims]

@@ -9,6 +9,7 @@ from footprint.checks import template
 from footprint.kinds.apps import POD
 from footprint.model import Key, Pod
 from footprint.preview.forecast import Forecast
+from footprint.scheduling import Placed
 from footprint.simulate.demands import next_pod, ordinal, with_ordinal
 from footprint.simulate.nodes import is_tied_to_node
 from footprint.state.grouping import view_of
@@ -34,6 +35,10 @@ class Replacements:
     def of(self, pod: Pod) -> tuple[Key, Successor]:
         """The pod's top-level workload, and its successor."""
         return self._known.get(pod.key) or (self._cluster.ownership.top(pod.key), None)
+
+    def note(self, workload: Key, placed: Placed) -> None:
+        """Learns of pods that were placed on paper later, in case they are preempted in their turn."""
+        self._known.update((pod.key, (workload, placed.demand.pod)) for pod in placed.pods)
 
     def _of_workload(self, view: View) -> Iterator[tuple[Key, Successor]]:
         obstacle = BARE_POD if view.key[:2] == POD.id else self._quota_obstacle(view)

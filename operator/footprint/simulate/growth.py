@@ -11,6 +11,7 @@ from footprint.model import Node, Pod
 from footprint.quantity import divide_up
 from footprint.resources import Resources
 from footprint.scheduling import Demand, Placed, Placer, Stall
+from footprint.scheduling.cycle import could_ever_take
 from footprint.simulate.nodes import NodeMaker, NodeTemplate
 from footprint.state.cluster import Cluster
 
@@ -79,13 +80,19 @@ class _Grower:
         for templates in self._supply.offers(result.demand.pod):
             turn = len(result.added) % len(templates)  # the zones take turns
             for template in (*templates[turn:], *templates[:turn]):
-                with self._cluster.fork():
-                    trial = self._place(result, self._maker.add(template))
+                trial = self._try(result, template)
                 if trial.count and self._supply.room_for(template):
                     self._add(result, template)
                     return True
                 result.refusals.append(Refusal(template, None if trial.count else trial.stall))
         return False
+
+    def _try(self, result: Growth, template: NodeTemplate) -> Placed:
+        with self._cluster.fork():
+            name = self._maker.add_without_daemons(template)
+            if could_ever_take(self._cluster, result.demand.pod) & self._cluster.nodes.bit(name):
+                self._maker.start_daemons(name)  # this is most of the cost, and most nodes are ruled out without it
+            return self._place(result, name)
 
     def _add(self, result: Growth, template: NodeTemplate) -> None:
         name = self._maker.add(template)

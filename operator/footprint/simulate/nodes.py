@@ -48,6 +48,11 @@ class NodeMaker:
 
     def add(self, template: NodeTemplate) -> str:
         """Returns the new node's name, which no real node can have."""
+        name = self.add_without_daemons(template)
+        self.start_daemons(name)
+        return name
+
+    def add_without_daemons(self, template: NodeTemplate) -> str:
         cluster, model = self._cluster, template.node
         names = (f"{model.key.name}+{serial}" for serial in self._serials)
         name = next(name for name in names if not cluster.nodes.bit(name))
@@ -61,7 +66,6 @@ class NodeMaker:
             has_template = pod.owner is not None and cluster.get(pod.owner.key) is not None
             if is_tied_to_node(pod) and not has_template and not pod.terminating:
                 cluster.assume(replace(pod, key=pod.key._replace(name=cluster.new_name()), node=name))
-        self.start_daemons(name)
         return name
 
     def start_daemons(self, node: str) -> None:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -58,6 +57,7 @@ class PoolSupply:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster, self.pools = cluster, pools_of(cluster)
         self._members = {pool.key: _members_of(cluster, pool) for pool in self.pools}
+        self._of_zone, self._of_type = _first_of_each(cluster, ZONE), _first_of_each(cluster, INSTANCE_TYPE)
         self._used = {pool.key: self._members[pool.key].capacity.at_least(pool.used) for pool in self.pools}
 
     def offers(self, pod: Pod) -> Iterator[Sequence[NodeTemplate]]:
@@ -149,7 +149,7 @@ class PoolSupply:
         for key, found in rules.items():
             value = next(iter(karpenter.allowed_values(found, [labels[key]] if key in labels else [])), None)
             labels = {name: text for name, text in (labels | {key: value}).items() if text is not None}
-        known = sorted(self._topology if pool.chooses_sizes or not zones else set(zones))
+        known = sorted(self._of_zone if pool.chooses_sizes or not zones else set(zones))
         node = Node(
             key=model.key if model else Key(*NODE.id, "", f"{pool.key.name}+"),
             labels=Labels(labels),
@@ -159,25 +159,35 @@ class PoolSupply:
         )
         templates = []
         for zone in karpenter.allowed_values(rules.get(ZONE, ()), known)[:_MAX_ZONES] or [None]:
-            place = self._topology.get(zone, {ZONE: zone}) if zone else {}
+            place = _labels_of_zone(zone, self._of_zone.get(zone)) if zone else {}
             in_zone = replace(node, labels=Labels(labels | place))
             templates.append(NodeTemplate(_with_taints(in_zone, pool), pool))
         return templates
 
-    @cached_property
-    def _topology(self) -> dict[str, dict[str, str]]:
-        """For each zone, the labels that go with it: its region, and storage drivers' own names for it."""
-        nodes = self._cluster.nodes
-        firsts = {zone: nodes[nodes.first(members)] for zone, members in nodes.domains(ZONE).items()}
-        return {
-            zone: {key: value for key, value in node.labels.items() if value == zone or key.endswith(_OF_A_ZONE)}
-            for zone, node in firsts.items()
-        }
 
-    @cached_property
-    def _of_type(self) -> dict[str, Node]:
-        nodes = self._cluster.nodes
-        return {name: nodes[nodes.first(members)] for name, members in nodes.domains(INSTANCE_TYPE).items()}
+def _first_of_each(cluster: Cluster, label: str) -> dict[str, Node]:
+    """One node for each value of a label."""
+
+    def find() -> dict[str, Node]:
+        domains = sorted(cluster.nodes.domains(label).items())
+        nodes = _read(cluster, [cluster.nodes.first(members) for _, members in domains])
+        return {node.labels[label]: node for node in nodes}
+
+    return cluster.cached(("a node of each", label), find)
+
+
+def _read(cluster: Cluster, names: Iterable[str]) -> list[Node]:
+    """For a caller that has recorded a read of all nodes, which is smaller than one of each."""
+    with cluster.tracker.recording() as topics:
+        nodes = [cluster.nodes[name] for name in names]
+        topics.clear()
+    return nodes
+
+
+def _labels_of_zone(zone: str, node: Node | None) -> dict[str, str]:
+    """With those that go with it on one of its nodes: its region, and storage drivers' own names for it."""
+    labels = node.labels.items() if node else ()
+    return {key: value for key, value in labels if value == zone or key.endswith(_OF_A_ZONE)} | {ZONE: zone}
 
 
 def _members_of(cluster: Cluster, pool: NodePool) -> _Members:
@@ -185,9 +195,7 @@ def _members_of(cluster: Cluster, pool: NodePool) -> _Members:
         matching = cluster.nodes.matching(
             tuple(Requirement(key, "In", (value,)) for key, value in pool.members.items())
         )
-        with cluster.tracker.recording() as topics:
-            nodes = [cluster.nodes[name] for name in cluster.nodes.names(matching)]
-            topics.clear()  # `matching` has recorded a read of all nodes, which is smaller than one of each
+        nodes = _read(cluster, cluster.nodes.names(matching))
         return _Members(total(map(_capacity, nodes)), by_size(nodes))
 
     return cluster.cached(("members of a pool", pool.members), find)
