@@ -154,13 +154,13 @@ def _obstacle(supply: PoolSupply, pool: NodePool, refusal: Refusal | None) -> st
         name = supply.exhausted_limit(refusal.template)
         limit = show(name, pool.limits[name])
         return f"would pass its limit of {limit} {'node' if (name, limit) == (NODES, '1') else name}"
-    return f"makes nodes {unsuitable(refusal.stall)}"
+    return f"makes nodes that would not take it ({unsuitable(refusal.stall)})"
 
 
 def unsuitable(stall: Stall) -> str:
-    """What is wrong with new nodes, in words that follow "nodes"."""
+    """A few words on why a new node would not take a pod."""
     rejection = next(iter(stall.rejections), None)
     if isinstance(rejection, TooSmall | Insufficient):
         beside = "" if rejection.lasting else " beside the DaemonSets"
-        return f"with too little {rejection.resource}{beside}"
-    return f"that do not suit it ({phrase(rejection)})" if rejection else "that it may not use"
+        return f"too little {rejection.resource}{beside}"
+    return phrase(rejection) if rejection else "it is tied to other nodes"

@@ -30,6 +30,29 @@ def moving(shifts: Sequence[Shift]) -> list[str]:
     return [title for title in FIGURES if any(ARROW in cell(shift, title) for shift in shifts)]
 
 
+def show(rows: Sequence[terminal.Row], last: str, *, indent: int = 0) -> None:
+    """A table whose `last` column is free text. On a terminal too narrow for the figures, they move into that."""
+    fixed = [title for title in rows[0] if title != last]
+    widths = (max(len(title), *(len(_text(row[title])) for row in rows)) + 2 for title in fixed)
+    if indent + sum(widths) - 2 > terminal.width():
+        rows = [_folded(row, last) for row in rows]
+    terminal.records(rows, indent=indent)
+
+
+def _folded(row: terminal.Row, last: str) -> terminal.Row:
+    texts = {title: _text(cell) for title, cell in row.items()}
+    moved = (
+        title for title in row if title in FIGURES and (ARROW in texts[title] or texts[title].startswith(("+", "-")))
+    )
+    amounts = ", ".join(f"{title.lower()} {texts[title]}" for title in moved)
+    kept = {title: cell for title, cell in row.items() if title not in FIGURES}
+    return kept | {last: "; ".join(filter(None, (amounts, texts.get(last))))}
+
+
+def _text(cell: str | terminal.Cell) -> str:
+    return cell if isinstance(cell, str) else cell.text
+
+
 def cell(shift: Shift, title: str) -> str:
     before, after = (FIGURES[title](outcome) if outcome else "" for outcome in (shift.before, shift.after))
     return before if before == after else f"{before or 0}{ARROW}{after or 0}"

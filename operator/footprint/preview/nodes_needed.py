@@ -140,7 +140,7 @@ def _why_unhelped(result: Growth) -> Problem:
     assert stall is not None  # the supply has no limit
     if result.demand.one_on_each:
         return Problem(Reason.NoRoom, "it needs room on nodes that exist", "NoRoom")
-    return Problem(Reason.NoNodeFits, f"these are nodes {unsuitable(stall)}", "NoNodeFits")
+    return Problem(Reason.NoNodeFits, f"a new node would not take it: {unsuitable(stall)}", "NoNodeFits")
 
 
 def _if_spread(

@@ -2,8 +2,9 @@
 
 import pytest
 
+from tests.support import ROOT
 from tests.support import builders as b
-from tests.support.plugin import plugin, saved
+from tests.support.plugin import on_terminal, plugin, saved
 from tests.unit.engine import support as s
 
 EAST, WEST = {b.ZONE: "east"}, {b.ZONE: "west"}
@@ -254,3 +255,9 @@ def test_a_drain_names_bare_pods_and_local_data_but_not_a_daemon_sets(run):
     result = run("what-if", cluster, "--remove-node", "n1")
     assert new_findings(result, "LocalDataLost") == ["the local data in volume cache would be lost"]
     assert new_findings(result, "BarePodLost") == ["it has no controller, so it would be lost with node n1"]
+
+
+def test_figures_that_do_not_fit_a_narrow_terminal_move_into_the_text():
+    flags = "--against", ROOT / "docs/examples/cluster.yaml", "--remove-node", "pool=cpu", "--add-node", "cpu"
+    shown = on_terminal("what-if", *flags, columns=80, TERM="dumb")
+    assert max(map(len, shown.splitlines())) <= 80 and "pods 5 -> 3, cpu 2500m -> 1500m" in " ".join(shown.split())

@@ -107,14 +107,14 @@ def _judge_both(request: Request, old: str, new: str) -> tuple[_Side, _Side]:
 
 def _show(found: list[Difference], before: Totals, after: Totals) -> None:
     if found:
-        terminal.records(_rows(found))
+        shifts.show(_rows(found), "ALSO")
         terminal.line()
     notable = [(item, finding) for item in found for finding in item.new_findings if finding.severity != "info"]
     for item, finding in notable:
         findings.show(finding, subject=_name(item, found))
     if notable:
         terminal.line()
-    terminal.line(_summary(found), hang=2)
+    terminal.line(f"{_summary(found).capitalize()}.", hang=2)
     terminal.table(_total_rows(before, after), indent=2)
 
 

@@ -170,7 +170,7 @@ def _show_changes(found: list[Change], qualified: bool) -> None:
             | {"VERDICT": shifts.verdict(change), "WHY": _why(change)}
             for change in changed
         ]
-        terminal.records(rows, indent=2)
+        shifts.show(rows, "WHY", indent=2)
 
 
 def _named(change: Change, qualified: bool) -> terminal.Row:
