@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import AsyncIterator
 
-from tests.benchmark import largest, offline, pending, scaling, soak, standard, stateful_set, varied
+from tests.benchmark import largest, offline, outage, pending, scaling, soak, standard, stateful_set, varied
 from tests.benchmark.objects import Objects
 from tests.benchmark.results import BenchmarkError, Row, progress, table
 from tests.benchmark.venue import filled
@@ -24,6 +24,7 @@ SELF_CONTAINED = {
     "pending": pending.pending,
     "varied": varied.varied,
     "inspect": offline.inspect,
+    "outage": outage.outage,
     "scaling": scaling.scaling,
     "statefulset": stateful_set.stateful_set,
 }

@@ -125,7 +125,7 @@ settings = _all(
         "--config",
         type=click.Path(readable=False),
         metavar="FILE",
-        help="A kube-footprint Config: more kinds, ignored resources.",
+        help="A kube-footprint Config: more kinds, node pools, ignored resources.",
     ),
 )
 failing = _all(

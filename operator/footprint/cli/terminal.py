@@ -63,12 +63,13 @@ def table(rows: Sequence[Sequence[str | Cell]], *, indent: int = 0, cut: bool = 
     gap = _GAP if wanted + len(widths) * len(_GAP) + longest <= width() else _GAP[1:]
     margin = wanted + len(widths) * len(gap)
     room = width() - margin
+    longest_word = max((len(word) for row in cells for word in row[-1].text.split()), default=0)
     for number, (*fixed, last) in enumerate(cells):
         padded = (_styled(cell) + " " * (size - len(cell.text)) for cell, size in zip(fixed, widths, strict=True))
         start = " " * indent + "".join(cell + gap for cell in padded)
         if longest <= room:
             print((start + _styled(last)).rstrip())
-        elif room >= _NARROWEST_LAST_COLUMN:
+        elif room >= max(_NARROWEST_LAST_COLUMN, 0 if cut else longest_word):
             parts = [textwrap.shorten(last.text, room, placeholder="...")] if cut else _wrap(last.text, room)
             print((start + f"\n{' ' * margin}".join(_styled(last._replace(text=part)) for part in parts)).rstrip())
         else:

@@ -21,6 +21,7 @@ CONTROLLERS = (
     "cronjob",
     "daemonset",
     "deployment",
+    "disruption",
     "garbage-collector",
     "job",
     "namespace",
