@@ -1,4 +1,4 @@
-"""Asking the API server what it would make of a workload's pods, webhooks and all."""
+"""Asks the API server what it would make of a workload's pods, webhooks and all."""
 
 import re
 from collections.abc import Iterator
@@ -62,7 +62,7 @@ class DryRun:
                 yield path
 
     def _is_named(self, path: Path, name: str) -> bool:
-        """Roles can have the same containers, and differ in the annotations that webhooks go by."""
+        """Whether a template is the named role's. Roles with the same containers can differ in their annotations."""
         above = (follow(self._document, path[:length]).value for length in range(1, len(path)))
         names = [parent.get(key) for parent in above if isinstance(parent, dict) for key in ("name", "groupName")]
         return name in names or any(str(step).lower().startswith(name) for step in path)
@@ -80,7 +80,7 @@ class DryRun:
         return self._api.dry_run("POST", url, {"apiVersion": "v1", "kind": "Pod"} | pod)
 
     def _merged(self, template: PodSpec, predicted: PodSpec, admitted: PodSpec) -> PodSpec:
-        """Takes only what we did not predict, so that the other values keep their sources."""
+        """Returns the template with only the changes that we did not predict, so other values keep their sources."""
         containers = []
         for container in admitted.containers:
             expected = predicted.container(container.name)
