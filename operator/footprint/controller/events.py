@@ -61,7 +61,7 @@ class EventRecorder:
     def take(self, stored: Callable[[Key], State | None], admits: Callable[[Flow], bool]) -> Event | None:
         """Returns the next Event that is due, unless its report has since been deleted or got another verdict."""
         now = self._clock.now()
-        while waiting := self.waiting.take(lambda flow, item: item.due <= now and admits(flow)):
+        while waiting := self.waiting.take(admits, lambda item: item.due <= now):
             event = waiting.event
             if isinstance(state := stored(event.report), ReportState) and state.verdict == event.verdict:
                 return event

@@ -50,11 +50,11 @@ class FairQueue(Generic[T]):
             if not self._flows[flow]:
                 del self._flows[flow]
 
-    def take(self, is_ready: Callable[[Flow, T], bool]) -> T | None:
-        """Removes and returns the oldest item of the next flow for which it is ready. That flow then goes last."""
-        for flow, items in self._flows.items():
-            key, item = next(iter(items.items()))
-            if is_ready(flow, item):
+    def take(self, admits: Callable[[Flow], bool], is_due: Callable[[T], bool] = lambda _: True) -> T | None:
+        """Removes and returns the oldest item of the next flow that is admitted, if due. That flow then goes last."""
+        for flow in filter(admits, self._flows):
+            key, item = next(iter(self._flows[flow].items()))
+            if is_due(item):
                 self._flows.move_to_end(flow)
                 self.discard(key)
                 return item

@@ -109,7 +109,7 @@ class WriteQueue:
             queue_name = next(self._turns)
             if queue_name == "retries" and self._loop.time() < self._next_retry:
                 continue
-            if (write := self.queues[queue_name].take(lambda flow, _: admits(flow))) is None:
+            if (write := self.queues[queue_name].take(admits)) is None:
                 continue
             key = write.key
             if (stored := self.current(key)) == write.state:  # another replica got there first

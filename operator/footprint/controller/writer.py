@@ -55,7 +55,8 @@ class Writer:
                 else:
                     self._answered.clear()
                     with suppress(TimeoutError):
-                        await asyncio.wait_for(self._answered.wait(), _IDLE_SECONDS)
+                        async with asyncio.timeout(_IDLE_SECONDS):
+                            await self._answered.wait()
 
     def _finished(self, flow: Flow, _: object) -> None:
         self._flows.finished(flow)

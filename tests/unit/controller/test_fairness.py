@@ -18,8 +18,8 @@ def queue_of(*names):
     return queue
 
 
-def drain(queue, is_ready=lambda flow, item: True):
-    return list(iter(lambda: queue.take(is_ready), None))
+def drain(queue, admits=lambda flow: True):
+    return list(iter(lambda: queue.take(admits), None))
 
 
 def test_namespaces_take_turns_and_a_key_keeps_its_place():
@@ -31,7 +31,7 @@ def test_namespaces_take_turns_and_a_key_keeps_its_place():
 
 def test_a_namespace_that_is_not_ready_is_passed_over():
     queue = queue_of("a1", "a2", "b1")
-    assert drain(queue, lambda flow, _: flow.namespace != "a") == ["b1"]
+    assert drain(queue, lambda flow: flow.namespace != "a") == ["b1"]
     assert drain(queue) == ["a1", "a2"]
 
 
