@@ -297,6 +297,38 @@ spec:
                   blocked:
                     description: Whether quota or the nodes leave a rolling update no way to make progress.
                     type: boolean
+              autoscaling:
+                description: Present where an autoscaler sets the replicas.
+                type: object
+                properties:
+                  kind:
+                    description: HorizontalPodAutoscaler, ScaledObject or ScaledJob.
+                    type: string
+                  name:
+                    description: The autoscaler's name, in this namespace.
+                    type: string
+                  minReplicas:
+                    description: The fewest replicas that it asks for. Those of a ScaledJob are Jobs.
+                    type: integer
+                    format: int64
+                  maxReplicas:
+                    description: The most replicas that it asks for.
+                    type: integer
+                    format: int64
+                  reservedAtMin:
+                    description: What the workload reserves with the fewest replicas.
+                    type: object
+                    additionalProperties:
+                      type: string
+                  reservedAtMax:
+                    description: What the workload reserves with the most replicas.
+                    type: object
+                    additionalProperties:
+                      type: string
+                  reachableReplicas:
+                    description: The replicas at which a quota or the nodes run out. Present only if that is below the maximum.
+                    type: integer
+                    format: int64
               resize:
                 description: Present while an in-place resize is unfinished.
                 type: object

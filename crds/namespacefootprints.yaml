@@ -84,6 +84,10 @@ spec:
                 description: Those whose verdict is Rejected, OverQuota, NoNodeFits or NoRoom.
                 type: integer
                 format: int64
+              notCounted:
+                description: Those whose pods are not known. With any, the sums below are partial.
+                type: integer
+                format: int64
               requests:
                 description: The sum of the workloads, as Kueue charges them.
                 type: object

@@ -308,6 +308,38 @@ spec:
                   blocked:
                     description: Whether quota or the nodes leave a rolling update no way to make progress.
                     type: boolean
+              autoscaling:
+                description: Present where an autoscaler sets the replicas.
+                type: object
+                properties:
+                  kind:
+                    description: HorizontalPodAutoscaler, ScaledObject or ScaledJob.
+                    type: string
+                  name:
+                    description: The autoscaler's name, in this namespace.
+                    type: string
+                  minReplicas:
+                    description: The fewest replicas that it asks for. Those of a ScaledJob are Jobs.
+                    type: integer
+                    format: int64
+                  maxReplicas:
+                    description: The most replicas that it asks for.
+                    type: integer
+                    format: int64
+                  reservedAtMin:
+                    description: What the workload reserves with the fewest replicas.
+                    type: object
+                    additionalProperties:
+                      type: string
+                  reservedAtMax:
+                    description: What the workload reserves with the most replicas.
+                    type: object
+                    additionalProperties:
+                      type: string
+                  reachableReplicas:
+                    description: The replicas at which a quota or the nodes run out. Present only if that is below the maximum.
+                    type: integer
+                    format: int64
               resize:
                 description: Present while an in-place resize is unfinished.
                 type: object
@@ -645,6 +677,10 @@ spec:
                 description: Those whose verdict is Rejected, OverQuota, NoNodeFits or NoRoom.
                 type: integer
                 format: int64
+              notCounted:
+                description: Those whose pods are not known. With any, the sums below are partial.
+                type: integer
+                format: int64
               requests:
                 description: The sum of the workloads, as Kueue charges them.
                 type: object
@@ -816,16 +852,28 @@ metadata:
     app.kubernetes.io/name: kube-footprint
 rules:
   - apiGroups: [""]
-    resources: [limitranges, persistentvolumeclaims, pods, replicationcontrollers, resourcequotas]
+    resources: [limitranges, persistentvolumeclaims, pods, replicationcontrollers, resourcequotas, serviceaccounts]
     verbs: [list, watch]
   - apiGroups: ["apps"]
     resources: [daemonsets, deployments, replicasets, statefulsets]
     verbs: [list, watch]
+  - apiGroups: ["argoproj.io"]
+    resources: [rollouts]
+    verbs: [list, watch]
+  - apiGroups: ["autoscaling"]
+    resources: [horizontalpodautoscalers]
+    verbs: [list, watch]
   - apiGroups: ["batch"]
     resources: [cronjobs, jobs]
     verbs: [list, watch]
+  - apiGroups: ["batch.volcano.sh"]
+    resources: [jobs]
+    verbs: [list, watch]
   - apiGroups: ["jobset.x-k8s.io"]
     resources: [jobsets]
+    verbs: [list, watch]
+  - apiGroups: ["keda.sh"]
+    resources: [scaledjobs, scaledobjects]
     verbs: [list, watch]
   - apiGroups: ["kubeflow.org"]
     resources: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]

@@ -2,13 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
-from footprint.manifest.field import Field
-from footprint.model import Object
+from footprint.kinds.other import read_other
+from footprint.manifest.field import Field, InputError
+from footprint.manifest.meta import group_of
+from footprint.model import Key, Object
+from footprint.preview.together import problems_together
 from footprint.report.reporter import Report, Reporter
 from footprint.rules.kueue import Defaulting
 from footprint.settings.documents import read_settings
+from footprint.simulate.namesakes import superseding
 from footprint.state.catalog import Catalog
 from footprint.state.cluster import Cluster
 
@@ -25,7 +30,7 @@ def inspect(
 ) -> list[Report]:
     """The reports that the operator would write for a cluster of these Kubernetes objects.
 
-    Objects are plain data, as YAML or JSON gives them. Lists are opened, and unrelated kinds are passed over.
+    Objects are plain data, as YAML or JSON gives them. Lists are opened, and unrelated kinds count only against quotas.
     `namespace` is for objects that name none. An object whose content cannot be read gets an `Unreadable` finding.
     `InputError` is raised for bad settings, and for an object with no apiVersion, kind or name.
     """
@@ -40,8 +45,8 @@ def inspect(
     reader = DocumentReader(cluster.catalog, namespace)
     for document in objects:
         for _, record in reader.read(document):
-            cluster.put(record)
-    return Reporter(cluster).everything()
+            cluster.put(superseding(cluster.get(record.key), record))
+    return Reporter(cluster).everything(problems_together(cluster, cluster.ownership.members))
 
 
 class DocumentReader:
@@ -62,10 +67,15 @@ class DocumentReader:
         return (obj for item in (top if isinstance(document, list) else [top]) for obj in _objects(item))
 
     def record(self, obj: Field) -> Object | None:
-        """None for a kind that has no bearing on any footprint."""
+        """None for an object of a kind that is not in the catalog, if it has no name or cannot be read."""
         if resource := self._catalog.resource_of(obj):
             key = self._catalog.key_of(obj, resource, self._default_namespace, self._generated_name(obj))
             return self._catalog.read(obj.value, key)
+        with suppress(InputError):
+            metadata = obj["metadata"]
+            name = self._generated_name(obj) or metadata["name"].required().text()
+            namespace = metadata["namespace"].text() or self._default_namespace
+            return read_other(obj, Key(group_of(obj["apiVersion"].text()), obj["kind"].text(), namespace, name))
         return None
 
     def _generated_name(self, obj: Field) -> str:

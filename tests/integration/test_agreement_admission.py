@@ -117,7 +117,7 @@ def accepted(ns, limit_range):
 @pytest.mark.parametrize("version", VERSIONS)
 def test_predicted_pods_are_the_admitted_ones(start_cluster, version):
     rng, cluster = Random(f"{SEED}/{version}"), start_cluster(version=version, crds=())
-    cluster.apply(*CLASSES)
+    classes = cluster.apply(*CLASSES)
     # All of them first, so that the admission plugin's cache has them by the time that they matter.
     contexts = []
     for index in range(NAMESPACES):
@@ -131,7 +131,7 @@ def test_predicted_pods_are_the_admitted_ones(start_cluster, version):
         for _ in range(PODS_EACH):
             pod = random_pod(rng)
             real, refusal = real_answer(cluster, pod)
-            status = generated.predict([*CLASSES, *ranges, pod], cluster.namespace, version)
+            status = generated.predict([*classes, *ranges, pod], cluster.namespace, version)
             outcomes[real["admitted"]] += 1
             if our_answer(status) != real:
                 said = f"real: {refusal or real}\nours: {status['message'] or our_answer(status)}"

@@ -194,5 +194,7 @@ def test_a_refused_dry_run_is_a_rejection_only_if_it_is_about_the_pod(ns, tmp_pa
 
     path = saved(tmp_path, job)
     kubeconfig = credentials(ns, tmp_path, {"token": viewer_token(ns)})
-    status = plugin("inspect", "-f", path, "--dry-run", "--kubeconfig", kubeconfig, "-o", "json").statuses["job-root"]
+    result = plugin("inspect", "-f", path, "--dry-run", "--kubeconfig", kubeconfig, "-o", "json")
+    status = result.statuses["job-root"]
+    assert result.status == 1
     assert status["verdict"] == "Unknown" and any("no dry run" in item["message"] for item in status["findings"])

@@ -158,6 +158,26 @@ def storage_class(name: str, *, default: bool = False, **fields: Any) -> Json:
     return made
 
 
+def service_account(name: str) -> Json:
+    return manifest("v1", "ServiceAccount", name)
+
+
+def service(name: str, *, ports: int = 1, **fields: Any) -> Json:
+    listed = [{"name": f"p{index}", "port": 80 + index} for index in range(ports)]
+    return manifest("v1", "Service", name, spec={"ports": listed, **fields})
+
+
+def pod_autoscaler(target: str, least: int, most: int, *, kind: str = "Deployment", **fields: Any) -> Json:
+    """With no `metrics`, it goes by cpu utilization."""
+    reference = {"apiVersion": "apps/v1", "kind": kind, "name": target}
+    spec = {"scaleTargetRef": reference, "minReplicas": least, "maxReplicas": most, **fields}
+    return manifest("autoscaling/v2", "HorizontalPodAutoscaler", target, spec=spec)
+
+
+def disruption_budget(name: str, selects: Json, **fields: Any) -> Json:
+    return manifest("policy/v1", "PodDisruptionBudget", name, spec={"selector": {"matchLabels": selects}, **fields})
+
+
 def standard_nodes() -> list[Json]:
     return [
         *(node(name) for name in ("cpu-1", "cpu-2")),

@@ -32,16 +32,26 @@ watched:
       - pods
       - replicationcontrollers
       - resourcequotas
+      - serviceaccounts
     apps:
     - daemonsets
     - deployments
     - replicasets
     - statefulsets
+    argoproj.io:
+    - rollouts
+    autoscaling:
+    - horizontalpodautoscalers
     batch:
     - cronjobs
     - jobs
+    batch.volcano.sh:
+    - jobs
     jobset.x-k8s.io:
     - jobsets
+    keda.sh:
+    - scaledjobs
+    - scaledobjects
     kubeflow.org:
     - jaxjobs
     - mpijobs

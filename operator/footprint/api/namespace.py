@@ -30,6 +30,7 @@ class QuotaReport(Type, frozen=True, kw_only=True):
 class NamespaceFootprintStatus(Type, frozen=True, kw_only=True):
     workloads: Annotated[int, doc("Top-level workloads that have not finished.")]
     blocked: Annotated[int, doc("Those whose verdict is Rejected, OverQuota, NoNodeFits or NoRoom.")]
+    not_counted: Annotated[int, doc("Those whose pods are not known. With any, the sums below are partial.")] = 0
     requests: Annotated[Quantities, doc("The sum of the workloads, as Kueue charges them.")]
     reserved: Annotated[Quantities, doc("The sum of the workloads, as the scheduler would hold them all at once.")]
     limits: Annotated[Quantities, doc("The sum of the workloads' limits.")]

@@ -29,6 +29,27 @@ class Reason(Enum):
         "The RuntimeClass is missing, or the template's overhead or node selector contradicts it.",
         "Create the class (offline, add it to the input), and leave `overhead` out of the template.",
     )
+    ServiceAccountMissing = Advice(
+        "error",
+        "The pod names a ServiceAccount that its namespace does not have, so the API server refuses it.",
+        "Create the ServiceAccount, or correct `serviceAccountName`.",
+    )
+    PriorityClassMissing = Advice(
+        "error",
+        "The pod names a PriorityClass that the cluster does not have, so the API server refuses it.",
+        "Create the PriorityClass, or correct `priorityClassName`.",
+    )
+    PodSecurityViolation = Advice(
+        "error",
+        "The namespace enforces a Pod Security level that the pod does not meet, so the API server refuses it.",
+        "Change the settings that the message names, or run it in a namespace with a looser level.",
+    )
+    NextPodRefused = Advice(
+        "warning",
+        "The workload lacks no pod now, but a later one would be refused: after a restart, an update or a scale-up, "
+        "or at a later run of a CronJob.",
+        "Remove the cause that the message names before a pod has to be replaced.",
+    )
     QuotaNeedsResources = Advice(
         "error",
         "A ResourceQuota on cpu or memory demands that value of every container, init containers too, "
@@ -37,8 +58,34 @@ class Reason(Enum):
     )
     QuotaExceeded = Advice(
         "error",
-        "A ResourceQuota has no room for some of the pods, so the API server will refuse them.",
+        "A ResourceQuota has no room for some pods, claims or other objects, so the API server will refuse them.",
         "Raise the quota, free some of it, or ask for less. The NamespaceFootprint shows the headroom.",
+    )
+    OverQuotaTogether = Advice(
+        "error",
+        "The workload fits its quotas alone, but not once the workloads before it in the files have their pods.",
+        "Raise the quota or ask for less. If the files are not deployed together, ignore this finding.",
+    )
+    NoRoomTogether = Advice(
+        "warning",
+        "The workload fits the nodes alone, but not once the workloads before it in the files have their pods.",
+        "Add nodes or ask for less. If the files are not deployed together, ignore this finding.",
+    )
+    ScaleUpBlocked = Advice(
+        "warning",
+        "A ResourceQuota or the nodes run out before the workload reaches its autoscaler's maximum.",
+        "Lower the maximum, raise the quota or add nodes.",
+    )
+    UtilizationNeedsRequest = Advice(
+        "warning",
+        "An autoscaler's utilization target is a percentage of a request, and a container has none. The autoscaler "
+        "cannot scale by that metric, and does not scale down at all.",
+        "Set the request on every container, sidecars too, or use a `ContainerResource` or `AverageValue` target.",
+    )
+    EvictionBlocked = Advice(
+        "warning",
+        "A PodDisruptionBudget allows no eviction even when every pod is healthy, so node drains and upgrades hang.",
+        "Add a replica, or use `maxUnavailable: 1`. Let only one budget select each pod.",
     )
     RolloutBlocked = Advice(
         "warning",
@@ -236,9 +283,20 @@ class Reason(Enum):
     )
     DryRunRefused = Advice(
         "error",
-        "With `--dry-run`, the API server refused the pod for a reason outside these rules, such as Pod Security or an "
-        "admission webhook.",
+        "With `--dry-run`, the API server refused the pod, or refused to try it. The cause may be outside these rules, "
+        "such as an admission policy or a webhook.",
         "Do what the API server's message asks.",
+    )
+    UnknownField = Advice(
+        "warning",
+        "A field that would change the report is misspelt or misplaced. Kubernetes drops it, or refuses the object if "
+        "the client validates strictly, as kubectl does. The report is for the object without it.",
+        "Correct the field's name or its indentation.",
+    )
+    NotCounted = Advice(
+        "warning",
+        "An object of a kind that is not known makes pods, or looks as if it does. They are in no figure or total.",
+        "Describe the kind under `kinds` in the config file. Once its pods exist, they are counted under it anyway.",
     )
     Unreadable = Advice(
         "error",

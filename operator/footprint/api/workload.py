@@ -79,6 +79,19 @@ class RolloutReport(Type, frozen=True):
     blocked: Annotated[bool, doc("Whether quota or the nodes leave a rolling update no way to make progress.")]
 
 
+class AutoscalingReport(Type, frozen=True, kw_only=True):
+    kind: Annotated[str, doc("HorizontalPodAutoscaler, ScaledObject or ScaledJob.")]
+    name: Annotated[str, doc("The autoscaler's name, in this namespace.")]
+    min_replicas: Annotated[int, doc("The fewest replicas that it asks for. Those of a ScaledJob are Jobs.")]
+    max_replicas: Annotated[int, doc("The most replicas that it asks for.")]
+    reserved_at_min: Annotated[Quantities, doc("What the workload reserves with the fewest replicas.")]
+    reserved_at_max: Annotated[Quantities, doc("What the workload reserves with the most replicas.")]
+    reachable_replicas: Annotated[
+        int | None,
+        doc("The replicas at which a quota or the nodes run out. Present only if that is below the maximum."),
+    ] = None
+
+
 class PodResize(Type, frozen=True, kw_only=True):
     pod: Annotated[str, doc("The pod's name.")] = ""
     state: Annotated[ResizeState, doc("Proposed, InProgress, Deferred or Infeasible.")]
@@ -127,6 +140,7 @@ class FootprintStatus(Type, frozen=True, kw_only=True):
     rollout: Annotated[
         RolloutReport | None, doc("The rolling update of a Deployment, or of a DaemonSet that surges.")
     ] = None
+    autoscaling: Annotated[AutoscalingReport | None, doc("Present where an autoscaler sets the replicas.")] = None
     resize: Annotated[ResizeReport | None, doc("Present while an in-place resize is unfinished.")] = None
     kueue: Annotated[KueueReport | None, doc("Present where the workload is queued with Kueue.")] = None
     findings: Findings

@@ -1,77 +1,107 @@
 """How many of a workload's pods its namespace's quotas have room for."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from copy import copy
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from footprint.api.reasons import Problem, Reason
+from footprint.checks import object_quota, prerequisites
 from footprint.model import Key, PodSpec, Quota
-from footprint.resources import NOTHING, Resources, show
+from footprint.resources import NOTHING
 from footprint.rules import quota as rules
+from footprint.rules.object_quota import counts_claims
 from footprint.rules.provenance import label
-from footprint.simulate.quota import used_by_pods
+from footprint.rules.quota import Limit, added, first_to_run_out
+from footprint.rules.quota import Usage as Usage
+from footprint.simulate import objects
+from footprint.simulate.demands import new_pods
+from footprint.simulate.quota import used_by_pods, with_usage
 from footprint.simulate.rollout import play
 from footprint.state.changes import quota_usage
 from footprint.state.cluster import Cluster
 from footprint.state.grouping import view_of
 from footprint.state.view import Group, View
 
-Usage = dict[Quota, Resources]
+_PLENTY = 2**200  # more pods than any quota has room for
 
 
 class Allowance(NamedTuple):
     allows: list[int]  # for each group
     problems: list[Problem]
     usage: Usage  # once the allowed pods exist
+    limit: Limit | None = None  # the first that kept a pod out
 
 
-class Limit(NamedTuple):
-    """The quota entry that lets the fewest more pods in."""
-
-    pods: int
-    quota: Quota
-    entry: str
-
-
-def allowance(view: View, usage: Usage) -> Allowance:
-    """The pods that exist are already in `usage`, so only the missing ones are added."""
-    allows, problems = [], []
+def allowance(cluster: Cluster, view: View, usage: Usage) -> Allowance:
+    """The pods that exist are already in `usage`, so only the missing ones are added, each with its new claims."""
+    if not usage:
+        return Allowance([group.count for group in view.groups], [], usage)
+    usage, blocks = object_quota.create_before_pods(cluster, view, usage)
+    allows, problems, first_limit = [], list(blocks), None
     for group in view.groups:
-        spec, wanted = group.shape.spec, group.missing
         refusals = list(_unspecified(group, usage))
-        limit = tightest(spec, usage) if wanted else None
-        allowed = 0 if refusals else min(wanted, limit.pods if limit else wanted)
-        if limit and allowed < wanted and not refusals:
+        allowed, after, limit = (0, usage, None) if refusals or blocks else _let_in(cluster, group, usage)
+        if limit:
             message = f"ResourceQuota {limit.quota.key.name} allows {group.existing + allowed} of {group.count} pods"
-            refusals.append(Problem(Reason.QuotaExceeded, f"{message}: {_describe(limit, spec)}", "OverQuota"))
-        if allowed and group.shape.admission.admitted is not False:
-            usage = _with_pods(usage, spec, allowed)
+            refusals.append(Problem(Reason.QuotaExceeded, f"{message}: {limit.describe()}", "OverQuota"))
+        if allowed and group.shape.admission.admitted is not False and not prerequisites.refusals(cluster, group):
+            usage = after
+        first_limit = first_limit or limit
         allows.append(group.existing + allowed)
         problems += [view.about(group, problem) for problem in refusals]
-    return Allowance(allows, problems, usage)
+    return Allowance(allows, problems, usage, first_limit)
+
+
+def _let_in(cluster: Cluster, group: Group, usage: Usage) -> tuple[int, Usage, Limit | None]:
+    """How many of the missing pods get in, the usage with them, and what keeps out the next."""
+    allowed = 0
+    for count, needs in new_pod_needs(cluster, group, group.missing, list(usage)):
+        limit = first_to_run_out(needs, usage)
+        taken = min(count, limit.room) if limit else count
+        allowed, usage = allowed + taken, added(usage, needs, taken)
+        if taken < count:
+            return allowed, usage, limit
+    return allowed, usage, None
+
+
+def new_pod_needs(cluster: Cluster, group: Group, count: int, quotas: list[Quota]) -> Iterator[tuple[int, Usage]]:
+    """What so many more pods of a group need: how many of them are alike, and what one of those needs."""
+    own = _pod_needs(group.shape.spec, quotas)
+    has_claims = group.pod_set and any(volume.template for volume in group.pod_set.template.volumes)
+    if not (has_claims and any(counts_claims(entry) for quota in quotas for entry in quota.hard)):
+        yield from [(count, own)] if count else ()
+        return
+    for demand in new_pods(cluster, group, count, group.pods):
+        needs = own
+        for claim in objects.claims_to_make(cluster, demand.pod):
+            needs = added(needs, objects.claim_needs(cluster, quotas, claim))
+        yield demand.count, needs
+
+
+def _pod_needs(spec: PodSpec, quotas: Iterable[Quota]) -> Usage:
+    return {quota: rules.usage(spec) for quota in quotas if rules.applies(quota, spec)}
 
 
 def _with_pods(usage: Usage, spec: PodSpec, count: int) -> Usage:
-    added = rules.usage(spec) * count
-    return {quota: used + added if rules.applies(quota, spec) else used for quota, used in usage.items()}
+    return added(usage, _pod_needs(spec, usage), count)
 
 
-def tightest(spec: PodSpec, usage: Usage) -> Limit | None:
-    needs = rules.usage(spec)
-    limits = (
-        Limit(max(quota.hard[entry] - used.get(entry, 0), 0) // needs[entry], quota, entry)
-        for quota, used in usage.items()
-        if rules.applies(quota, spec)
-        for entry in sorted(quota.hard.keys() & needs.keys())
-    )
-    return min(limits, key=lambda limit: limit.pods, default=None)
+def _tightest(spec: PodSpec, usage: Usage) -> Limit | None:
+    return first_to_run_out(_pod_needs(spec, usage), usage)
 
 
-def _describe(limit: Limit, spec: PodSpec) -> str:
-    """Leaves out what is in use, or every pod that starts would rewrite every waiting report."""
-    hard, need = (show(limit.entry, values[limit.entry]) for values in (limit.quota.hard, rules.usage(spec)))
-    return f"each needs {need} of its {hard} {limit.entry}"
+def limit_on_more(cluster: Cluster, group: Group, usage: Usage) -> Limit | None:
+    """How many more pods of a group the quotas have room for. None where none limits them."""
+    before = 0
+    for count, needs in new_pod_needs(cluster, group, _PLENTY, list(usage)):
+        limit = first_to_run_out(needs, usage)
+        if limit and limit.room < count:
+            return limit._replace(room=before + limit.room)
+        before, usage = before + count, added(usage, needs, count)
+    return None
 
 
 def _unspecified(group: Group, usage: Usage) -> Iterator[Problem]:
@@ -99,10 +129,10 @@ def blocked_rollout(view: View, usage: Usage, allowed: int | None = None) -> lis
     if old:
         limit = _stall(spec, old, pods - len(old), count, floor, usage)
     else:  # where old and new are alike, one swap decides them all
-        limit = tightest(spec, _with_pods(usage, spec, -max(pods - floor, 0)))
-    if limit is None or limit.pods:
+        limit = _tightest(spec, _with_pods(usage, spec, -max(pods - floor, 0)))
+    if limit is None or limit.room:
         return []
-    quota, need = f"ResourceQuota {limit.quota.key.name}", _describe(limit, spec)
+    quota, need = f"ResourceQuota {limit.quota.key.name}", limit.describe()
     shortfall = "runs out before all are replaced" if old else "has no room for one more"
     bounds = f"peaks at {view.rollout.peak(count)} pods and may not drop below {floor}"
     problems = [Problem(Reason.RolloutBlocked, f"a rolling update {bounds}, but {quota} {shortfall}: {need}")]
@@ -123,9 +153,9 @@ def _stall(spec: PodSpec, old: list[PodSpec], new: int, count: int, floor: int, 
 
     def add(_: int) -> int:
         nonlocal usage, limit
-        limit = tightest(spec, usage)
-        usage = _with_pods(usage, spec, added := limit.pods if limit else count)
-        return added
+        limit = _tightest(spec, usage)
+        usage = _with_pods(usage, spec, room := limit.room if limit else count)
+        return room
 
     return None if play(len(old), new, count, floor, remove, add) else limit
 
@@ -141,8 +171,10 @@ class Ledger:
 
     def __init__(self, cluster: Cluster, namespace: str) -> None:
         self._namespace, quotas = namespace, cluster.namespace(namespace).quotas
-        self._counted = _counted(quotas)
+        self.objects = object_quota.ObjectUsage(cluster, namespace)
+        self._counted = self._count(quotas)
         self._before: dict[Key, Usage] = {}
+        self._after: dict[Key, Usage] = {}
         self._estimated: Usage = {}
         if quotas:
             cluster.tracker.read(quota_usage(namespace))
@@ -157,6 +189,18 @@ class Ledger:
         """What is used when this workload's missing pods arrive."""
         return self._counted | self._before.get(workload, {})
 
+    def beside(self, workload: Key) -> Usage:
+        """What is used once all that are being added up have their pods, less this workload's missing ones."""
+        before, after = self._before.get(workload, {}), self._after.get(workload, {})
+        own = {quota: after[quota] - used for quota, used in before.items()}
+        return self._counted | added(self._estimated, own, -1)
+
+    def with_status(self, allowed: Allowance) -> Iterator[Quota]:
+        """The quotas that have a status, as it will be once the allowed pods exist."""
+        for quota in self._counted:
+            used = self.objects.less_new(quota, allowed.usage[quota])
+            yield with_usage(replace(quota, used=used.only(quota.hard.__contains__)), used)
+
     def after(self, allowed: Allowance) -> Usage:
         """What is used once this workload, and all that are being added up, have their pods."""
         return self._estimated | {quota: allowed.usage[quota] for quota in self._counted}
@@ -164,20 +208,19 @@ class Ledger:
     def recounted(self, cluster: Cluster) -> "Ledger":
         """The same estimates, with the present usage of the quotas that have a status."""
         ledger = copy(self)
-        ledger._counted = _counted(cluster.namespace(self._namespace).quotas)
+        ledger._counted = self._count(cluster.namespace(self._namespace).quotas)
         return ledger
 
     def _add_up(self, cluster: Cluster, tops: list[Key], quotas: list[Quota]) -> None:
-        usage = used_by_pods(cluster, tops, quotas)
+        usage = {quota: self.objects.of(quota, used) for quota, used in used_by_pods(cluster, tops, quotas).items()}
         for top in sorted(tops, key=lambda key: _age(cluster, key)):
             if view := view_of(cluster, top):
                 self._before[top] = usage
-                usage = allowance(view, usage).usage
+                usage = self._after[top] = allowance(cluster, view, usage).usage
         self._estimated = usage
 
-
-def _counted(quotas: tuple[Quota, ...]) -> Usage:
-    return {quota: quota.used or NOTHING for quota in quotas if rules.is_counted(quota)}
+    def _count(self, quotas: tuple[Quota, ...]) -> Usage:
+        return {quota: self.objects.of(quota, quota.used or NOTHING) for quota in quotas if rules.is_counted(quota)}
 
 
 def _age(cluster: Cluster, key: Key) -> tuple[bool, str, tuple[str, ...], int]:

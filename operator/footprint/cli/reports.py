@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from footprint.checks.quota import ledger_of
 from footprint.cli import findings
 from footprint.cli.scene import Scene
 from footprint.model import Key
@@ -23,7 +24,10 @@ def _context(scene: Scene) -> Iterator[tuple[Key, Report]]:
     """The reports on the nodes and namespaces that were read in full."""
     request, cluster, reporter = scene.request, scene.cluster, scene.forecast.reporter
     known = [*cluster.unreadable, *(Key(*NAMESPACE.id, name, "") for name in cluster.namespaces)]
-    if request.files and request.is_live:
+    if request.files and request.is_live:  # the totals would be of the files alone, so only with something to say
+        for name in sorted({key.namespace for key in scene.manifests | scene.others} - {""}):
+            if ledger_of(cluster, name).objects.refused and (found := reporter.namespace(name)):
+                yield Key(*NAMESPACE.id, "", name), found
         return
     if request.all_namespaces or request.files:
         nodes = {*cluster.nodes, *(key.name for key in known if key[:2] == NODE.id)}

@@ -15,7 +15,9 @@ from footprint.cli.manifests import Manifest, read_manifests
 from footprint.cli.options import Request
 from footprint.manifest.field import Field, InputError
 from footprint.model import Key, Object, Unreadable, Workload
+from footprint.model.other import OtherObject
 from footprint.preview.forecast import Forecast
+from footprint.preview.together import problems_together
 from footprint.settings import OLDEST_KNOWN, Settings, parse_version
 from footprint.settings.documents import read_settings
 from footprint.simulate.apply import Proposal
@@ -34,6 +36,7 @@ class Scene:
         self.cluster = Cluster(_settings(request))
         self.forecast = Forecast(self.cluster)
         self.manifests: dict[Key, Manifest] = {}
+        self.others: dict[Key, Manifest] = {}  # the objects in the files that only quotas count
         self.group_values: dict[Key, str] = {}  # of the label that --group-by names
         self._labelled: set[Key] = set()
         self._faults: list[str] = []
@@ -44,12 +47,13 @@ class Scene:
         scene = cls(request)
         scene.manifests = scene.read_files(request.files)
         if not request.is_live:
-            scene.put(manifest.record for manifest in scene.manifests.values())
+            scene.put(manifest.record for manifest in (scene.manifests | scene.others).values())
             return scene
         in_files = sorted({key.namespace for key in scene.manifests} - {""})
         namesakes = Namesakes(scene.cluster, scene.manifests)
         scene.read_cluster(EVERYWHERE if request.all_namespaces else in_files or [scene.namespace], namesakes)
         proposals = proposals_of(scene.manifests.values(), namesakes)
+        scene._put_others()
         # Now, while our rules are the ones that the API server goes by.
         admitted = scene._dry_run(proposal.record for proposal in proposals)
         scene.forecast.apply(proposals)
@@ -76,7 +80,9 @@ class Scene:
             self._note_labels(key, manifest.field)
             if isinstance(manifest.record, Unreadable):
                 self._faults.append(f"{manifest.place()}: {key.kind} {key.name}: {manifest.record.message}")
-        return manifests
+            elif isinstance(manifest.record, OtherObject) and not manifest.record.makes_pods:
+                self.others[key] = manifest
+        return {key: manifest for key, manifest in manifests.items() if key not in self.others}
 
     def read_cluster(self, namespaces: Sequence[str], namesakes: Namesakes | None = None) -> None:
         from footprint.cli.live.listing import Listing, server_version
@@ -116,6 +122,9 @@ class Scene:
         """Finished workloads have none."""
         if not self.request.files:
             self.put(self._dry_run(filter(None, map(self.cluster.get, keys))))
+        elif not self.request.is_live:
+            for key, problems in problems_together(self.cluster, self.manifests).items():
+                self.forecast.known[key] += problems
         return self.forecast.footprints(keys)
 
     def show_faults(self) -> None:
@@ -127,16 +136,23 @@ class Scene:
         self.show_faults()
         click.get_current_context().exit(UNUSABLE if self._faults else status)
 
+    def _put_others(self) -> None:
+        from footprint.cli.live.existing import as_applied
+
+        self.put(
+            list(as_applied(self.api, self.cluster, self.manifests, (item.record for item in self.others.values())))
+        )
+
     def _dry_run(self, records: Iterable[Object]) -> list[Workload]:
         if not self.request.dry_run:
             return []
         from footprint.cli.live.dry_run import DryRun
 
-        admitted = []
+        admitted, files = [], {key: manifest.record for key, manifest in self.manifests.items()}
         for record in records:
             if isinstance(record, Workload) and not record.plan.finished:
                 terminal.progress(f"Asking for a dry run of {record.key}")
-                run = DryRun(self.api, self.cluster, record, self.document(record.key))
+                run = DryRun(self.api, self.cluster, record, self.document(record.key), files)
                 self.forecast.known[record.key] += run.problems
                 admitted.append(run.workload)
         terminal.progress()

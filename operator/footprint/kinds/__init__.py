@@ -3,7 +3,20 @@
 Watches, RBAC and command-line names all follow from `REGISTRY`.
 """
 
-from footprint.kinds import apps, appwrapper, batch, jobset, kubeflow, lws, ray, spark, trainer
+from footprint.kinds import (
+    apps,
+    appwrapper,
+    argo,
+    batch,
+    jobset,
+    keda,
+    kubeflow,
+    lws,
+    ray,
+    spark,
+    trainer,
+    volcano,
+)
 from footprint.kinds.base import Kind
 
 _WRAPPABLE = (
@@ -16,4 +29,6 @@ _WRAPPABLE = (
     *spark.KINDS,
     *trainer.KINDS,
 )
-REGISTRY: tuple[Kind, ...] = (*_WRAPPABLE, appwrapper.kind(_WRAPPABLE))
+# Config files from before these were built in may describe them, and then that description is used.
+REPLACEABLE = (*argo.KINDS, *keda.KINDS, *volcano.KINDS)
+REGISTRY: tuple[Kind, ...] = (*_WRAPPABLE, appwrapper.kind(_WRAPPABLE), *REPLACEABLE)

@@ -11,7 +11,6 @@ from footprint.manifest.field import Field
 from footprint.manifest.spec import read_template
 from footprint.manifest.storage import read_claim_templates
 from footprint.model import Plan, PodSet, Rollout, Toleration
-from footprint.quantity import divide_up
 
 _DAEMON_TOLERATIONS = tuple(
     Toleration(f"node.kubernetes.io/{name}", "Exists", effect=effect)
@@ -33,7 +32,9 @@ def _read_pod(obj: Field) -> Plan:
 
 
 def _read_replicated(obj: Field) -> Plan:
-    return Plan((PodSet(MAIN, obj["spec"]["replicas"].count(1), read_template(obj["spec"]["template"])),))
+    replicas = obj["spec"]["replicas"]
+    pod_set = PodSet(MAIN, replicas.count(1), read_template(obj["spec"]["template"]))
+    return Plan((pod_set,), pods_per_replica=(1,), replicas_unset=not replicas)
 
 
 def _read_deployment(obj: Field) -> Plan:
@@ -46,13 +47,19 @@ def _read_deployment(obj: Field) -> Plan:
     if not replicas:
         return plan
     if recreates:
-        return replace(plan, replacement=Rollout(0, replicas, under_way=under_way))
-    surge = divide_up(_hundredths(strategy["rollingUpdate"]["maxSurge"], replicas), 100)
-    unavailable = _hundredths(strategy["rollingUpdate"]["maxUnavailable"], replicas) // 100
-    # The controller lets one pod go if both round to zero.
-    unavailable = unavailable if surge else max(unavailable, 1)
-    overdue = progress == "ProgressDeadlineExceeded"
-    return replace(plan, rollout=Rollout(surge, unavailable, under_way=under_way, overdue=overdue))
+        return replace(plan, replacement=Rollout(0, replicas, under_way=under_way, percentages=(None, 100)))
+    rollout = read_rolling_update(strategy["rollingUpdate"], replicas, under_way=under_way)
+    return replace(plan, rollout=replace(rollout, overdue=progress == "ProgressDeadlineExceeded"))
+
+
+def read_rolling_update(bounds: Field, replicas: int, *, under_way: bool) -> Rollout:
+    """From `maxSurge` and `maxUnavailable`, which are 25% unless written."""
+    (surge, surge_percent), (unavailable, unavailable_percent) = (
+        (bound.count(), None) if bound and not isinstance(bound.value, str) else (0, _hundredths(bound, 1))
+        for bound in (bounds["maxSurge"], bounds["maxUnavailable"])
+    )
+    percentages = surge_percent, unavailable_percent
+    return Rollout(surge, unavailable, under_way=under_way, percentages=percentages).at_replicas(replicas)
 
 
 def _hundredths(allowance: Field, replicas: int) -> int:
@@ -65,14 +72,16 @@ def _hundredths(allowance: Field, replicas: int) -> int:
 
 
 def _read_stateful_set(obj: Field) -> Plan:
-    (pod_set,) = _read_replicated(obj).pod_sets
+    plan = _read_replicated(obj)
+    (pod_set,) = plan.pod_sets
     claims = read_claim_templates(obj["spec"]["volumeClaimTemplates"])
     strategy, status = obj["spec"]["updateStrategy"], obj["status"]
     partition, revision = strategy["rollingUpdate"]["partition"].count(), status["updateRevision"].text()
     under_way = status["currentRevision"].text() != revision
     older = f"its pods below partition {partition} keep an earlier template, which the figures do not follow"
-    return Plan(
-        (replace(pod_set, template=with_volumes(pod_set.template, claims)),),
+    return replace(
+        plan,
+        pod_sets=(replace(pod_set, template=with_volumes(pod_set.template, claims)),),
         awaits_leavers=True,
         replacement=Rollout(0, 1, under_way=under_way and not partition and strategy["type"].value != "OnDelete"),
         revision=revision,

@@ -52,7 +52,8 @@ def _count_indexes(indexes: Field, below: int) -> int:
 def _read_cron_job(obj: Field) -> Plan:
     job_spec = obj["spec"]["jobTemplate"]["spec"]
     pod_set = PodSet(MAIN, pods_at_once(job_spec), read_template(job_spec["template"]))
-    return Plan((pod_set,), suspended=obj["spec"]["suspend"].flag(), by_children=True)
+    kept = 0 if job_spec["ttlSecondsAfterFinished"] else obj["spec"]["successfulJobsHistoryLimit"].count(3)
+    return Plan((pod_set,), suspended=obj["spec"]["suspend"].flag(), by_children=True, finished_jobs_kept=kept)
 
 
 KINDS = (

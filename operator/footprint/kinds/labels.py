@@ -9,6 +9,7 @@ _JOB_UID = ("batch.kubernetes.io/controller-uid", "controller-uid")
 _NAME_LABELS = {
     "jobset.x-k8s.io": ("jobset.sigs.k8s.io/jobset-name",),
     "trainer.kubeflow.org": ("jobset.sigs.k8s.io/jobset-name",),
+    "keda.sh": ("scaledjob.keda.sh/name",),
     "kubeflow.org": ("training.kubeflow.org/job-name",),
     "leaderworkerset.x-k8s.io": ("leaderworkerset.sigs.k8s.io/name",),
     "ray.io": ("ray.io/cluster",),
@@ -18,6 +19,7 @@ _NAME_LABELS = {
 # The label that tells the pods of one template from those of the next.
 _REVISION_LABELS = {
     ("apps", "Deployment"): "pod-template-hash",
+    ("argoproj.io", "Rollout"): "rollouts-pod-template-hash",
     ("apps", "StatefulSet"): "controller-revision-hash",
     ("apps", "DaemonSet"): "controller-revision-hash",
 }
@@ -44,7 +46,7 @@ def added_labels(workload: Key, uid: str, pod_set: str) -> dict[str, str]:
     if workload[:2] == ("batch", "Job"):
         return dict.fromkeys(_JOB_NAME, workload.name) | dict.fromkeys(_JOB_UID, unique)
     labels = dict.fromkeys(_NAME_LABELS.get(workload.group, ()), workload.name)
-    if workload.group in ("batch", "jobset.x-k8s.io", "trainer.kubeflow.org"):  # these make Jobs
+    if workload.group in ("batch", "jobset.x-k8s.io", "keda.sh", "trainer.kubeflow.org"):  # these make Jobs
         labels |= dict.fromkeys((*_JOB_NAME, *_JOB_UID), f"{unique}/{pod_set}")
     return labels
 

@@ -1,5 +1,7 @@
 """LeaderWorkerSet. Kueue admits each replica apart; the pod sets here are the sum of them all."""
 
+from msgspec.structs import replace
+
 from footprint.kinds.base import MAIN, Kind
 from footprint.kinds.inject import with_unmodelled, with_volumes
 from footprint.manifest.field import Field
@@ -18,10 +20,12 @@ def _read(obj: Field) -> Plan:
     if not size:
         raise group["size"].error("must be at least 1, as it counts the leader")
     worker = _template(obj, group["workerTemplate"])
+    plan = Plan(awaits_leavers=True, replicas_unset=not obj["spec"]["replicas"])
     if not group["leaderTemplate"]:
-        return Plan((PodSet(MAIN, replicas * size, worker),), awaits_leavers=True)
+        return replace(plan, pod_sets=(PodSet(MAIN, replicas * size, worker),), pods_per_replica=(size,))
     leaders = PodSet("leader", replicas, _template(obj, group["leaderTemplate"]), _LEADER)
-    return Plan((leaders, PodSet("worker", replicas * (size - 1), worker)), awaits_leavers=True)
+    workers = PodSet("worker", replicas * (size - 1), worker)
+    return replace(plan, pod_sets=(leaders, workers), pods_per_replica=(1, size - 1))
 
 
 def _replicas(obj: Field) -> int:

@@ -17,12 +17,15 @@ _TYPE_NAMES = {dict: "a mapping", list: "a list", str: "text", int: "a whole num
 _MAX_COUNT = 2**31 - 1
 
 
+def dotted(path: Path) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
+
+
 class InputError(ValueError):
     """Input that cannot be read. The message names the field and, where it can, the fix."""
 
     def __init__(self, problem: str, path: Path = ()) -> None:
-        dotted = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
-        super().__init__(f"{dotted}: {problem}" if path else problem)
+        super().__init__(f"{dotted(path)}: {problem}" if path else problem)
         self.path = path
 
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from footprint.manifest.field import Field
 from footprint.manifest.placement import crosses_namespaces, read_placement
 from footprint.manifest.ports import MAX_HOST_PORTS, count_host_ports, port_faults, read_host_ports
+from footprint.manifest.security import read_security
 from footprint.manifest.sharing import shared
 from footprint.manifest.storage import read_pod_volumes
 from footprint.model import Container, ContainerType, FieldRef, HostPort, PodSpec, Requirements
@@ -23,10 +24,16 @@ _CONTAINER_KEYS = frozenset({
 
 
 def read_template(template: Field) -> PodSpec:
-    """A pod template, or the manifest of a Pod, with its labels and volumes."""
+    """A pod template, or the manifest of a Pod, with its labels, its volumes and what admission checks."""
     spec = template.required()["spec"]
     labels = template["metadata"]["labels"].labels()
-    return replace(read_spec(spec), labels=labels, volumes=tuple(read_pod_volumes(spec)))
+    return replace(
+        read_spec(spec),
+        labels=labels,
+        volumes=tuple(read_pod_volumes(spec)),
+        service_account=spec["serviceAccountName"].text() or spec["serviceAccount"].text(),
+        security=read_security(spec, template["metadata"]["annotations"]),
+    )
 
 
 def read_spec(spec: Field, *, placed: bool = False) -> PodSpec:

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from footprint.model.meta import NO_LABELS, Labels, Record
+from footprint.model.security import UNKNOWN_SECURITY, Security
 from footprint.resources import NOTHING, Resources
 
 ContainerType = Literal["Container", "InitContainer", "Sidecar"]
@@ -148,6 +149,8 @@ class PodSpec(Record, frozen=True, cache_hash=True):
     # Only in a template. A stored pod has these in its `Pod`, so that pods that differ in no other way share one spec.
     labels: Labels = NO_LABELS
     volumes: tuple[PodVolume, ...] = ()
+    service_account: str = ""
+    security: Security = UNKNOWN_SECURITY
 
     def container(self, name: str) -> Container | None:
         return next((container for container in self.containers if container.name == name), None)

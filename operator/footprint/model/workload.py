@@ -2,7 +2,10 @@
 
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from footprint.model.meta import NO_LABELS, Key, Labels, Object, Record
+from footprint.model.misspelling import Misspelling
 from footprint.model.pod import PodGroupRole
 from footprint.model.spec import PodSpec
 from footprint.quantity import divide_up
@@ -26,6 +29,14 @@ class Rollout(Record, frozen=True):
     surge_percent: int = 0  # for a DaemonSet, whose count is not yet known
     under_way: bool = False
     overdue: bool = False  # past its deadline, so pods that are still terminating will free nothing
+    percentages: tuple[int | None, int | None] = (None, None)  # what `surge` and `unavailable` were worked out from
+
+    def at_replicas(self, replicas: int) -> "Rollout":
+        surge_percent, unavailable_percent = self.percentages
+        surge = self.surge if surge_percent is None else divide_up(surge_percent * replicas, 100)
+        unavailable = self.unavailable if unavailable_percent is None else unavailable_percent * replicas // 100
+        # The controller lets one pod go if both round to zero.
+        return replace(self, surge=surge, unavailable=unavailable if surge else max(unavailable, 1))
 
     def peak(self, count: int) -> int:
         """The new pods never outnumber `count`."""
@@ -38,6 +49,13 @@ class Deferred(Record, frozen=True):
     source: Key
     document: bytes  # the workload, as JSON
     resolve: Callable[[bytes, bytes], "Plan"]  # (document, the source's Blueprint.document)
+
+
+class TemplateReference(Record, frozen=True):
+    """So many pods from the template of another workload, in the same namespace."""
+
+    source: Key
+    count: int
 
 
 class Plan(Record, frozen=True):
@@ -53,8 +71,18 @@ class Plan(Record, frozen=True):
     replacement: Rollout | None = None  # in place of `rollout`, where an update removes a pod before it makes the next
     revision: str = ""  # the revision label of the template's pods, where the status gives it
     first_ordinal: int = 0
+    pods_per_replica: tuple[int, ...] = ()  # of each pod set; empty for a workload that cannot be scaled
+    replicas_unset: bool = False  # so an autoscaler decides how many it starts with
+    own_scaling: tuple[int, int] | None = None  # the fewest and the most Jobs of a workload that scales itself
+    finished_jobs_kept: int = 0  # by a CronJob, for good
+    template_from: TemplateReference | None = None
     deferred: Deferred | None = None
     incomplete: str = ""  # why the pod sets may not be the whole story; makes the verdict Unknown
+
+    @property
+    def keeps_replicas(self) -> bool:
+        """Whether it keeps a number of pods running, as opposed to running them to an end or on every node."""
+        return bool(self.pods_per_replica) and not self.own_scaling
 
 
 class Workload(Object, frozen=True, kw_only=True):
@@ -64,3 +92,5 @@ class Workload(Object, frozen=True, kw_only=True):
     role: PodGroupRole | None = None  # for the manifest of a Pod
     revision_number: int = 0  # for a ReplicaSet: its place among those of its Deployment
     create_failure: str = ""  # why its controller cannot create pods, as its ReplicaFailure condition says
+    updates_stored: bool = False  # it is a manifest, and its namesake exists
+    misspellings: tuple[Misspelling, ...] = ()  # only looked for in a manifest

@@ -5,10 +5,9 @@ from collections import Counter
 from typing import NamedTuple
 
 from footprint.api.common import Quantities, Type
-from footprint.checks import quota, template
+from footprint.checks import prerequisites, quota, template
 from footprint.checks.rejections import doubt_problems, phrase
 from footprint.checks.shortage import by_first_rejection
-from footprint.model import PodSpec
 from footprint.resources import PODS, approximate, show
 from footprint.rules import kubelet
 from footprint.scheduling import Demand, Placer, Stall
@@ -73,8 +72,8 @@ class _Filled(NamedTuple):
 def of_group(cluster: Cluster, view: View, group: Group, usage: quota.Usage) -> Capacity:
     placed = sum(pod.accepted for pod in group.pods)
     filled = _fill(cluster, view, group) if cluster.nodes else None
-    quota_room = _quota_room(group.shape.spec, usage)
-    bounds = [(0, refusal) for refusal in _refusals(view, group, usage)]
+    quota_room = _quota_room(cluster, group, usage)
+    bounds = [(0, refusal) for refusal in _refusals(cluster, view, group, usage)]
     if filled:
         bounds.append((filled.rooms.total(), "the nodes" if filled.stall else ""))
     if quota_room:  # pods that wait for a node are already in the quota
@@ -97,19 +96,20 @@ def of_group(cluster: Cluster, view: View, group: Group, usage: quota.Usage) -> 
     )
 
 
-def _refusals(view: View, group: Group, usage: quota.Usage) -> list[str]:
+def _refusals(cluster: Cluster, view: View, group: Group, usage: quota.Usage) -> list[str]:
     alone = View(view.subject, [group])
-    problems = (*view.problems, *template.problems(group.shape), *quota.allowance(alone, usage).problems)
+    problems = [*view.problems, *template.problems(group.shape), *prerequisites.refusals(cluster, group)]
+    problems += quota.allowance(cluster, alone, usage).problems
     return [f"admission: {problem.message}" for problem in problems if problem.verdict == "Rejected"]
 
 
-def _quota_room(spec: PodSpec, usage: quota.Usage) -> QuotaRoom | None:
-    limit = quota.tightest(spec, usage)
+def _quota_room(cluster: Cluster, group: Group, usage: quota.Usage) -> QuotaRoom | None:
+    limit = quota.limit_on_more(cluster, group, usage)
     if limit is None:
         return None
     entry, hard = limit.entry, limit.quota.hard[limit.entry]
     free = max(hard - usage[limit.quota].get(entry, 0), 0)
-    return QuotaRoom(limit.quota.key.name, limit.pods, f"{show(entry, free)} of its {show(entry, hard)} {entry} free")
+    return QuotaRoom(limit.quota.key.name, limit.room, f"{show(entry, free)} of its {show(entry, hard)} {entry} free")
 
 
 def _more_pods(cluster: Cluster, group: Group, count: int) -> list[Demand]:

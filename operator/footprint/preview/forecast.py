@@ -125,12 +125,13 @@ class Forecast:
 
     def create_pods(self, view: View) -> tuple[list[Wanted], list[Problem]]:
         """Charges the pods that a workload lacks to its quotas. Returns all that then want a node, and any refusals."""
-        allowed = quota.allowance(view, self._ledger(view.key.namespace).before(view.key))
+        ledger = self._ledger(view.key.namespace)
+        allowed = quota.allowance(self.cluster, view, ledger.before(view.key))
         missing = [allows - group.existing for group, allows in zip(view.groups, allowed.allows, strict=True)]
         if any(missing):
             self._grown.add(view.key)
-        for each in filter(is_counted, allowed.usage):
-            self.cluster.put(with_usage(each, allowed.usage[each]))
+        for each in ledger.with_status(allowed):
+            self.cluster.put(each)
         return wanted_by(self.cluster, view, missing), allowed.problems
 
     def rejection(self, key: Key) -> Problem | None:
@@ -198,7 +199,7 @@ class Forecast:
         cluster, key = self.cluster, workload.key
         if (view := view_of(cluster, key)) and (update := view.rollout):
             view.rollout = replace(update, under_way=not workload.plan.by_children)
-            usage = quota.allowance(view, quota.ledger_of(cluster, key.namespace).before(key)).usage
+            usage = quota.allowance(cluster, view, quota.ledger_of(cluster, key.namespace).before(key)).usage
             self._stalls[key] = quota.blocked_rollout(view, usage)
             if cluster.nodes and any(pod.accepted for pod in outdated):
                 self._stalls[key] += rollout.stalls(cluster, view, view.rollout, outdated)

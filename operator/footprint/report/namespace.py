@@ -9,6 +9,7 @@ from footprint.api import API_VERSION
 from footprint.api.common import Live, Metadata, Verdict
 from footprint.api.namespace import Bounds, Defaults, NamespaceFootprint, NamespaceFootprintStatus, QuotaReport
 from footprint.api.reasons import Problem, Reason
+from footprint.checks.object_quota import refused_objects
 from footprint.checks.quota import Ledger, Usage
 from footprint.checks.template import suspicious
 from footprint.model import Key, LimitRange, Owner, Quota, Requirement
@@ -62,6 +63,7 @@ def evaluate(cluster: Cluster, name: str, tally: Tally, ledger: Ledger) -> Names
     status = NamespaceFootprintStatus(
         workloads=tally.verdicts.total(),
         blocked=sum(tally.verdicts[verdict] for verdict in BLOCKED),
+        not_counted=tally.reasons[Reason.NotCounted.name, Reason.NotCounted.value.severity],
         requests=requests.to_text(),
         reserved=reserved.to_text(),
         limits=limits.to_text(),
@@ -71,7 +73,7 @@ def evaluate(cluster: Cluster, name: str, tally: Tally, ledger: Ledger) -> Names
         bounds=tuple(filter(None, (_bounds(kind, state.limit_ranges) for kind in ("Container", "Pod")))),
         quotas=tuple(_quota(quota, ledger.total[quota]) for quota in state.quotas[:MAX_QUOTAS]),
         tightest_quota=_tightest(ledger.total),
-        findings=to_findings([*doubts, *_problems(offered), *_slips(state)]),
+        findings=to_findings([*doubts, *_problems(offered), *_slips(state), *refused_objects(ledger.objects.refused)]),
         truncated=("quotas",) if len(state.quotas) > MAX_QUOTAS else (),
     )
     owners = owned_by(Owner(obj.key, obj.api_version, obj.uid)) if obj else ()
@@ -116,9 +118,11 @@ def _bounds(kind: str, limit_ranges: tuple[LimitRange, ...]) -> Bounds | None:
 
 
 def _known_usage(quota: Quota, used: Resources) -> Resources:
-    """Only the quota controller counts what pods do not use up, such as services."""
+    """An entry for other objects than pods is left out if the quota has not counted it, and we know of none."""
     of_pods = {entry: used.get(entry, 0) for entry in quota.hard if quota_rules.counts_pods(entry)}
-    return Resources(of_pods).filled_from(quota.used or NOTHING).only(quota.hard.__contains__)
+    return (
+        Resources(of_pods).filled_from(used.nonzero()).filled_from(quota.used or NOTHING).only(quota.hard.__contains__)
+    )
 
 
 def _quota(quota: Quota, used: Resources) -> QuotaReport:

@@ -1,6 +1,6 @@
 """The one way from a cluster to its reports, for the operator, the CLI and the library alike."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from footprint.api.namespace import NamespaceFootprint
 from footprint.api.node import NodeFootprint
@@ -64,10 +64,12 @@ class Reporter:
         report = namespace.evaluate(self.cluster, name, tally, ledger_of(self.cluster, name))
         return bounded(report) if report else None
 
-    def everything(self) -> list[Report]:
+    def everything(self, known: Mapping[Key, Sequence[Problem]] | None = None) -> list[Report]:
         """Footprints, then NodeFootprints, then NamespaceFootprints, each by namespace and name."""
-        cluster = self.cluster
-        evaluations = [self.workload(key) for state in cluster.namespaces.values() for key in state.tops]
+        cluster, known = self.cluster, known or {}
+        evaluations = [
+            self.workload(key, known.get(key, ())) for state in cluster.namespaces.values() for key in state.tops
+        ]
         footprints = [evaluation.report for evaluation in evaluations if evaluation]
         footprints.sort(key=lambda report: (report.metadata.namespace, report.metadata.name))
         nodes = {*cluster.nodes, *(key.name for key in cluster.unreadable if key[:2] == NODE.id)}

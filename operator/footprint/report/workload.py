@@ -11,6 +11,7 @@ from footprint.api import API_VERSION
 from footprint.api.common import Live, Metadata, OwnerReference
 from footprint.api.reasons import Problem, Reason
 from footprint.api.workload import (
+    AutoscalingReport,
     Condition,
     Footprint,
     FootprintSpec,
@@ -22,12 +23,27 @@ from footprint.api.workload import (
     RolloutReport,
     WorkloadRef,
 )
-from footprint.checks import downward, fit, live, quota, recorded, rollout, single_node_volumes, template
+from footprint.checks import (
+    budgets,
+    downward,
+    fit,
+    live,
+    misspelt,
+    object_quota,
+    prerequisites,
+    quota,
+    recorded,
+    replica_autoscaling,
+    rollout,
+    single_node_volumes,
+    template,
+)
 from footprint.model import Owner, Pod, Version
 from footprint.report import findings, pod_set
 from footprint.report.pod import MAX_DOWNWARD, resize_of
 from footprint.resources import NOTHING, Resources, gpus, total
 from footprint.rules import resize
+from footprint.simulate import objects
 from footprint.state.catalog import QUOTA
 from footprint.state.changes import Topic
 from footprint.state.cluster import Cluster
@@ -65,6 +81,9 @@ def evaluate(
     admission += (
         judged.about(run, found) for run in view.runs for found in _admission_problems(run) if found.verdict != "Ok"
     )
+    unmet = [[view.about(group, found) for found in prerequisites.check(cluster, view, group)] for group in groups]
+    admission += (found for problems in unmet for found in problems)
+    admission += (judged.about(run, found) for run in view.runs for found in prerequisites.refusals(cluster, run))
     within_quota = _check_quota(cluster, judged, ledger, foreseen)
     placement = _check_placement(cluster, view, judged, foreseen)
     refusals = recorded.create_failures(view, [*admission, *within_quota.problems])
@@ -73,10 +92,16 @@ def evaluate(
     pod_sets = [
         _pod_set(cluster, *parts) for parts in zip(groups, within_quota.allows, placement.placeable, strict=False)
     ]
+    pod_sets = [replace(item, admitted=False) if found else item for item, found in zip(pod_sets, unmet, strict=True)]
     others = [*live.resizes(view.pods, settings, cluster.allocatable), *live.booking_mismatches(view, settings)]
     if not any(problem.verdict in ("NoNodeFits", "Rejected") for problem in (*admission, *placement.problems)):
         others += single_node_volumes.check(cluster, view)
-    others += downward.stale(cluster, view)
+    others += (*downward.stale(cluster, view), *budgets.check(cluster, view), *misspelt.check(cluster, view))
+    runs_now = all(
+        found.verdict in ("Ok", "Unknown") for found in (*admission, *within_quota.problems, *placement.problems)
+    )
+    scaling = replica_autoscaling.check(cluster, view, ledger, runs_now=runs_now)
+    others += scaling.problems if scaling else ()
     for group, reported in zip(groups, pod_sets, strict=True):
         others += (view.about(group, found) for found in (*live.drift(group), *downward.fallbacks(reported.downward)))
 
@@ -103,6 +128,7 @@ def evaluate(
         pod_sets=shown,
         live=_live(view.pods, settings.version),
         rollout=_rollout(view, any(problem.reason is Reason.RolloutBlocked for problem in problems)),
+        autoscaling=scaling and _autoscaling(scaling),
         resize=resizes,
         kueue=_kueue(view),
         findings=findings.to_findings(problems),
@@ -135,14 +161,20 @@ def _check_quota(
 ) -> _QuotaOutcome:
     namespace = view.key.namespace
     wants_more = any(group.missing for group in view.groups)
-    if not (wants_more or view.rollout):  # then what is in use has no bearing, and need not be followed
-        allowed = quota.allowance(view, dict.fromkeys(cluster.namespace(namespace).quotas, NOTHING))
+    if view.subject.uid and not (
+        wants_more or view.rollout or (view.replacement and objects.makes_replica_sets(view.key))
+    ):
+        # What is in use has no bearing, and need not be followed.
+        allowed = quota.allowance(cluster, view, dict.fromkeys(cluster.namespace(namespace).quotas, NOTHING))
         return _QuotaOutcome(list(allowed.allows), allowed.problems)
     ledger = ledger or quota.ledger_of(cluster, namespace)
-    allowed = quota.allowance(view, ledger.before(view.key))
+    allowed = quota.allowance(cluster, view, ledger.before(view.key))
     blocked = [found for found in foreseen if found.verdict in ("Ok", "OverQuota")]
     if not foreseen:
         blocked = quota.blocked_rollout(view, ledger.after(allowed), sum(allowed.allows[:1]))
+    blocked += object_quota.refused_dependencies(view, ledger.objects.refused)
+    if not allowed.problems:
+        blocked += object_quota.later_refusals(cluster, view, ledger.after(allowed))
     doubts = cluster.doubts(QUOTA, namespace) if wants_more else []
     allows = [None if doubts and group.missing else n for group, n in zip(view.groups, allowed.allows, strict=True)]
     return _QuotaOutcome(allows, [*allowed.problems, *doubts, *blocked])
@@ -173,11 +205,11 @@ def _pod_set(cluster: Cluster, group: Group, allows: int | None, placeable: int 
 def _bounded(pod_sets: list[PodSetReport]) -> tuple[tuple[PodSetReport, ...], list[str]]:
     """The limits on containers and Downward API entries are shared by the whole report."""
     shown, truncated = [], dict.fromkeys(["podSets"] if len(pod_sets) > MAX_POD_SETS else [])
-    budgets = {"containers": MAX_CONTAINERS, "downward": MAX_DOWNWARD}
+    allowances = {"containers": MAX_CONTAINERS, "downward": MAX_DOWNWARD}
     for item in pod_sets[:MAX_POD_SETS]:
-        for name, budget in budgets.items():
+        for name, budget in allowances.items():
             entries = getattr(item, name)
-            budgets[name] = max(budget - len(entries), 0)
+            allowances[name] = max(budget - len(entries), 0)
             if len(entries) > budget:
                 item = replace(item, **{name: entries[:budget]})
                 truncated[f"podSets.{name}"] = None
@@ -202,6 +234,19 @@ def _rollout(view: View, blocked: bool) -> RolloutReport | None:
         return None
     peak = view.rollout.peak(view.groups[0].count)
     return RolloutReport(peak, (view.groups[0].shape.held.reserved * peak).to_text(), blocked)
+
+
+def _autoscaling(scaling: replica_autoscaling.Range) -> AutoscalingReport:
+    autoscaler = scaling.autoscaler
+    return AutoscalingReport(
+        kind=autoscaler.key.kind,
+        name=autoscaler.key.name,
+        min_replicas=autoscaler.minimum,
+        max_replicas=autoscaler.maximum,
+        reserved_at_min=(scaling.per_replica * autoscaler.minimum).to_text(),
+        reserved_at_max=(scaling.per_replica * autoscaler.maximum).to_text(),
+        reachable_replicas=scaling.reachable,
+    )
 
 
 def _resizes(pods: list[Pod], version: Version, truncated: list[str]) -> ResizeReport | None:

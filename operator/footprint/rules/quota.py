@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 from footprint.model import Container, PodSpec, Quota, Requirement
 from footprint.model.spec import SHAPES_CACHED
@@ -10,18 +11,50 @@ from footprint.resources import (
     CPU,
     EPHEMERAL_STORAGE,
     MEMORY,
+    NOTHING,
     PODS,
     Resources,
     is_compute,
     is_extended,
     is_hugepages,
     is_pod_level,
+    show,
 )
 from footprint.rules import totals
 from footprint.rules.scheduler import satisfies
 
 POD_OBJECTS = "count/pods"  # the one entry that finished pods still count for
 _STANDARD = (CPU, MEMORY, EPHEMERAL_STORAGE)
+
+Usage = dict[Quota, Resources]  # what is used of each quota, or what one object needs of each that applies to it
+
+
+class Limit(NamedTuple):
+    """The quota entry that lets the fewest more objects in."""
+
+    room: int
+    quota: Quota
+    entry: str
+    need: int  # of one object
+
+    def describe(self, who: str = "each") -> str:
+        """Leaves out what is in use, or every pod that starts would rewrite every waiting report."""
+        need, hard = (show(self.entry, amount) for amount in (self.need, self.quota.hard[self.entry]))
+        return f"{who} needs {need} of its {hard} {self.entry}"
+
+
+def first_to_run_out(needs: Usage, usage: Usage) -> Limit | None:
+    """None where no quota limits anything that the object needs."""
+    limits = (
+        Limit(max(quota.hard[entry] - usage[quota].get(entry, 0), 0) // amounts[entry], quota, entry, amounts[entry])
+        for quota, amounts in needs.items()
+        for entry in sorted(quota.hard.keys() & amounts.keys())
+    )
+    return min(limits, key=lambda limit: limit.room, default=None)
+
+
+def added(usage: Usage, needs: Usage, count: int = 1) -> Usage:
+    return usage | {quota: usage.get(quota, NOTHING) + amounts * count for quota, amounts in needs.items()}
 
 
 def applies(quota: Quota, spec: PodSpec) -> bool:

@@ -6,9 +6,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from footprint.manifest.field import Field, InputError
-from footprint.model import Key, Node, Object, Pod, Workload
+from footprint.model import Key, Labels, Namespace, Node, Object, Pod, Quota, Workload
+from footprint.model.storage import Claim
 from footprint.simulate.apply import Proposal
 from footprint.simulate.demands import ordinal
+from footprint.simulate.quota import without_pod_usage
 from footprint.simulate.templates import has_same_pods
 from footprint.state.cluster import Cluster
 
@@ -40,8 +42,9 @@ class Namesakes:
             is_same = has_same_pods(manifest, self._documents[record.key], amended=True)
             return Proposal(live if is_same else record)
         if isinstance(record, Workload) and isinstance(live, Workload):
-            return self._update(record, manifest, live)
-        return Proposal(record)
+            proposal = self._update(record, manifest, live)
+            return proposal._replace(record=superseding(live, proposal.record))
+        return Proposal(superseding(live, record))
 
     def _update(self, written: Workload, new: Field, live: Workload) -> Proposal:
         key, old = live.key, self._documents[live.key]
@@ -73,6 +76,21 @@ class Namesakes:
 
     def _read(self, key: Key, data: dict[str, Any]) -> Object:
         return self._cluster.catalog.read(data, key)
+
+
+def superseding(old: Object | None, new: Object) -> Object:
+    """A manifest that takes the place of a stored object, with what it inherits from that. Quotas have counted it."""
+    if old is None or not old.uid or new.uid:
+        return new
+    if isinstance(new, Workload):
+        return replace(new, updates_stored=True)
+    if isinstance(new, Claim) and isinstance(old, Claim):  # it keeps its volume, and only its size can change
+        return old
+    if isinstance(new, Namespace) and isinstance(old, Namespace):  # applying it leaves other people's labels
+        new = replace(new, labels=Labels(old.labels | new.labels))
+    if isinstance(new, Quota) and isinstance(old, Quota) and new.used is None:
+        new = without_pod_usage(new, old.used)
+    return new if isinstance(new, Node | Pod) else replace(new, uid=old.uid, created=old.created)
 
 
 def _merged(manifest: Field, stored: Field, live: Workload, *, is_same: bool) -> dict[str, Any]:

@@ -33,8 +33,13 @@ def recounted(cluster: Cluster, quota: Quota) -> Quota:
     """A new or changed quota, with its usage. Beside manifests it stays uncounted, so that they are added up too."""
     tops = cluster.namespace(quota.key.namespace).tops
     if any(isinstance(obj, Workload) and not obj.uid for obj in map(cluster.get, tops)):
-        return replace(quota, used=None)
+        return without_pod_usage(quota, quota.used)
     return with_usage(quota, used_by_pods(cluster, tops, [quota])[quota])
+
+
+def without_pod_usage(quota: Quota, used: Resources | None) -> Quota:
+    """The quota with its pods yet to be counted. What `used` says of other objects is kept, as we see few of them."""
+    return replace(quota, used=(used or NOTHING).only(lambda entry: not rules.counts_pods(entry)) or None)
 
 
 def with_usage(quota: Quota, used: Resources) -> Quota:

@@ -9,13 +9,15 @@ from footprint.kinds import REGISTRY
 from footprint.kinds.apps import POD, read_create_failure, read_revision_number
 from footprint.kinds.base import ApiResource, Kind
 from footprint.kinds.pod_group import read_group
-from footprint.manifest import context, storage
+from footprint.manifest import autoscaler, context, storage
 from footprint.manifest.field import Field, InputError
 from footprint.manifest.meta import QUEUE_LABEL, Meta, group_of, read_meta
+from footprint.manifest.misspelt import find_misspellings
 from footprint.manifest.pod import FINISHED_PHASES, is_stored, read_pod
 from footprint.manifest.pools import read_node_pool
 from footprint.model import Key, Object, Owner, Unreadable, Workload
 from footprint.model.meta import pod_group_key
+from footprint.model.other import ServiceAccount
 
 _STORAGE = "storage.k8s.io"
 
@@ -60,6 +62,16 @@ BUDGET = ApiResource(
 NODE_POOL = ApiResource(
     group="karpenter.sh", kind="NodePool", plural="nodepools", versions=("v1", "v1beta1"), namespaced=False
 )
+SERVICE_ACCOUNT = ApiResource(group="", kind="ServiceAccount", plural="serviceaccounts", builtin=True)
+POD_AUTOSCALER = ApiResource(
+    group="autoscaling",
+    kind="HorizontalPodAutoscaler",
+    plural="horizontalpodautoscalers",
+    versions=("v2",),
+    builtin=True,
+)
+SCALED_OBJECT = ApiResource(group="keda.sh", kind="ScaledObject", plural="scaledobjects", versions=("v1alpha1",))
+OTHER_KINDS = ApiResource(group="", kind="#Other", plural="")  # `Cluster.objects` lists every OtherObject under this
 
 _MULTIKUEUE = "kueue.x-k8s.io/multikueue"
 
@@ -80,6 +92,9 @@ _CONTEXT: tuple[tuple[ApiResource, _Reader], ...] = (
     (STORAGE_CAPACITY, storage.read_storage_capacity),
     (BUDGET, context.read_budget),
     (NODE_POOL, read_node_pool),
+    (SERVICE_ACCOUNT, lambda _, meta: ServiceAccount(**meta)),
+    (POD_AUTOSCALER, autoscaler.read_horizontal_pod_autoscaler),
+    (SCALED_OBJECT, autoscaler.read_scaled_object),
 )
 
 
@@ -128,6 +143,7 @@ class Catalog:
             queue=queue,
             remote=_is_remote(obj),
             role=role,
+            misspellings=() if meta["uid"] else find_misspellings(obj.value, kind.id),
             revision_number=read_revision_number(obj) if kind.kind == "ReplicaSet" else 0,
             create_failure=read_create_failure(obj) if kind.builtin else "",
         )

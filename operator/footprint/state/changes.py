@@ -23,6 +23,11 @@ def quota_usage(namespace: str) -> Topic:
     return Topic("", "*", namespace, "quota")
 
 
+def workloads_in(namespace: str) -> Topic:
+    """Any workload of a namespace, or pod with no owner."""
+    return Topic("", "*", namespace, "workloads")
+
+
 def moves_with_cluster(topic: Topic) -> bool:
     """Whether a topic changes often and concerns many reports. Those are refreshed at a bounded rate."""
     return topic.kind == "*"

@@ -12,13 +12,14 @@ from msgspec.structs import replace
 from footprint.api.reasons import Problem, Reason
 from footprint.kinds.base import ApiResource
 from footprint.model import Key, LimitRange, Node, Object, Pod, PriorityClass, Quota, Unreadable, Version, Workload
+from footprint.model.other import is_uncounted
 from footprint.model.storage import CSINode
 from footprint.resources import Resources, Sum
 from footprint.rules import downward, resize, scheduler
 from footprint.rules.quota import is_counted
 from footprint.settings import Settings
 from footprint.state.catalog import BOOKING, CSI_NODE, LIMIT_RANGE, NAMESPACE, NODE, PRIORITY_CLASS, QUOTA, Catalog
-from footprint.state.changes import Changes, Topic, quota_usage
+from footprint.state.changes import Changes, Topic, quota_usage, workloads_in
 from footprint.state.loads import Loads
 from footprint.state.names import Names
 from footprint.state.nodes import NodeIndex
@@ -227,6 +228,9 @@ class Cluster:
         if is_workload or key[:2] == BOOKING.id:
             with self._editing(key.namespace) as state:
                 self._swap_member(state, key, old, new)
+        elif is_uncounted(old) or is_uncounted(new):
+            with self._editing(key.namespace) as state:
+                self._swap_member(state, key, old if is_uncounted(old) else None, new if is_uncounted(new) else None)
         elif key[:2] in (LIMIT_RANGE.id, QUOTA.id):
             with self._editing(key.namespace) as state:
                 self._swap_namespace_rule(state, key, old, new)
@@ -265,6 +269,8 @@ class Cluster:
             self.changes.pods[key] = None
             if self._undo is None:  # no container restarts on paper
                 self._follow_env(key, old, new)
+        if not all(isinstance(obj, Pod) and obj.owner for obj in (old, new) if obj):
+            self.tracker.changed(workloads_in(key.namespace))
         for top in affected:
             if self.ownership.is_top(top):
                 self.changes.workloads.add(top)

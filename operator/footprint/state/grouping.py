@@ -23,10 +23,13 @@ from footprint.model import (
     Unreadable,
     Workload,
 )
+from footprint.model.other import is_uncounted
+from footprint.model.security import UNKNOWN_SECURITY
 from footprint.rules import resize, scheduler
 from footprint.rules.admission import Admitter
-from footprint.state import filling, shape
+from footprint.state import filling, scaling, shape
 from footprint.state.catalog import LIMIT_RANGE, NAMESPACE, RUNTIME_CLASS
+from footprint.state.changes import workloads_in
 from footprint.state.cluster import Cluster
 from footprint.state.nodes import union
 from footprint.state.view import Group, View
@@ -65,15 +68,27 @@ def view_of(cluster: Cluster, key: Key) -> View | None:
     view.queue = next((obj.queue for obj in family if isinstance(obj, Workload | Pod) and obj.queue), "")
 
     if isinstance(top, Workload):
+        if autoscaler := scaling.autoscaler_of(cluster, top):
+            view.autoscaler, top = autoscaler, replace(top, plan=scaling.as_autoscaled(cluster, top, autoscaler))
         view.rollout, view.replacement = top.plan.rollout, top.plan.replacement
         view.groups = _declared_groups(cluster, view, top)
     elif not isinstance(top, Unreadable):
         view.groups = _observed_groups(cluster, view, [*filter(None, [top]), *ownership.children(key)])
+    if top and is_uncounted(top) and not (top.uid and view.groups):
+        view.problems.append(_not_counted(top, has_pods=bool(view.groups)))
     view.make_names_unique()
     return view if top or view.groups or view.problems else None
 
 
+def _not_counted(obj: Object, *, has_pods: bool) -> Problem:
+    outcome = "the figures are for the pods that it has now" if has_pods else "its pods are in no figure"
+    message = f"{outcome}, as {obj.key.kind} of {obj.key.group} is not a known kind"
+    return Problem(Reason.NotCounted, f"{message}; describe it under `kinds` in the --config file", "Unknown")
+
+
 def _is_active(obj: Object) -> bool:
+    if is_uncounted(obj):
+        return not obj.terminating
     if isinstance(obj, Workload):
         return not (obj.terminating or obj.plan.finished)
     return isinstance(obj, Pod | Unreadable) and not (obj.terminating or obj.finished)
@@ -106,6 +121,13 @@ def _declared_groups(cluster: Cluster, view: View, workload: Workload) -> list[G
 
 
 def _resolve(cluster: Cluster, view: View, plan: Plan) -> Plan:
+    if reference := plan.template_from:
+        cluster.tracker.read(workloads_in(view.key.namespace))
+        other = cluster.get(reference.source._replace(namespace=view.key.namespace))
+        if not (isinstance(other, Workload) and other.plan.pod_sets):
+            view.rollout = None
+            return Plan(incomplete=f"{reference.source} was not found, so the template that it refers to is not known")
+        return replace(plan, pod_sets=(PodSet(MAIN, reference.count, other.plan.pod_sets[0].template),))
     if plan.deferred is None:
         return plan
     source = plan.deferred.source
@@ -129,6 +151,11 @@ def _declared_group(cluster: Cluster, view: View, workload: Workload, pod_set: P
         class_key = Key(*RUNTIME_CLASS.id, "", name)
         runtime_class = cluster.get(class_key)
         doubts += cluster.doubts(RUNTIME_CLASS, name=name)
+        if not (runtime_class or doubts or cluster.knows_all(RUNTIME_CLASS)):
+            message = (
+                f"RuntimeClass {name} is not in the files, so the overhead and node selector that it adds are not known"
+            )
+            doubts.append(Problem(Reason.IncompleteData, message, "Unknown"))
     admitter = Admitter(
         settings.version,
         cluster.namespace(namespace).limit_ranges,
@@ -144,8 +171,8 @@ def _declared_group(cluster: Cluster, view: View, workload: Workload, pod_set: P
 
 
 def _bare(template: PodSpec) -> PodSpec:
-    """A template without its labels and volumes, which change no figure, so that more workloads share the work."""
-    return replace(template, labels=NO_LABELS, volumes=()) if template.labels or template.volumes else template
+    """A template without what changes no figure, such as its labels, so that more workloads share the work."""
+    return replace(template, labels=NO_LABELS, volumes=(), service_account="", security=UNKNOWN_SECURITY)
 
 
 def _spread_over_nodes(cluster: Cluster, view: View, workload: Workload, group: Group) -> None:

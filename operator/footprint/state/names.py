@@ -3,13 +3,14 @@
 import hashlib
 import re
 
-from footprint.kinds import REGISTRY
+from footprint.kinds import REGISTRY, REPLACEABLE
 from footprint.model import Key
 
 MAX_NAME = 253
 
-_REGISTERED = {kind.id for kind in REGISTRY}
-_REGISTERED_PREFIXES = {kind.kind.lower() for kind in REGISTRY}
+# The replaceable kinds share their names with others, as Volcano's Job does, so they are named like unknown kinds.
+_REGISTERED = {kind.id for kind in REGISTRY if kind not in REPLACEABLE}
+_REGISTERED_PREFIXES = {kind.lower() for _, kind in _REGISTERED}
 _VALID = re.compile(r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*")
 
 

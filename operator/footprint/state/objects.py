@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from footprint.model import Key, Object, Unreadable
+from footprint.model.other import OtherObject
+from footprint.state.catalog import OTHER_KINDS
 from footprint.state.changes import Topic
 from footprint.state.tracker import Tracker
 
@@ -17,7 +19,7 @@ def _listing(kind: KindId, namespace: str = "", value: str | None = None) -> Top
 
 
 def _listings(obj: Object) -> Iterator[Topic]:
-    kind, namespace = obj.key[:2], obj.key.namespace
+    kind, namespace = OTHER_KINDS.id if isinstance(obj, OtherObject) else obj.key[:2], obj.key.namespace
     for scope in {"", namespace}:
         yield _listing(kind, scope)
         yield from (_listing(kind, scope, value) for value in set(obj.indexed_by()))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from footprint.api.reasons import Problem
 from footprint.model import Booking, Key, Owner, Pod, PodSet, Rollout, Workload
+from footprint.model.autoscaler import Autoscaler
 from footprint.state.column import NodeSet
 from footprint.state.shape import Shape
 
@@ -50,6 +51,7 @@ class View:
     queue: str = ""
     rollout: Rollout | None = None
     replacement: Rollout | None = None
+    autoscaler: Autoscaler | None = None
     failing: list[Workload] = field(default_factory=list)  # those that say they cannot create pods, owners first
     problems: list[Problem] = field(default_factory=list)  # what could not be read or known
 

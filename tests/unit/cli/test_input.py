@@ -152,7 +152,6 @@ def test_yaml_is_read_as_kubectl_reads_it(tmp_path):
     [
         (CLEAN + "          requests: {memory: 2Gi}\n", ":23: `requests` replaces the one on line 21"),
         (f"{CLEAN}---\n{CLEAN.replace('500m', '1')}", "Deployment default/web replaces the one at"),
-        (CLEAN.replace("apps/v1", "argoproj.io/v1").replace("Deployment", "Rollout"), "its pods are left out"),
         (CLEAN.replace("name: web", "name: My_App"), "would refuse the name 'My_App'"),
     ],
 )

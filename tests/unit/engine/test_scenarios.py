@@ -116,7 +116,7 @@ def test_other_bounds(item, words):
 )
 def test_a_template_that_contradicts_its_runtime_class(fields, words):
     kata = b.runtime_class("kata", overhead={"cpu": "400m"}, scheduling={"nodeSelector": {"vm": "yes"}})
-    status = s.status(kata, b.job("work", **fields))
+    status = s.status(s.stored(kata), b.job("work", **fields))
     assert status["verdict"] == "Rejected"
     assert_finding(status, "RuntimeClassMismatch", *words)
 

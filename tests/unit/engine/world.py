@@ -28,7 +28,7 @@ def for_random_clusters(examples: int):
 
 
 def random_object(rng: Random) -> Json:
-    make = rng.choice((_pod, _pod, _pod, _workload, _workload, _node, _node, _rule, _cluster_wide, _storage))
+    make = rng.choice((_pod, _pod, _pod, _workload, _workload, _node, _node, _rule, _cluster_wide, _storage, _release))
     obj = make(rng)
     obj["metadata"]["namespace"] = rng.choice(("one", "one", "one", "two"))
     obj = s.stored(obj, creationTimestamp=f"2026-01-0{rng.randint(1, 3)}T00:00:00Z")
@@ -59,6 +59,7 @@ def _spec(rng: Random) -> Json:
         (
             *({}, {}, {"runtimeClassName": "kata"}, {"nodeSelector": {"zone": "east"}}, {"schedulerName": "other"}),
             {"initContainers": [b.sidecar(requests={"cpu": "500m"})], "resources": {"requests": {"cpu": "7"}}},
+            {"serviceAccountName": "runner"},
             {"tolerations": [{"operator": "Exists"}], "activeDeadlineSeconds": 5},
         )
     )
@@ -94,6 +95,23 @@ def _storage(rng: Random) -> Json:
             b.storage_class("local", provisioner="kubernetes.io/no-provisioner"),
             b.manifest("storage.k8s.io/v1", "CSINode", rng.choice(NODES), spec=limits),
             b.manifest("policy/v1", "PodDisruptionBudget", "budget", **budget),
+        )
+    )
+
+
+def _release(rng: Random) -> Json:
+    app = rng.choice(APPS)
+    hard = rng.choice(({"requests.storage": "2Gi"}, {"count/replicasets.apps": 1, "count/jobs.batch": 1, "pods": 9}))
+    reference = {"workloadRef": {"kind": "Deployment", "name": "web"}, "replicas": 2}
+    return rng.choice(
+        (
+            b.pod_autoscaler(app, 1, rng.randint(2, 9), kind="Deployment" if app == "web" else "StatefulSet"),
+            b.disruption_budget("keep", rng.choice(({}, {"app": app})), minAvailable=rng.randint(1, 4)),
+            b.service_account(rng.choice(("runner", "other"))),
+            b.namespace("one", labels={"pod-security.kubernetes.io/enforce": rng.choice(("baseline", "restricted"))}),
+            b.quota("objects", hard=hard),
+            s.counted(b.quota("objects", hard=hard), dict.fromkeys(hard, "1")),
+            b.manifest("argoproj.io/v1alpha1", "Rollout", "canary", spec=reference),
         )
     )
 

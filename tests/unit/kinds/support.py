@@ -7,6 +7,7 @@ import msgspec
 import footprint
 from footprint.kinds import REGISTRY
 from footprint.manifest.field import Field
+from footprint.manifest.meta import group_of
 from footprint.model import Plan
 from tests.support import Json
 from tests.support.builders import manifest, owned_by, pod, pod_spec
@@ -111,5 +112,5 @@ def container_names(report: Json, name: str) -> list[str]:
 
 def plan(obj: Json) -> Plan:
     """What the kind's own reader makes of it."""
-    kind = next(kind for kind in REGISTRY if kind.kind == obj["kind"])
+    kind = next(kind for kind in REGISTRY if kind.id == (group_of(obj["apiVersion"]), obj["kind"]))
     return kind.read(Field(obj))

@@ -10,7 +10,7 @@ from footprint.kinds.pod_group import read_group
 from footprint.manifest.field import Field, InputError
 from footprint.model import Plan
 from tests.support import Json
-from tests.support.builders import GPU, container, downward_env, job, pod
+from tests.support.builders import GPU, container, downward_env, job, manifest, pod
 from tests.unit.kinds import support as s
 
 WRONG = (None, True, -1, 10**30, 0.5, "", "x", [], [None], [1], [[]], [{}], {}, {"x": {}})
@@ -49,6 +49,9 @@ WORKLOADS = (
         {"template": job("j"), "podSets": [{"path": "template.spec.template"}], "podSetInfos": [{"nodeSelector": {}}]},
     ),
     TRAIN_JOB,
+    manifest("argoproj.io/v1alpha1", "Rollout", "a", spec=s.role(2) | {"strategy": {"canary": {"maxSurge": "1%"}}}),
+    manifest("batch.volcano.sh/v1alpha1", "Job", "a", spec={"tasks": [{"name": "a", **s.role(2)}]}),
+    manifest("keda.sh/v1alpha1", "ScaledJob", "a", spec={"jobTargetRef": s.role(1), "minReplicaCount": 1}),
 )
 
 
@@ -66,7 +69,7 @@ def refusals(read: Callable[[Json], object], obj: Json) -> int:
     refused = 0
     for copy in spoiled(obj):
         try:
-            read(copy | {"kind": obj["kind"]})
+            read(copy | {"apiVersion": obj["apiVersion"], "kind": obj["kind"]})
         except InputError:
             refused += 1
     return refused

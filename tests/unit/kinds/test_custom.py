@@ -1,10 +1,11 @@
 import pytest
+import yaml
 
 from footprint.kinds.custom import read_kinds
 from footprint.manifest.field import Field, InputError
-from tests.support import Json
-from tests.support.builders import limit_range, manifest, pod_spec, quota, replica_set
-from tests.unit.kinds.support import counts, live_pod, status, stored, template
+from tests.support import ROOT, Json
+from tests.support.builders import anti_affinity, limit_range, manifest, node, pod_spec, pod_term, quota, replica_set
+from tests.unit.kinds.support import container_names, counts, live_pod, status, stored, template
 
 ROLLOUT = {
     "group": "argoproj.io",
@@ -70,6 +71,9 @@ def test_an_object_with_no_template_blames_the_path() -> None:
         ({"podSets": [{"template": "spec", "count": 3}]}, "kinds[0].podSets[0].count: must be the path"),
         ({"podSets": [{"template": "spec", "selector": []}]}, "kinds[0].podSets[0].selector: must be a mapping"),
         ({"podSets": [{"template": "a"}, {"template": "b"}]}, "kinds[0].podSets[1].name: another pod set is named"),
+        ({"podSets": [{"template": "a", "pod": {}}]}, "kinds[0].podSets[0].pod: is for a kind with no pod template"),
+        ({"podSets": [{"pod": {}}]}, "kinds[0].podSets[0].pod.containers: must list at least one"),
+        ({"podSets": [{"pod": {"containers": [{}]}}]}, "kinds[0].podSets[0].pod.containers[0].name: is required"),
         ({"group": "batch", "kind": "Job"}, "kinds[0].kind: Job of batch is already built in"),
         ({"group": "apps", "plural": "deployments"}, "kinds[0].plural: deployments of apps is already built in"),
         ({}, "kinds[1].kind: Rollout of argoproj.io is listed twice"),
@@ -79,3 +83,28 @@ def test_a_mistake_names_its_key(change: Json, message: str) -> None:
     with pytest.raises(InputError) as caught:
         read_kinds(Field({"kinds": [ROLLOUT | change, ROLLOUT]})["kinds"])
     assert str(caught.value).startswith(message)
+
+
+def monitoring(kind: str, *context: Json, **spec: object) -> Json:
+    example = yaml.safe_load((ROOT / "docs" / "examples" / "prometheus-config.yaml").read_text())
+    return status(manifest("monitoring.coreos.com/v1", kind, "work", spec=spec), *context, config=example)
+
+
+def test_the_example_config_counts_prometheus() -> None:
+    own = {"requests": {"cpu": "1", "memory": "2Gi"}}
+    reloader = {"name": "config-reloader", "resources": {"requests": {"cpu": "100m"}, "limits": {"cpu": "100m"}}}
+    report = monitoring("Prometheus", replicas=2, shards=3, resources=own, containers=[reloader], thanos={})
+    assert container_names(report, "main") == [
+        "init-config-reloader",
+        "prometheus",
+        "config-reloader",
+        "thanos-sidecar",
+    ]
+    assert (report["count"], report["podSets"][0]["reserved"]) == (6, {"cpu": "1100m", "memory": "2098Mi"})
+
+
+def test_the_example_config_places_alertmanager_by_its_own_rules() -> None:
+    apart = anti_affinity(pod_term(alertmanager="work"))
+    report = monitoring("Alertmanager", node("a"), node("b"), replicas=3, **apart)
+    assert (report["verdict"], report["podSets"][0]["placeable"]) == ("NoRoom", 2)
+    assert report["podSets"][0]["reserved"] == {"cpu": "10m", "memory": "250Mi"}

@@ -140,6 +140,9 @@ def _show_whole(status: FootprintStatus) -> None:
         lines[f"live, in {figures.counted(status.live.pods, 'pod')}"] = status.live.reserved
     if status.rollout:
         lines[f"at a rollout's peak of {status.rollout.peak_pods} pods"] = status.rollout.peak
+    if scaling := status.autoscaling:
+        lines[f"at its autoscaler's minimum of {scaling.min_replicas}"] = scaling.reserved_at_min
+        lines[f"at its autoscaler's maximum of {scaling.max_replicas}"] = scaling.reserved_at_max
     widest = max(map(len, lines))
     for text, values in lines.items():
         terminal.line(f"{text:{widest}}   {figures.listed(values)}", indent=2, hang=widest + 3)

@@ -7,7 +7,7 @@ import click
 
 from footprint.api.common import Finding
 from footprint.api.workload import Footprint
-from footprint.cli import choosing, completion, figures, findings, formats, group_by, options, terminal
+from footprint.cli import choosing, completion, figures, findings, formats, group_by, options, terminal, totals
 from footprint.cli.options import Request
 from footprint.cli.reports import reports_of
 from footprint.cli.scene import Scene
@@ -15,6 +15,7 @@ from footprint.cli.selectors import parse_names, short_name
 from footprint.documents.document import Place
 from footprint.model import Key
 from footprint.preview.groups import GroupTotals, totals_by_label
+from footprint.preview.totals import totals_of
 from footprint.report.reporter import Report
 from footprint.resources import CPU, MEMORY
 from footprint.state.catalog import LIMIT_RANGE, NAMESPACE, QUOTA
@@ -56,9 +57,13 @@ def command(names: tuple[str, ...], output: str, fail_on: str, ignore: frozenset
     scene = Scene.load(Request(**flags))
     keys, label = choosing.workloads(scene, chosen), scene.request.group_by
     groups = totals_by_label(scene.cluster, keys, scene.group_values) if label else []
-    reports = reports_of(scene, keys, with_context=not (chosen or scene.request.selector), ignore=ignore)
+    is_whole = not (chosen or scene.request.selector)
+    ends_with_totals = is_whole and scene.request.files and output in ("table", "wide") and not label
+    needed = totals_of(scene.cluster, keys) if ends_with_totals else []  # before the workloads take their room
+    reports = reports_of(scene, keys, with_context=is_whole, ignore=ignore)
     entries = [_Entry(*pair) for pair in reports.items()]
-    if not any(isinstance(report, Footprint) for _, report in entries):
+    footprints = [report for report in reports.values() if isinstance(report, Footprint)]
+    if not footprints:
         terminal.note(f"no unfinished workloads were found{choosing.where(scene)}")
     if output in formats.DATA:
         listed = {"apiVersion": "v1", "kind": "List", "items": list(reports.values())}
@@ -70,6 +75,8 @@ def command(names: tuple[str, ...], output: str, fail_on: str, ignore: frozenset
             formats.write_github(str(key), finding, place)
     else:
         _show(scene, entries, groups, wide=output == "wide")
+        if ends_with_totals and footprints:
+            totals.show(footprints, needed)
     scene.finish(findings.exit_status((found for _, report in entries for found in report.status.findings), fail_on))
 
 

@@ -78,7 +78,7 @@ def command(
         raise Failure("propose something: -f FILE, --remove-node NAME, --add-node LIKE or --delete KIND/NAME")
     scene = Scene(Request(**flags))
     proposed = scene.read_files(proposal)
-    namespaces = sorted({key.namespace for key in proposed if key[:2] != NAMESPACE.id})
+    namespaces = sorted({key.name if key[:2] == NAMESPACE.id else key.namespace for key in proposed})
     if removed or added or deleted or scene.request.all_namespaces or "" in namespaces:
         namespaces = list(EVERYWHERE)
     elif not namespaces:

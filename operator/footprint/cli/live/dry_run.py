@@ -1,45 +1,46 @@
 """Asks the API server what it would make of a workload's pods, webhooks and all."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import quote
 
 from msgspec.structs import replace
 
-from footprint.api.reasons import Problem, Reason
+from footprint.api.reasons import Problem
 from footprint.cli import terminal
 from footprint.cli.live.api import Api, Refusal
-from footprint.cli.manifests import pod_specs
+from footprint.cli.live.refusals import judge_refusal, no_dry_run
 from footprint.cli.selectors import short_name
 from footprint.kinds.apps import POD
 from footprint.kinds.paths import follow
 from footprint.manifest.field import Field, InputError, Path
+from footprint.manifest.search import pod_specs
 from footprint.manifest.spec import read_spec
-from footprint.model import PodSet, PodSpec, Workload
+from footprint.model import Key, Object, PodSet, PodSpec, Workload
 from footprint.resources import NOTHING
-from footprint.rules.admission import Admission, Admitter, admit
+from footprint.rules.admission import Admitter, admit
 from footprint.rules.provenance import label
 from footprint.state.cluster import Cluster
 
-# These say nothing about the pod: we may not ask, its own pods fill the quota, or the files create what it lacks.
-_INCONCLUSIVE = re.compile(r"cannot create resource|exceeded quota|not found|was found|does not support dry run")
 _OF_A_STORED_POD = ("uid", "resourceVersion", "name", "namespace", "ownerReferences", "managedFields")
 
 
 class DryRun:
-    def __init__(self, api: Api, cluster: Cluster, workload: Workload, document: Field) -> None:
+    def __init__(
+        self, api: Api, cluster: Cluster, workload: Workload, document: Field, files: Mapping[Key, Object]
+    ) -> None:
+        self._written, self._files = workload, files
         self._api, self._cluster, self._document, self._key = api, cluster, document, workload.key
         self.problems: list[Problem] = []
-        if workload.plan.deferred:
-            self._in_doubt("its pods have no template of their own")
+        if workload.plan.deferred or workload.plan.template_from:
+            self.problems.append(no_dry_run("its pods have no template of their own"))
         pod_sets = tuple(self._as_admitted(pod_set) for pod_set in workload.plan.pod_sets)
         self.workload = replace(workload, plan=replace(workload.plan, pod_sets=pod_sets))
 
     def _as_admitted(self, pod_set: PodSet) -> PodSet:
         path = max(self._templates_of(pod_set), key=lambda path: self._is_named(path, pod_set.name), default=None)
         if path is None:
-            self._in_doubt(f"the controller builds the {pod_set.name} pod itself")
+            self.problems.append(no_dry_run(f"the controller builds the {pod_set.name} pod itself"))
             return pod_set
         written = replace(read_spec(follow(self._document, path)), overhead=NOTHING, runtime_class="")
         limit_ranges = self._cluster.namespace(self._key.namespace).limit_ranges
@@ -47,7 +48,10 @@ class DryRun:
         try:
             admitted = read_spec(Field(self._create(path))["spec"])
         except Refusal as refusal:
-            self._refused(refusal, predicted)
+            breaks_limits = not predicted.admitted
+            self.problems.append(
+                judge_refusal(refusal, self._written, self._cluster, self._files, breaks_limits=breaks_limits)
+            )
             return pod_set
         template = self._merged(pod_set.template, predicted.spec, admitted)
         return replace(pod_set, template=template, charged=pod_set.charged or pod_set.template)
@@ -106,16 +110,4 @@ class DryRun:
             placement=placement,
             labels=template.labels,
             volumes=template.volumes,
-        )
-
-    def _refused(self, refusal: Refusal, predicted: Admission) -> None:
-        if refusal.status not in (400, 403, 422) or not predicted.admitted or _INCONCLUSIVE.search(refusal.message):
-            self._in_doubt(refusal.message)
-        else:
-            reason = re.sub(r'^pods? "[^"]*" is (forbidden|invalid): ', "", refusal.message, flags=re.IGNORECASE)
-            self.problems.append(Problem(Reason.DryRunRefused, f"the API server refuses it: {reason}", "Rejected"))
-
-    def _in_doubt(self, why: str) -> None:
-        self.problems.append(
-            Problem(Reason.IncompleteData, f"no dry run, so webhooks are not counted: {why}", "Unknown")
         )

@@ -1,0 +1,74 @@
+"""PodDisruptionBudgets that would never let one of a workload's pods be evicted."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from footprint.api.reasons import Problem, Reason
+from footprint.kinds.labels import added_labels
+from footprint.model import Budget, Key, Labels, Object, Pod, Workload
+from footprint.rules import scheduler
+from footprint.rules.budget import disruptions_allowed
+from footprint.simulate.demands import next_pod
+from footprint.state.catalog import BUDGET
+from footprint.state.changes import workloads_in
+from footprint.state.cluster import Cluster
+from footprint.state.scaling import as_autoscaled, autoscaler_of
+from footprint.state.view import View
+
+_CONSEQUENCE = "so draining a node that runs one will hang"
+
+
+def check(cluster: Cluster, view: View) -> Iterator[Problem]:
+    """Only for workloads that keep replicas running. A drain skips DaemonSets, and can wait for a job to end."""
+    groups = [group for group in view.groups if group.count and group.workload and group.workload.plan.keeps_replicas]
+    budgets = cluster.objects(Budget, BUDGET, view.key.namespace) if groups else []
+    for group in groups if budgets else ():
+        labels = next_pod(cluster, group).labels
+        matching = [budget for budget in budgets if scheduler.matches(budget.selector, labels)]
+        if len(matching) > 1:
+            names = " and ".join(budget.key.name for budget in matching[:2])
+            message = f"PodDisruptionBudgets {names} both select its pods, and the API server evicts no such pod"
+            yield view.about(group, Problem(Reason.EvictionBlocked, f"{message}, {_CONSEQUENCE}"))
+        # More pods never allow fewer evictions, so the other workloads are looked at only if this one's are too few.
+        elif matching and not disruptions_allowed(matching[0], group.count, group.count):
+            (budget,) = matching
+            pods = cluster.cached(("pods under", budget.key), partial(_selected_pods, cluster, budget.key))
+            pods = max(pods, group.count)
+            if not disruptions_allowed(budget, pods, pods):
+                yield Problem(Reason.EvictionBlocked, _describe(budget, pods))
+
+
+def _selected_pods(cluster: Cluster, key: Key) -> int:
+    """How many pods the budget selects once every workload of the namespace has all of its own."""
+    budget, pods = cluster.get(key), 0
+    assert isinstance(budget, Budget)
+    cluster.tracker.read(workloads_in(key.namespace))
+    for top in cluster.namespace(key.namespace).tops:
+        obj = cluster.ownership.members.get(top)
+        if isinstance(obj, Pod):
+            pods += not obj.finished and scheduler.matches(budget.selector, obj.all_labels)
+        for each in [obj] if isinstance(obj, Workload) else cluster.ownership.children(top):
+            pods += sum(
+                count for count, labels in _lasting_pods(cluster, each) if scheduler.matches(budget.selector, labels)
+            )
+    return pods
+
+
+def _lasting_pods(cluster: Cluster, obj: Object) -> Iterator[tuple[int, Labels]]:
+    """The count and labels of each pod set, but for those of a workload that only starts Jobs now and then."""
+    if not isinstance(obj, Workload) or obj.plan.finished or (obj.plan.by_children and not obj.plan.keeps_replicas):
+        return
+    autoscaler = autoscaler_of(cluster, obj)
+    for pod_set in (as_autoscaled(cluster, obj, autoscaler) if autoscaler else obj.plan).pod_sets:
+        labels = added_labels(obj.key, obj.uid, pod_set.name) | pod_set.selector | pod_set.template.labels
+        yield pod_set.count, Labels(labels)
+
+
+def _describe(budget: Budget, pods: int) -> str:
+    if budget.max_unavailable is not None:
+        bound = f"maxUnavailable {budget.max_unavailable}"
+    elif budget.min_available is not None:
+        bound = f"minAvailable {budget.min_available} of {pods} {'pod' if pods == 1 else 'pods'}"
+    else:
+        bound = "neither minAvailable nor maxUnavailable"
+    return f"PodDisruptionBudget {budget.key.name}, with {bound}, never lets a pod be evicted, {_CONSEQUENCE}"

@@ -1,0 +1,93 @@
+"""Whether a workload can grow as far as its HorizontalPodAutoscaler or ScaledObject may take it."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from footprint.api.reasons import Problem, Reason
+from footprint.checks import fit, quota
+from footprint.model import PodSpec
+from footprint.model.autoscaler import Autoscaler, UtilizationTarget
+from footprint.resources import Resources, total
+from footprint.rules.provenance import label
+from footprint.state.cluster import Cluster
+from footprint.state.view import View
+
+
+class Range(NamedTuple):
+    autoscaler: Autoscaler
+    per_replica: Resources  # what one replica reserves
+    reachable: int | None  # the replicas at which quota or nodes run out, if they do below the maximum
+    problems: list[Problem]
+
+
+def check(cluster: Cluster, view: View, ledger: quota.Ledger | None, *, runs_now: bool) -> Range | None:
+    """A workload that does not run as it is gets no second warning for its maximum."""
+    autoscaler, workload = view.autoscaler, view.groups[0].workload if view.groups else None
+    if autoscaler is None or workload is None:
+        return None
+    sizes = workload.plan.pods_per_replica
+    per_replica = total(group.shape.held.reserved * size for group, size in zip(view.groups, sizes, strict=True))
+    problems = list(_unmeasurable(autoscaler, view))
+    grows = any(size * autoscaler.maximum > group.count for group, size in zip(view.groups, sizes, strict=True))
+    if not (grows and runs_now) or any(group.doubted for group in view.groups):
+        return Range(autoscaler, per_replica, None, problems)
+    limits = list(_limits(cluster, _at_maximum(view, sizes, autoscaler.maximum), sizes, ledger))
+    for replicas, what, why in limits:
+        message = f"{_name(autoscaler)} may scale it to {autoscaler.maximum} replicas, but {what} out at {replicas}"
+        problems.append(Problem(Reason.ScaleUpBlocked, f"{message}: {why}"))
+    return Range(autoscaler, per_replica, min((limit.replicas for limit in limits), default=None), problems)
+
+
+class _Limit(NamedTuple):
+    replicas: int
+    what: str
+    why: str
+
+
+def _at_maximum(view: View, sizes: Sequence[int], replicas: int) -> View:
+    groups = []
+    for group, size in zip(view.groups, sizes, strict=True):
+        groups.append(dataclasses.replace(group, count=size * replicas, spared=0))
+    return dataclasses.replace(view, groups=groups, runs=[])
+
+
+def _limits(cluster: Cluster, grown: View, sizes: Sequence[int], ledger: quota.Ledger | None) -> Iterator[_Limit]:
+    def replicas(pods: Sequence[int | None]) -> int:
+        return min(count // size for count, size in zip(pods, sizes, strict=True) if size and count is not None)
+
+    if cluster.namespace(grown.key.namespace).quotas:
+        ledger = ledger or quota.ledger_of(cluster, grown.key.namespace)
+        allowed = quota.allowance(cluster, grown, ledger.beside(grown.key))
+        if limit := allowed.limit:
+            yield _Limit(replicas(allowed.allows), f"ResourceQuota {limit.quota.key.name} runs", limit.describe())
+    placeable, problems = fit.check(cluster, grown)
+    shortage = next((found for found in problems if found.reason in (Reason.NoRoom, Reason.NoNodeFits)), None)
+    if shortage and None not in placeable:
+        yield _Limit(replicas(placeable), "the nodes run", shortage.message)
+
+
+def _unmeasurable(autoscaler: Autoscaler, view: View) -> Iterator[Problem]:
+    # Where there are several kinds of pod, the first is the one that the scale subresource selects.
+    group = view.groups[0]
+    for target in () if group.doubted else autoscaler.utilization:
+        if lack := _lack(target, group.shape.spec):
+            message = f"{_name(autoscaler)} cannot work out {target.resource} utilization, since {lack}"
+            yield Problem(Reason.UtilizationNeedsRequest, message)
+
+
+def _lack(target: UtilizationTarget, spec: PodSpec) -> str:
+    """Every container that keeps running needs the request, unless the pod has one of its own."""
+    if not target.container and spec.pod_level and target.resource in spec.pod_level.requests:
+        return ""
+    measured = [
+        item for item in spec.containers if item.type != "InitContainer" and target.container in ("", item.name)
+    ]
+    if not measured:
+        return f"the pod has no container {target.container}"
+    lacking = (item for item in measured if target.resource not in item.requests)
+    return next((f"{label(container)} has no {target.resource} request" for container in lacking), "")
+
+
+def _name(autoscaler: Autoscaler) -> str:
+    return "KEDA" if autoscaler.key == autoscaler.target else f"{autoscaler.key.kind} {autoscaler.key.name}"

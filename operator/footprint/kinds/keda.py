@@ -1,0 +1,35 @@
+"""KEDA's ScaledJob, which starts Jobs of one template as events come."""
+
+from footprint.kinds.base import MAIN, Kind
+from footprint.kinds.batch import pods_at_once
+from footprint.manifest.autoscaler import KEDA_DEFAULT_MAXIMUM
+from footprint.manifest.field import Field
+from footprint.manifest.spec import read_template
+from footprint.model import Plan, PodSet
+
+
+def _read(obj: Field) -> Plan:
+    spec, job = obj["spec"], obj["spec"]["jobTargetRef"].required()
+    least = spec["minReplicaCount"].count()
+    most = spec["maxReplicaCount"].count(least + KEDA_DEFAULT_MAXIMUM if least < 2**30 else least)
+    least, pods = min(least, most), pods_at_once(job)
+    paused = obj["metadata"]["annotations"]["autoscaling.keda.sh/paused"]
+    return Plan(
+        (PodSet(MAIN, least * pods, read_template(job["template"])),),
+        suspended=bool(paused) and str(paused.value).lower() not in ("false", "f", "0"),
+        by_children=True,
+        pods_per_replica=(pods,),
+        own_scaling=(least, most),
+    )
+
+
+KINDS = (
+    Kind(
+        group="keda.sh",
+        kind="ScaledJob",
+        plural="scaledjobs",
+        versions=("v1alpha1",),
+        short_names=("sj",),
+        read=_read,
+    ),
+)

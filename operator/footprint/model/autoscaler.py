@@ -1,0 +1,27 @@
+"""What changes a workload's number of replicas."""
+
+from footprint.model.meta import Key, Object, Record
+
+
+class UtilizationTarget(Record, frozen=True):
+    """A metric that is a percentage of a request."""
+
+    resource: str
+    container: str = ""  # empty for the whole pod
+
+
+class Autoscaler(Object, frozen=True, kw_only=True):
+    """A HorizontalPodAutoscaler, or a KEDA ScaledObject."""
+
+    target: Key
+    minimum: int
+    maximum: int
+    utilization: tuple[UtilizationTarget, ...] = ()
+
+    def indexed_by(self) -> tuple[str, ...]:
+        return (target_name(self.target),)
+
+
+def target_name(workload: Key) -> str:
+    """How the autoscalers of a workload are found. Their references often give an outdated API group, or none."""
+    return f"{workload.kind}/{workload.name}"

@@ -1,0 +1,20 @@
+"""Objects of which only the name is read."""
+
+from footprint.model.meta import Object
+from footprint.resources import Resources
+
+
+class ServiceAccount(Object, frozen=True, kw_only=True):
+    pass
+
+
+class OtherObject(Object, frozen=True, kw_only=True):
+    """An object in the files, of a kind that is not read. Quotas still count it, and it may make pods."""
+
+    usage: Resources  # under every name that a quota can count it by
+    makes_pods: bool = False
+
+
+def is_uncounted(obj: Object | None) -> bool:
+    """Whether an object makes pods that we cannot work out."""
+    return isinstance(obj, OtherObject) and obj.makes_pods

@@ -1,0 +1,39 @@
+"""Budgets that never allow an eviction. The integration tests hold the rule against the disruption controller."""
+
+import pytest
+
+from tests.support import builders as b
+from tests.unit.engine import support as s
+from tests.unit.engine.support import assert_finding
+
+WORK = {"app": "work"}
+
+
+@pytest.mark.parametrize(("bound", "warns"), [({"minAvailable": "80%"}, True), ({"maxUnavailable": "1%"}, False)])
+def test_a_percentage_rounds_up(bound, warns):
+    status = s.status(b.deployment("work", replicas=3), b.disruption_budget("keep", WORK, **bound))
+    assert (status["verdict"], list(s.findings(status))) == ("Ok", ["EvictionBlocked"] * warns)
+
+
+def test_the_pods_of_every_selected_workload_count():
+    budget = b.disruption_budget("keep", {}, minAvailable=2)
+    assert_finding(s.status(budget, b.deployment("work"), b.stateful_set("db")), "EvictionBlocked", "2 of 2 pods")
+    assert s.status(budget, b.deployment("work"), b.stateful_set("db", replicas=2))["findings"] == []
+
+
+def test_an_autoscaled_manifest_is_judged_at_its_minimum():
+    work, budget = (
+        b.deployment("work", replicas=None, limits={"cpu": 1}),
+        b.disruption_budget("k", WORK, minAvailable=1),
+    )
+    assert s.status(work, budget, b.pod_autoscaler("work", 2, 4))["findings"] == []
+
+
+def test_two_budgets_on_one_pod_block_it_whatever_they_allow():
+    budgets = [b.disruption_budget(name, WORK, maxUnavailable=1) for name in ("one", "two")]
+    assert_finding(s.status(b.deployment("work", replicas=3), *budgets), "EvictionBlocked", "one and two")
+
+
+@pytest.mark.parametrize("work", [b.job("work"), b.daemon_set("work"), b.deployment("work", replicas=0)])
+def test_what_a_drain_need_not_evict_gets_no_warning(work):
+    assert s.status(work, b.node("a"), b.disruption_budget("keep", {}, maxUnavailable=0))["findings"] == []

@@ -1,0 +1,77 @@
+"""The expected values are model-derived from each controller's source. None of the three was run."""
+
+import pytest
+
+from tests.support import builders as b
+from tests.unit.kinds.support import counts, live_pod, reports, status, stored, template, with_metadata
+
+
+def rollout(**spec):
+    return b.manifest("argoproj.io/v1alpha1", "Rollout", "work", spec={"strategy": {"canary": {}}, **spec})
+
+
+def volcano_job(*tasks, **spec):
+    return b.manifest("batch.volcano.sh/v1alpha1", "Job", "work", spec={"tasks": list(tasks), **spec})
+
+
+def scaled_job(**spec):
+    own = {"jobTargetRef": {"parallelism": 2, "template": template()}, **spec}
+    return b.manifest("keda.sh/v1alpha1", "ScaledJob", "work", spec=own)
+
+
+@pytest.mark.parametrize(
+    ("strategy", "peak"),
+    [
+        ({"canary": {}}, 10),
+        ({"canary": {"maxSurge": 1}}, 9),
+        ({"canary": {"trafficRouting": {"nginx": {}}}}, 16),
+        ({"blueGreen": {"activeService": "web"}}, 16),
+    ],
+)
+def test_a_rollouts_peak_follows_its_strategy(strategy, peak):
+    report = status(rollout(replicas=8, template=template(), strategy=strategy))
+    assert (counts(report), report["rollout"]["peakPods"]) == ({"main": 8}, peak)
+    scaled = status(rollout(template=template(), strategy=strategy), b.pod_autoscaler("work", 8, 9, kind="Rollout"))
+    assert scaled["rollout"] == report["rollout"]
+
+
+def test_a_rollout_can_take_the_template_of_a_deployment():
+    work = rollout(replicas=3, workloadRef={"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"})
+    source, own = reports(work, b.deployment("web", replicas=0, requests={"cpu": 2}))
+    assert (source["status"]["count"], own["status"]["reserved"]) == (0, {"cpu": "6"})
+    assert "Deployment web was not found" in status(work)["message"]
+
+
+def test_a_volcano_job_has_a_pod_set_for_each_task():
+    work = stored(
+        volcano_job({"name": "ps", "replicas": 1, "template": template(2)}, {"replicas": 4, "template": template()})
+    )
+    pod = live_pod("work-ps-0", work, {"volcano.sh/task-spec": "ps"}, cpu=2)
+    report = status(work, pod, b.quota(hard={"cpu": 5}))
+    assert (counts(report), report["reserved"]) == ({"ps": 1, "default1": 4}, {"cpu": "6"})
+    assert [item["quotaAllows"] for item in report["podSets"]] == [1, 3]
+    assert reports(work | {"status": {"state": {"phase": "Completed"}}}) == []
+
+
+def test_a_volcano_jobs_pods_get_its_priority_class():
+    work = volcano_job({"replicas": 1, "template": template()}, priorityClassName="high")
+    assert "PriorityClass high" in status(work, stored(b.priority_class("low")))["message"]
+
+
+def test_a_volcano_job_leaves_a_batch_job_its_name():
+    names = [item["metadata"]["name"] for item in reports(volcano_job(), b.job("work"))]
+    assert names[0] == "job-work" and names[1].startswith("job.")
+
+
+def test_a_scaled_job_is_judged_at_its_most_jobs():
+    report = status(scaled_job(minReplicaCount=1, maxReplicaCount=10), b.quota(hard={"cpu": 9}))
+    assert (report["verdict"], report["count"]) == ("Ok", 2)
+    assert (report["autoscaling"]["reservedAtMax"], report["autoscaling"]["reachableReplicas"]) == ({"cpu": "20"}, 4)
+
+
+def test_a_scaled_job_counts_the_jobs_that_run():
+    work = stored(scaled_job())
+    jobs = [stored(b.job(name, parallelism=2, requests={"cpu": 1}), work) for name in "abc"]
+    jobs[0]["status"] = {"conditions": [{"type": "Complete", "status": "True"}]}
+    assert (status(work)["count"], status(work, *jobs)["count"]) == (0, 4)
+    assert status(with_metadata(work, annotations={"autoscaling.keda.sh/paused": "true"}))["verdict"] == "Ok"
