@@ -27,10 +27,9 @@ def group_of(api_version: str) -> str:
 
 def read_meta(obj: Field, key: Key) -> Meta:
     metadata = obj["metadata"]
-    controllers = (ref for ref in metadata["ownerReferences"] if ref["controller"].flag())
-    owners = (read_owner(ref, key.namespace) for ref in controllers)
-    others = (read_owner(ref, key.namespace) for ref in metadata["ownerReferences"])
-    owner = next(owners, None) or next(others, None)
+    references = list(metadata["ownerReferences"])
+    controlling = [ref for ref in references if ref["controller"].flag()] if len(references) > 1 else []
+    owner = read_owner((controlling or references)[0], key.namespace) if references else None
     return Meta(
         key=key,
         api_version=sys.intern(obj["apiVersion"].text()),

@@ -64,11 +64,12 @@ class Loads:
         times, rank = sign * pod.copies, rank_of(pod.spec)
         if rank not in load.by_rank:
             load.by_rank[rank], self._ranks[rank] = Sum(), self._ranks.get(rank, 0) + 1
-        for running in (load.reserved, load.by_rank[rank]):
-            running.add(held.reserved, times)
-            running.add(ONE_POD, times)
+        reserved = held.reserved | ONE_POD
+        load.reserved.add(reserved, times)
+        load.by_rank[rank].add(reserved, times)
         load.limits.add(held.limits, times)
-        count_claims(load.claims, pod, sign)
+        if pod.volumes:
+            count_claims(load.claims, pod, sign)
         if sign > 0:
             load.pods[pod.key] = pod
         else:

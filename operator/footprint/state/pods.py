@@ -1,10 +1,12 @@
 """The bound pods, indexed by their labels, their anti-affinity, their host ports and their claims."""
 
 from collections.abc import Collection, Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
-from footprint.model import HostPort, Key, Labels, Pod, PodTerm, Requirement, Selector
+from footprint.model import HostPort, Key, Labels, Placement, Pod, PodTerm, Requirement, Selector
 from footprint.model.pod import PER_POD_LABELS
+from footprint.model.spec import SHAPES_CACHED
 from footprint.rules import scheduler
 from footprint.state.changes import ROOM, Topic
 from footprint.state.tracker import Tracker
@@ -37,10 +39,12 @@ def _put(index: dict[K, dict[V, Pod]], where: K, key: V, pod: Pod, sign: int) ->
     return not entries
 
 
+@lru_cache(maxsize=1024)
 def _labelled(namespace: str, key: str = "", value: str = "") -> Topic:
     return Topic("labelled", "*", namespace, key and f"{key}={value}")
 
 
+@lru_cache(maxsize=1024)
 def _repelling(namespace: str, key: str, value: str | None = None) -> Topic:
     """With no value, the topic is which keys are in use."""
     return Topic("repelling", "*", namespace, key if value is None else f"{key}={value}")
@@ -69,13 +73,13 @@ class PodIndex:
 
     def count(self, pod: Pod, sign: int) -> None:
         """Adds a bound pod, or with a sign of -1 removes it."""
-        namespace = pod.key.namespace
+        namespace, spec = pod.key.namespace, pod.spec
         self._count_labels(pod, sign)
-        for repulsion in repulsions_of(pod):
+        for repulsion in repulsions_of(pod) if spec.placement.anti_affinity else ():
             self._count_repulsion(repulsion, pod, sign)
-        for port in {(port.port, port.protocol) for port in pod.spec.host_ports}:
+        for port in {(port.port, port.protocol) for port in spec.host_ports} if spec.host_ports else ():
             _put(self._by_port, port, pod.key, pod, sign)
-        for claim in {volume.claim for volume in pod.volumes}:
+        for claim in {volume.claim for volume in pod.volumes} if pod.volumes else ():
             _put(self._by_claim, (namespace, claim), pod.key, pod, sign)
             self._tracker.changed(_using(namespace, claim))
 
@@ -192,6 +196,11 @@ class PodIndex:
         return self._by_claim.get((namespace, claim), {}).values()
 
 
-def repulsions_of(pod: Pod) -> set[Repulsion]:
-    selectors = ((term, scheduler.selector_of(term, pod.all_labels)) for term in pod.spec.placement.anti_affinity)
-    return {Repulsion(pod.key.namespace, term, selector) for term, selector in selectors if selector is not None}
+def repulsions_of(pod: Pod) -> frozenset[Repulsion]:
+    return _repulsions(pod.key.namespace, pod.spec.placement, pod.all_labels)
+
+
+@lru_cache(maxsize=SHAPES_CACHED)
+def _repulsions(namespace: str, placement: Placement, labels: Labels) -> frozenset[Repulsion]:
+    selectors = ((term, scheduler.selector_of(term, labels)) for term in placement.anti_affinity)
+    return frozenset(Repulsion(namespace, term, selector) for term, selector in selectors if selector is not None)
