@@ -395,7 +395,7 @@ spec:
                     description: The LocalQueue.
                     type: string
                   clusterQueue:
-                    description: The ClusterQueue that reserved quota.
+                    description: The ClusterQueue that reserved quota, or else that of the LocalQueue.
                     type: string
                   admitted:
                     description: Whether Kueue has admitted all its Workloads. Absent with none.
@@ -405,6 +405,28 @@ spec:
                     type: object
                     additionalProperties:
                       type: string
+                  outlook:
+                    description: 'When Kueue admits it: Now, ByPreemption, Later (once others finish) or Never. Absent if
+                      not known.'
+                    type: string
+                  assignments:
+                    description: The flavors that it has or gets, for Now.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        podSet:
+                          description: The pod set's name.
+                          type: string
+                        count:
+                          description: The pods that are admitted, which partial admission may make fewer than were asked.
+                          type: integer
+                          format: int64
+                        flavors:
+                          description: The ResourceFlavor of each resource.
+                          type: object
+                          additionalProperties:
+                            type: string
               findings:
                 description: What is wrong or surprising, worst first.
                 type: array

@@ -81,7 +81,8 @@ spec:
                 type: integer
                 format: int64
               blocked:
-                description: Those whose verdict is Rejected, OverQuota, NoNodeFits or NoRoom.
+                description: Those whose verdict is Rejected, OverQuota, NoNodeFits or NoRoom, less those that wait their
+                  turn.
                 type: integer
                 format: int64
               notCounted:
@@ -106,6 +107,42 @@ spec:
               gpu:
                 description: The GPUs of all vendors within reserved.
                 type: string
+              queued:
+                description: What has no quota from Kueue yet. Absent where nothing uses Kueue.
+                type: object
+                properties:
+                  workloads:
+                    description: Top-level workloads. One that has quota for only some pods counts as queued.
+                    type: integer
+                    format: int64
+                  requests:
+                    description: Their part of the namespace's requests.
+                    type: object
+                    additionalProperties:
+                      type: string
+                  reserved:
+                    description: Their part of the namespace's reserved.
+                    type: object
+                    additionalProperties:
+                      type: string
+              running:
+                description: 'The rest: what has quota, or needs none. Present with queued.'
+                type: object
+                properties:
+                  workloads:
+                    description: Top-level workloads. One that has quota for only some pods counts as queued.
+                    type: integer
+                    format: int64
+                  requests:
+                    description: Their part of the namespace's requests.
+                    type: object
+                    additionalProperties:
+                      type: string
+                  reserved:
+                    description: Their part of the namespace's reserved.
+                    type: object
+                    additionalProperties:
+                      type: string
               live:
                 description: The pods that exist.
                 type: object

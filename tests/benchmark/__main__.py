@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import AsyncIterator
 
-from tests.benchmark import largest, offline, outage, pending, scaling, soak, standard, stateful_set, varied
+from tests.benchmark import largest, offline, outage, pending, queued, scaling, soak, standard, stateful_set, varied
 from tests.benchmark.objects import Objects
 from tests.benchmark.results import BenchmarkError, Row, progress, table
 from tests.benchmark.venue import filled
@@ -22,6 +22,7 @@ ON_STANDARD_CLUSTER = {
 SELF_CONTAINED = {
     "largest": largest.largest,
     "pending": pending.pending,
+    "queued": queued.queued,
     "varied": varied.varied,
     "inspect": offline.inspect,
     "outage": outage.outage,

@@ -47,7 +47,7 @@ async def pending(scale: float) -> list[Row]:
         require(0 < no_room < size.jobs, f"{no_room:.0f} of {size.jobs} Jobs have no room, but some should, not all")
         evaluated, written = await subject.metric("evaluations_total"), await subject.metric("writes_total")
         progress(f"creating and deleting pods for {SECONDS} s")
-        churn = asyncio.create_task(at_rate(POD_RATE, SECONDS, lambda number: _short_lived_pod(venue, number)))
+        churn = asyncio.create_task(at_rate(POD_RATE, SECONDS, lambda number: short_lived_pod(venue, number)))
         longest = await longest_wait(subject.process.url, until=churn)
         after = subject.usage()
         refreshes = (await subject.metric("evaluations_total") - evaluated) / size.jobs
@@ -62,7 +62,7 @@ async def pending(scale: float) -> list[Row]:
     ]
 
 
-async def _short_lived_pod(venue: Venue, number: int) -> None:
+async def short_lived_pod(venue: Venue, number: int) -> None:
     pod = venue.objects.pod(venue.replica_sets[number % len(venue.replica_sets)], venue.size.pods + number * 7)
     pod["spec"]["containers"][0]["resources"] = {"requests": {"cpu": "2"}}
     await venue.api.create(pod)

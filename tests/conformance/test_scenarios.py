@@ -9,7 +9,7 @@ import pytest
 from tests.support.plugin import plugin
 
 SCENARIOS = Path(__file__).parent / "scenarios"
-TOPICS = {"placement", "planning", "release"}
+TOPICS = {"kueue", "placement", "planning", "release"}
 RANK = {"info": 0, "warning": 1, "error": 2}
 CASES = [json.loads(line) for line in (SCENARIOS / "expect.jsonl").read_text().splitlines()]
 

@@ -18,3 +18,5 @@ def test_the_demo_prints_the_rows_of_the_readme():
 
     page = ROOT / "build" / "footprint.html"
     assert page.as_uri() in demo.stdout and "job/train" in page.read_text()
+
+    assert ["job-sweep", "Later"] in printed and ["job-pretrain", "Never"] in printed, demo.stdout

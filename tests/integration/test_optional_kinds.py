@@ -68,6 +68,7 @@ def test_what_kueue_booked_is_shown_and_compared(cluster, ns, operator, tmp_path
     ns.create(b.owned_by(booking, job))
 
     expected = {"queue": "research", "clusterQueue": "gpus", "admitted": True, "booked": {"cpu": "1"}}
+    expected |= {"outlook": "Now", "assignments": [{"podSet": "main", "count": 2, "flavors": {}}]}
     eventually(lambda: ns.get("Footprint", "job-train")["status"]["kueue"], expected)
     (finding,) = ns.get("Footprint", "job-train")["status"]["findings"]
     assert finding["reason"] == "KueueMismatch"

@@ -395,7 +395,7 @@ spec:
                     description: The LocalQueue.
                     type: string
                   clusterQueue:
-                    description: The ClusterQueue that reserved quota.
+                    description: The ClusterQueue that reserved quota, or else that of the LocalQueue.
                     type: string
                   admitted:
                     description: Whether Kueue has admitted all its Workloads. Absent with none.
@@ -405,6 +405,28 @@ spec:
                     type: object
                     additionalProperties:
                       type: string
+                  outlook:
+                    description: 'When Kueue admits it: Now, ByPreemption, Later (once others finish) or Never. Absent if
+                      not known.'
+                    type: string
+                  assignments:
+                    description: The flavors that it has or gets, for Now.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        podSet:
+                          description: The pod set's name.
+                          type: string
+                        count:
+                          description: The pods that are admitted, which partial admission may make fewer than were asked.
+                          type: integer
+                          format: int64
+                        flavors:
+                          description: The ResourceFlavor of each resource.
+                          type: object
+                          additionalProperties:
+                            type: string
               findings:
                 description: What is wrong or surprising, worst first.
                 type: array
@@ -661,7 +683,8 @@ spec:
                 type: integer
                 format: int64
               blocked:
-                description: Those whose verdict is Rejected, OverQuota, NoNodeFits or NoRoom.
+                description: Those whose verdict is Rejected, OverQuota, NoNodeFits or NoRoom, less those that wait their
+                  turn.
                 type: integer
                 format: int64
               notCounted:
@@ -686,6 +709,42 @@ spec:
               gpu:
                 description: The GPUs of all vendors within reserved.
                 type: string
+              queued:
+                description: What has no quota from Kueue yet. Absent where nothing uses Kueue.
+                type: object
+                properties:
+                  workloads:
+                    description: Top-level workloads. One that has quota for only some pods counts as queued.
+                    type: integer
+                    format: int64
+                  requests:
+                    description: Their part of the namespace's requests.
+                    type: object
+                    additionalProperties:
+                      type: string
+                  reserved:
+                    description: Their part of the namespace's reserved.
+                    type: object
+                    additionalProperties:
+                      type: string
+              running:
+                description: 'The rest: what has quota, or needs none. Present with queued.'
+                type: object
+                properties:
+                  workloads:
+                    description: Top-level workloads. One that has quota for only some pods counts as queued.
+                    type: integer
+                    format: int64
+                  requests:
+                    description: Their part of the namespace's requests.
+                    type: object
+                    additionalProperties:
+                      type: string
+                  reserved:
+                    description: Their part of the namespace's reserved.
+                    type: object
+                    additionalProperties:
+                      type: string
               live:
                 description: The pods that exist.
                 type: object

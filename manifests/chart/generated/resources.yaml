@@ -15,6 +15,13 @@ watched:
       - persistentvolumes
     karpenter.sh:
     - nodepools
+    kueue.x-k8s.io:
+    - admissionchecks
+    - clusterqueues
+    - cohorts
+    - resourceflavors
+    - topologies
+    - workloadpriorityclasses
     node.k8s.io:
     - runtimeclasses
     scheduling.k8s.io:
@@ -60,6 +67,7 @@ watched:
     - tfjobs
     - xgboostjobs
     kueue.x-k8s.io:
+    - localqueues
     - workloads
     leaderworkerset.x-k8s.io:
     - leaderworkersets

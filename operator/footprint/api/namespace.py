@@ -27,14 +27,24 @@ class QuotaReport(Type, frozen=True, kw_only=True):
     estimated: Annotated[bool, doc("The quota has no status, so used is the sum of the known workloads.")] = False
 
 
+class Portion(Type, frozen=True):
+    workloads: Annotated[int, doc("Top-level workloads. One that has quota for only some pods counts as queued.")]
+    requests: Annotated[Quantities, doc("Their part of the namespace's requests.")]
+    reserved: Annotated[Quantities, doc("Their part of the namespace's reserved.")]
+
+
 class NamespaceFootprintStatus(Type, frozen=True, kw_only=True):
     workloads: Annotated[int, doc("Top-level workloads that have not finished.")]
-    blocked: Annotated[int, doc("Those whose verdict is Rejected, OverQuota, NoNodeFits or NoRoom.")]
+    blocked: Annotated[
+        int, doc("Those whose verdict is Rejected, OverQuota, NoNodeFits or NoRoom, less those that wait their turn.")
+    ]
     not_counted: Annotated[int, doc("Those whose pods are not known. With any, the sums below are partial.")] = 0
     requests: Annotated[Quantities, doc("The sum of the workloads, as Kueue charges them.")]
     reserved: Annotated[Quantities, doc("The sum of the workloads, as the scheduler would hold them all at once.")]
     limits: Annotated[Quantities, doc("The sum of the workloads' limits.")]
     gpu: Annotated[str, doc("The GPUs of all vendors within reserved.")] = ""
+    queued: Annotated[Portion | None, doc("What has no quota from Kueue yet. Absent where nothing uses Kueue.")] = None
+    running: Annotated[Portion | None, doc("The rest: what has quota, or needs none. Present with queued.")] = None
     live: Annotated[Live, doc("The pods that exist.")]
     defaults: Annotated[Defaults | None, doc("The LimitRange defaults in force; the larger, where they conflict.")] = (
         None

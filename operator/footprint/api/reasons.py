@@ -197,6 +197,52 @@ class Reason(Enum):
         "Write the requests out in the template. After a resize or an injected sidecar, bring the template in line. "
         "If Kueue excludes or transforms the resource, pass `--kueue-config`.",
     )
+    WaitingInQueue = Advice(
+        "warning",
+        "Kueue will admit the workload once others finish. Waiting one's turn is normal, and fires no alert or Event.",
+        "Wait, ask for less, allow another flavor, or use a higher priority class. See `kubectl footprint queues`.",
+    )
+    NeverAdmitted = Advice(
+        "error",
+        "Kueue would not admit the workload even into empty queues, as they are configured.",
+        "Correct what the message names: the request, the queue's name, its quota, its flavors or its stopPolicy.",
+    )
+    PreemptsWorkloads = Advice(
+        "warning",
+        "Kueue admits the workload only by evicting others. Those of other namespaces are counted, and not named.",
+        "Nothing, if that is intended. Otherwise lower its priority, or wait until quota is free.",
+    )
+    PartiallyAdmitted = Advice(
+        "info",
+        "There is quota for only some of a Job's pods, and its `job-min-parallelism` lets Kueue start it with those.",
+        "Raise or remove the annotation, to wait for more pods.",
+    )
+    AdmissionUndecided = Advice(
+        "info",
+        "Quota is not all that decides: an admission check or fair sharing has a say, which is not predicted.",
+        "Read the conditions and `admissionChecks` of the Kueue Workload.",
+    )
+    QuotaNotReserved = Advice(
+        "warning",
+        "Kueue records that it has reserved no quota for the workload, and our rules do not explain why.",
+        "Do what Kueue's message asks. For a moment after quota is freed, this is normal.",
+    )
+    QuotaHeldIdle = Advice(
+        "warning",
+        "Kueue holds quota for pods that are refused, find no node or do not exist, and others wait behind it.",
+        "Remove what stops the pods, or delete the workload. Kueue's `waitForPodsReady` frees such quota by itself.",
+    )
+    FlavorWithoutNodes = Advice(
+        "warning",
+        "No node has the `nodeLabels` of a ResourceFlavor, so what is admitted on it stays Pending.",
+        "Correct the labels or add nodes. It is expected of a node pool that has scaled to zero.",
+    )
+    QuotaAboveNodes = Advice(
+        "warning",
+        "The queues' nominal quota for a flavor is more than its nodes can give, so admitted pods may stay Pending. "
+        "Only `kubectl footprint queues` reports it.",
+        "Lower the quota or add nodes. It is expected of a node pool that autoscales.",
+    )
     DefaultFromMax = Advice(
         "warning",
         "A LimitRange with a `max` and no smaller default gives that maximum, as a request, to every container "

@@ -111,11 +111,22 @@ class ResizeReport(Type, frozen=True):
     pods: Annotated[tuple[PodResize, ...], doc("The unfinished resizes, worst first.")]
 
 
+class KueueAssignment(Type, frozen=True):
+    pod_set: Annotated[str, doc("The pod set's name.")]
+    count: Annotated[int, doc("The pods that are admitted, which partial admission may make fewer than were asked.")]
+    flavors: Annotated[dict[str, str], doc("The ResourceFlavor of each resource.")]
+
+
 class KueueReport(Type, frozen=True, kw_only=True):
     queue: Annotated[str, doc("The LocalQueue.")] = ""
-    cluster_queue: Annotated[str, doc("The ClusterQueue that reserved quota.")] = ""
+    cluster_queue: Annotated[str, doc("The ClusterQueue that reserved quota, or else that of the LocalQueue.")] = ""
     admitted: Annotated[bool | None, doc("Whether Kueue has admitted all its Workloads. Absent with none.")] = None
     booked: Annotated[Quantities | None, doc("The quota that Kueue really holds for it.")] = None
+    outlook: Annotated[
+        Literal["Now", "ByPreemption", "Later", "Never"] | None,
+        doc("When Kueue admits it: Now, ByPreemption, Later (once others finish) or Never. Absent if not known."),
+    ] = None
+    assignments: Annotated[tuple[KueueAssignment, ...], doc("The flavors that it has or gets, for Now.")] = ()
 
 
 class Condition(Type, frozen=True):

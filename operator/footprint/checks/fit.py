@@ -20,6 +20,7 @@ from footprint.scheduling.placer import MAX_STEPS
 from footprint.scheduling.terms import needs_labels
 from footprint.simulate.demands import Wanted, next_pod, wanted_by
 from footprint.state.catalog import NAMESPACE, NODE
+from footprint.state.changes import ROOM
 from footprint.state.cluster import Cluster
 from footprint.state.view import Group, View
 
@@ -53,6 +54,18 @@ def check(cluster: Cluster, view: View) -> Fit:
         problems.append(_order_matters(view, outcome, sum(item.demand.count for item in wanted)))
     problems = autoscaling.check(cluster, view, problems)
     return Fit([placeable for placeable, _ in judged], problems + list(_preemptions(view, outcome)))
+
+
+def never(cluster: Cluster, view: View) -> list[Problem]:
+    """Only what waiting cannot cure: pods that no node could take even when empty."""
+    problems = []
+    with cluster.tracker.recording() as topics:
+        for group, demand, _ in wanted_by(cluster, view):
+            if not (could_ever_take(cluster, demand.pod) or cluster.doubts(NODE)):
+                why = shortage.never(cluster, demand, Placer(cluster).stall(demand))
+                problems.append(view.about(group, Problem(Reason.NoNodeFits, why, "NoNodeFits")))
+        topics.discard(ROOM)
+    return problems
 
 
 def _named_node(pod: Pod) -> str:

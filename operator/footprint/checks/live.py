@@ -98,9 +98,12 @@ def _limits_kept(pod: Pod) -> Iterator[Problem]:
 def booking_mismatches(view: View, settings: Settings) -> Iterator[Problem]:
     pods = {pod.key: pod for pod in view.pods}
     for booking in view.bookings:
-        for name, count, booked in booking.pod_sets:
+        for pod_set in booking.pod_sets:
+            name, count, booked = pod_set.name, pod_set.count, pod_set.charge
             for held in _held_under(booking, name, view, pods, settings) if count else ():
                 charge = kueue.charge(held, settings.kueue)
+                if settings.kueue.ignore_undeclared:
+                    charge = charge.only(booked.__contains__)
                 for resource in sorted(charge.keys() | booked.only(is_compute).keys()):
                     has, has_booked = charge.get(resource, 0), booked.get(resource, 0)
                     if has != has_booked:

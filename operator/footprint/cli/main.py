@@ -20,6 +20,7 @@ from footprint.cli.commands import (
     nodes,
     nodes_needed,
     outage,
+    queues,
     report,
     resize,
     what_if,
@@ -38,7 +39,7 @@ _NO_SPACE, _NO_FILES = 2, 4
 @click.group(
     commands=[
         module.command
-        for module in (inspect, explain, fit, nodes, what_if, outage, nodes_needed, diff, resize, report, crds)
+        for module in (inspect, explain, fit, nodes, queues, what_if, outage, nodes_needed, diff, resize, report, crds)
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )

@@ -14,6 +14,7 @@ FIGURES: dict[str, Callable[[Outcome], str]] = {
     "CPU": lambda outcome: figures.cell(outcome.reserved, CPU),
     "MEMORY": lambda outcome: figures.cell(outcome.reserved, MEMORY),
     "GPU": lambda outcome: str(figures.gpu_count(outcome.reserved) or ""),
+    "STARTS": lambda outcome: outcome.outlook or "",
 }
 
 
@@ -55,7 +56,8 @@ def _text(cell: str | terminal.Cell) -> str:
 
 def cell(shift: Shift, title: str) -> str:
     before, after = (FIGURES[title](outcome) if outcome else "" for outcome in (shift.before, shift.after))
-    return before if before == after else f"{before or 0}{ARROW}{after or 0}"
+    nothing = "-" if title == "STARTS" else "0"
+    return before if before == after else f"{before or nothing}{ARROW}{after or nothing}"
 
 
 def verdict(shift: Shift) -> terminal.Cell:

@@ -16,6 +16,8 @@ from footprint.controller.outputs import REPORTS
 from footprint.controller.pipeline import Pipeline
 from footprint.kinds.apps import POD
 from footprint.quantity import UNIT
+from footprint.queueing.results import Outlook
+from footprint.report.kueue import WAITING
 from footprint.resources import CPU, EPHEMERAL_STORAGE, MEMORY, importance
 
 PREFIX = "kube_footprint_"
@@ -53,12 +55,16 @@ class Metrics(Collector):
         yield from self._about_watching()
 
     def _about_the_cluster(self) -> Iterator[Metric]:
-        verdicts = Counter[tuple[str, ...]](dict.fromkeys(((verdict,) for verdict in get_args(Verdict)), 0))
+        verdicts = Counter[tuple[str, ...]](dict.fromkeys(((verdict,) for verdict in (*get_args(Verdict), WAITING)), 0))
+        queued = Counter[tuple[str, ...]](dict.fromkeys(((outlook,) for outlook in (*get_args(Outlook), "Unknown")), 0))
         reasons = Counter[tuple[str, ...]]({(reason.name, reason.value.severity): 0 for reason in Reason})
         for tally in self._pipeline.reporter.tallies.values():
             verdicts.update({(verdict,): count for verdict, count in tally.verdicts.items()})
             reasons.update({tuple(labels): count for labels, count in tally.reasons.items()})
-        yield _gauge("workloads", "Top-level workloads, by verdict.", verdicts, "verdict")
+            queued.update({(outlook,): count for outlook, count in tally.queued.items()})
+        help_text = "Top-level workloads, by verdict. Those that only wait their turn in Kueue count as Waiting."
+        yield _gauge("workloads", help_text, verdicts, "verdict")
+        yield _gauge("queued_workloads", "Workloads that have no quota from Kueue yet, by outlook.", queued, "outlook")
         yield _gauge("findings", "Workloads that have a finding of this reason.", reasons, "reason", "severity")
 
     def _about_resources(self) -> Iterator[Metric]:
@@ -67,16 +73,26 @@ class Metrics(Collector):
         nodes = cluster.nodes
         names = sorted({CPU, MEMORY, EPHEMERAL_STORAGE, *nodes.resources()}, key=importance)[:MAX_RESOURCES]
         largest_first = sorted(cluster.namespaces.items(), key=lambda item: -item[1].live_reserved.get(CPU, 0))
-        reserved, held = Counter[tuple[str, ...]](), Counter[tuple[str, ...]]()
+        reserved, held, requested = (Counter[tuple[str, ...]]() for _ in range(3))
         for rank, (namespace, state) in enumerate(largest_first):
+            shown = namespace if rank < MAX_NAMESPACES else OTHER_NAMESPACES
+            tally = self._pipeline.reporter.tallies.get(namespace)
+            for part, totals in tally.split().items() if tally and tally.using_kueue else ():
+                requested.update(
+                    {(shown, name, part): totals.requests[name] for name in names if name in totals.requests}
+                )
             for name in filter(state.live_reserved.__contains__, names):
-                labels = (namespace if rank < MAX_NAMESPACES else OTHER_NAMESPACES, name)
+                labels = (shown, name)
                 reserved[labels] += state.live_reserved[name]
                 held[labels] += state.held_on_nodes.get(name, 0)  # zero too, so that the two can be subtracted
         help_text = "What a namespace's live pods reserve, with a node or without, in cores, bytes or units."
         yield _amounts("namespace_reserved", help_text, reserved, "namespace", "resource")
         help_text = "What a namespace's pods hold on nodes, in cores, bytes or units."
         yield _amounts("namespace_held", help_text, held, "namespace", "resource")
+        help_text = (
+            "In a namespace that uses Kueue, the requests of the workloads that are running, and of those queued."
+        )
+        yield _amounts("namespace_requests", help_text, requested, "namespace", "resource", "state")
         help_text = "What all nodes offer to pods, in cores, bytes or units."
         offered: dict[tuple[str, ...], int] = {(name,): nodes.allocatable(name).total(nodes.all) for name in names}
         yield _amounts("allocatable", help_text, offered, "resource")

@@ -13,6 +13,7 @@ from footprint.kinds.apps import POD
 from footprint.kinds.base import ApiResource
 from footprint.manifest.sharing import shared
 from footprint.model import Key, Labels, Record
+from footprint.report.kueue import alerting_verdict
 from footprint.report.pod import ANNOTATIONS
 from footprint.report.reporter import Report
 
@@ -64,12 +65,16 @@ def report_key(kind: str, namespace: str, name: str) -> Key:
 def report_state(data: dict[str, Any]) -> ReportState:
     owners, status = data["metadata"].get("ownerReferences", []), data.get("status", {})
     digest = hash(_sorted.encode((owners, data.get("spec"), status)))
-    return ReportState(digest, status.get("verdict", ""), owners[0]["uid"] if owners else "")
+    findings = ((item.get("reason"), item.get("severity")) for item in status.get("findings", ()))
+    return ReportState(
+        digest, alerting_verdict(status.get("verdict", ""), findings), owners[0]["uid"] if owners else ""
+    )
 
 
 def report_write(report: Report) -> Write:
     metadata, owners = report.metadata, report.metadata.owner_references
     spec, verdict = (report.spec, report.status.verdict) if isinstance(report, Footprint) else (None, "")
+    verdict = alerting_verdict(verdict, ((item.reason, item.severity) for item in report.status.findings))
     state = ReportState(hash(_sorted.encode((owners, spec, report.status))), verdict, owners[0].uid if owners else "")
     return Write(report_key(report.kind, metadata.namespace, metadata.name), state, msgspec.json.encode(report))
 

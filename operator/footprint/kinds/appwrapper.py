@@ -122,7 +122,7 @@ def _own_set(own: dict[str, PodSet], obj: Field, path: Path) -> PodSet | None:
 def _pod_set(template: Field, count: int, own: PodSet | None) -> PodSet:
     written = read_template(template)
     real = own or PodSet("", count, written, template["metadata"]["labels"].labels())
-    return replace(real, count=count, charged=_as_copied(written))
+    return replace(real, count=count, charged=_as_copied(written), older=None, min_count=None, after=())
 
 
 def _as_copied(spec: PodSpec) -> PodSpec:

@@ -21,13 +21,18 @@ def _read_job(obj: Field) -> Plan:
         count = min(count, max(completions - _ended(obj, completions), 0))
     has_run_dry = not spec["completions"] and obj["status"]["succeeded"].count() > 0
     return Plan(
-        (PodSet(MAIN, count, read_template(spec["template"])),),
+        (PodSet(MAIN, count, read_template(spec["template"]), min_count=_min_count(obj)),),
         finished=has_condition(obj, "Complete", "Failed"),
         suspended=spec["suspend"].flag(),
         awaits_leavers=spec["suspend"].flag() or spec["podReplacementPolicy"].value == "Failed",
         draining=has_run_dry or has_condition(obj, "SuccessCriteriaMet", "FailureTarget"),
         reclaimed=pods_at_once(spec) - count,
     )
+
+
+def _min_count(job: Field) -> int | None:
+    least = job["metadata"]["annotations"]["kueue.x-k8s.io/job-min-parallelism"]
+    return least.count_in_text() or None if least else None
 
 
 def _ended(job: Field, completions: int) -> int:
@@ -51,7 +56,12 @@ def _count_indexes(indexes: Field, below: int) -> int:
 
 def _read_cron_job(obj: Field) -> Plan:
     job_spec = obj["spec"]["jobTemplate"]["spec"]
-    pod_set = PodSet(MAIN, pods_at_once(job_spec), read_template(job_spec["template"]))
+    pod_set = PodSet(
+        MAIN,
+        pods_at_once(job_spec),
+        read_template(job_spec["template"]),
+        min_count=_min_count(obj["spec"]["jobTemplate"]),
+    )
     kept = 0 if job_spec["ttlSecondsAfterFinished"] else obj["spec"]["successfulJobsHistoryLimit"].count(3)
     return Plan((pod_set,), suspended=obj["spec"]["suspend"].flag(), by_children=True, finished_jobs_kept=kept)
 

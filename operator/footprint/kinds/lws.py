@@ -7,7 +7,9 @@ from footprint.kinds.inject import with_unmodelled, with_volumes
 from footprint.manifest.field import Field
 from footprint.manifest.spec import read_template
 from footprint.manifest.storage import read_claim_templates
-from footprint.model import Labels, Plan, PodSet, PodSpec
+from footprint.model import NO_LABELS, Labels, Plan, PodSet, PodSpec
+from footprint.model.kueue_versions import Change
+from footprint.model.workload import OlderCharge
 
 _GROUP = "leaderworkerset.sigs.k8s.io"
 _LEADER = Labels({f"{_GROUP}/worker-index": "0"})
@@ -16,25 +18,32 @@ _EXCLUSIVE = (f"{_GROUP}/exclusive-topology", f"{_GROUP}/subgroup-exclusive-topo
 
 def _read(obj: Field) -> Plan:
     group = obj["spec"]["leaderWorkerTemplate"]
-    replicas, size = _replicas(obj), group["size"].count(1)
+    (replicas, older_replicas), size = _replicas(obj), group["size"].count(1)
     if not size:
         raise group["size"].error("must be at least 1, as it counts the leader")
-    worker = _template(obj, group["workerTemplate"])
+
+    def pod_set(name: str, pods: int, template: Field, selector: Labels = NO_LABELS) -> PodSet:
+        older = OlderCharge(Change.PercentSurge, older_replicas * pods, None) if older_replicas != replicas else None
+        return PodSet(name, replicas * pods, _template(obj, template), selector, older=older)
+
     plan = Plan(awaits_leavers=True, replicas_unset=not obj["spec"]["replicas"])
     if not group["leaderTemplate"]:
-        return replace(plan, pod_sets=(PodSet(MAIN, replicas * size, worker),), pods_per_replica=(size,))
-    leaders = PodSet("leader", replicas, _template(obj, group["leaderTemplate"]), _LEADER)
-    workers = PodSet("worker", replicas * (size - 1), worker)
+        return replace(plan, pod_sets=(pod_set(MAIN, size, group["workerTemplate"]),), pods_per_replica=(size,))
+    leaders = pod_set("leader", 1, group["leaderTemplate"], _LEADER)
+    workers = pod_set("worker", size - 1, group["workerTemplate"])
     return replace(plan, pod_sets=(leaders, workers), pods_per_replica=(1, size - 1))
 
 
-def _replicas(obj: Field) -> int:
-    """Kueue charges a rolling update's surge while it lasts, unless maxSurge is a percentage."""
+def _replicas(obj: Field) -> tuple[int, int]:
+    """Kueue charges a rolling update's surge while it lasts. An older Kueue, second here, overlooks a percentage."""
     replicas, status = obj["spec"]["replicas"].count(1), obj["status"]
     surge = obj["spec"]["rolloutStrategy"]["rollingUpdateConfiguration"]["maxSurge"]
-    if not isinstance(surge.value, str) and surge.count() and status["updatedReplicas"].count() < replicas:
-        return max(replicas, status["replicas"].count())
-    return replicas
+    is_percentage = isinstance(surge.value, str)
+    surges = surge.text().strip("0%") if is_percentage else surge.count()
+    if not surges or status["updatedReplicas"].count() >= replicas:
+        return replicas, replicas
+    surged = max(replicas, status["replicas"].count())
+    return surged, replicas if is_percentage else surged
 
 
 def _template(obj: Field, template: Field) -> PodSpec:

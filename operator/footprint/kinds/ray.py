@@ -8,6 +8,8 @@ from footprint.kinds.inject import compute, with_container, with_uncharged
 from footprint.manifest.field import Field
 from footprint.manifest.spec import read_requirements, read_template
 from footprint.model import Container, Labels, Plan, PodSet, PodSpec
+from footprint.model.kueue_versions import Change
+from footprint.model.workload import OlderCharge
 
 _AUTOSCALER = Container("autoscaler", "Container", compute("500m", "512Mi"), compute("500m", "512Mi"))
 _SUBMITTER = Container("ray-job-submitter", "Container", compute("500m", "200Mi"), compute("1", "1Gi"))
@@ -64,7 +66,7 @@ def _cluster(obj: Field, spec: Field, head_extras: tuple[Container, ...] = ()) -
     if spec["tlsOptions"]["enabled"].flag():
         pod_sets = [_with_tls(pod_set) for pod_set in pod_sets]
     if collector := spec["historyServerOptions"]["collectorOptions"]:
-        pod_sets = [with_uncharged(pod_set, _sized(_COLLECTOR, collector)) for pod_set in pod_sets]
+        pod_sets = [_with_collector(pod_set, _sized(_COLLECTOR, collector)) for pod_set in pod_sets]
     miscounts = filter(None, map(_miscount, groups))
     return Plan(tuple(pod_sets), suspended=spec["suspend"].flag(), incomplete=next(miscounts, ""))
 
@@ -111,6 +113,13 @@ def _miscount(group: Field) -> str:
     if running == replicas:
         return ""
     return f"KubeRay runs {running} replicas of group {group['groupName'].text()}, but Kueue counts {replicas}"
+
+
+def _with_collector(pod_set: PodSet, collector: Container) -> PodSet:
+    """Kueue charges it. KubeRay adds it to the pods only under a feature gate, which is off by default."""
+    without = pod_set.charged or pod_set.template
+    older = OlderCharge(Change.RayCollector, pod_set.count, without)
+    return replace(pod_set, charged=with_container(without, collector), older=older)
 
 
 def _with_tls(pod_set: PodSet) -> PodSet:

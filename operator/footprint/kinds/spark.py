@@ -1,4 +1,4 @@
-"""SparkApplication. Spark builds the pods from its configuration, and Kueue reads only a few fields of the spec."""
+"""SparkApplication. Spark builds the pods from its configuration, and Kueue reads only part of that."""
 
 import re
 from typing import Any
@@ -7,10 +7,18 @@ from msgspec.structs import replace
 
 from footprint.kinds.added_ports import with_ports
 from footprint.kinds.base import Kind
-from footprint.kinds.spark_sizes import Role, charged_resources, real_resources
+from footprint.kinds.spark_sizes import (
+    Role,
+    charged_resources,
+    older_charged_resources,
+    real_resources,
+    unreadable_size,
+)
 from footprint.manifest.field import Field
 from footprint.manifest.spec import read_container, read_spec
 from footprint.model import Labels, Plan, PodSet, PodSpec, Requirements
+from footprint.model.kueue_versions import Change
+from footprint.model.workload import OlderCharge
 
 _FINISHED = ("COMPLETED", "FAILED")  # after SUBMISSION_FAILED the operator may submit again
 _SETTINGS = ("affinity", "priorityClassName", "schedulerName", "hostNetwork")
@@ -43,7 +51,9 @@ def _read(obj: Field) -> Plan:
 def _pod_set(role: Role, count: int) -> PodSet:
     real = with_ports(_pod(role, role.spec["template"]["spec"], real_resources(role)), *_ports(role))
     charged = _pod(role, Field(None), charged_resources(role))
-    return PodSet(role.name, count, real, Labels({"spark-role": role.name}), charged)
+    older = OlderCharge(Change.SparkRequests, count, _pod(role, Field(None), older_charged_resources(role)))
+    selector = Labels({"spark-role": role.name})
+    return PodSet(role.name, count, real, selector, charged, older, unreadable_size=unreadable_size(role))
 
 
 def _pod(role: Role, base: Field, resources: Requirements) -> PodSpec:

@@ -43,7 +43,18 @@ def real_resources(role: Role) -> Requirements:
 
 
 def charged_resources(role: Role) -> Requirements:
-    """Kueue leaves out `cores`, the memory overhead and all of sparkConf."""
+    """Kueue charges the cpu and memory that Spark requests, and of devices only the spec's `gpu`."""
+    return Requirements(real_resources(role).requests, _spec_limits(role))
+
+
+def unreadable_size(role: Role) -> str:
+    """A size with a Kubernetes unit such as 512Mi, which Kueue refuses."""
+    sizes = (role.setting("memory", "spark.{}.memory"), role.setting("memoryOverhead", "spark.{}.memoryOverhead"))
+    return next((size.text() for size in sizes if "i" in size.text().lower()), "")
+
+
+def older_charged_resources(role: Role) -> Requirements:
+    """An older Kueue leaves out `cores`, the memory overhead and all of sparkConf."""
     requests = {}
     if cores := role.spec["coreRequest"]:
         requests[CPU] = cores.quantity()

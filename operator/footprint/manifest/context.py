@@ -3,19 +3,17 @@
 import re
 
 from footprint.manifest.field import Field
-from footprint.manifest.meta import Meta, has_condition, read_owner
+from footprint.manifest.meta import Meta
 from footprint.manifest.placement import read_requirements, read_selector, read_tolerations
 from footprint.manifest.sharing import shared
 from footprint.model import (
     Blueprint,
-    Booking,
     Budget,
     Labels,
     LimitItem,
     LimitRange,
     Namespace,
     Node,
-    Owner,
     PriorityClass,
     Quota,
     Requirement,
@@ -23,9 +21,6 @@ from footprint.model import (
     Taint,
 )
 from footprint.model.context import CORDON, NAMESPACE_NAME_LABEL
-from footprint.model.meta import pod_group_key
-from footprint.quantity import divide_up
-from footprint.resources import Resources
 
 _LIMIT_KEYS = ("type", "min", "max", "maxLimitRequestRatio", "default", "defaultRequest")
 
@@ -128,37 +123,3 @@ def read_blueprint(obj: Field, meta: Meta) -> Blueprint:
         "spec": obj["spec"].value,
     }
     return Blueprint(**meta, document=Field(document).json())
-
-
-def read_booking(obj: Field, meta: Meta) -> Booking:
-    admission = obj["status"]["admission"]
-    declared = {item["name"].text("main"): item["count"].count(1) for item in obj["spec"]["podSets"]}
-    reclaimed = {item["name"].text(): item["count"].count() for item in obj["status"]["reclaimablePods"]}
-    pod_sets = []
-    for assignment in admission["podSetAssignments"]:
-        name = assignment["name"].text("main")
-        if count := assignment["count"].count(declared.get(name, 0)):
-            usage = assignment["resourceUsage"].resources()
-            remaining = max(declared.get(name, count) - reclaimed.get(name, 0), 0)
-            per_pod = Resources({resource: divide_up(value, count) for resource, value in usage.items()})
-            pod_sets.append((name, min(count, remaining), per_pod))
-    meta["owner"] = _booking_owner(obj, meta)
-    return Booking(
-        **meta,
-        queue=obj["spec"]["queueName"].text(),
-        cluster_queue=admission["clusterQueue"].text(),
-        admitted=has_condition(obj, "Admitted"),
-        finished=has_condition(obj, "Finished"),
-        pod_sets=tuple(pod_sets),
-    )
-
-
-def _booking_owner(obj: Field, meta: Meta) -> Owner | None:
-    """A group's Workload is owned by all its pods, and by their StatefulSet or LeaderWorkerSet if they have one."""
-    key = meta["key"]
-    owners = [read_owner(ref, key.namespace) for ref in obj["metadata"]["ownerReferences"]]
-    if above_pods := next((owner for owner in owners if owner.key.kind != "Pod"), None):
-        return above_pods
-    if obj["metadata"]["annotations"]["kueue.x-k8s.io/is-group-workload"].text() == "true":
-        return Owner(pod_group_key(key.namespace, key.name), "v1")
-    return meta["owner"]

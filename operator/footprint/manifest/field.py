@@ -1,5 +1,6 @@
 """Typed access to plain data, with errors that name the field."""
 
+import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import Any, TypeVar
@@ -103,6 +104,12 @@ class Field:
         if not 0 <= value <= _MAX_COUNT:
             raise self.error(f"must be between 0 and {_MAX_COUNT}")
         return value
+
+    def count_in_text(self) -> int:
+        """A count in a label or an annotation, where it has to be text."""
+        if not re.fullmatch(r"\+?[0-9]{1,9}", self.text()):
+            raise self.error("must be a whole number")
+        return int(self.text())
 
     def quantity(self) -> int:
         """A null is zero, as it is to the API server."""

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from footprint.api import ANNOTATION_PREFIX
 from footprint.manifest.field import Field
+from footprint.manifest.kueue import read_own_version
 from footprint.manifest.meta import QUEUE_LABEL, Meta, has_condition
 from footprint.manifest.sharing import Remembered, shared
 from footprint.manifest.spec import read_spec
@@ -74,6 +75,7 @@ def read_pod(pod: Field, meta: Meta, role: PodGroupRole | None) -> Pod:
         resize=_resize(pod, spec, statuses),
         role=role,
         queue=sys.intern(labels.get(QUEUE_LABEL, "")),
+        kueue_version=None if phase in FINISHED_PHASES else read_own_version(pod["spec"], meta["key"]),
         runs=_runs(statuses) if has_env_refs else NO_LABELS,
         spec_changes=spec_changes,
         downward_annotation=remembered,

@@ -11,6 +11,7 @@ from footprint.manifest.ports import MAX_HOST_PORTS, count_host_ports, port_faul
 from footprint.manifest.security import read_security
 from footprint.manifest.sharing import shared
 from footprint.manifest.storage import read_pod_volumes
+from footprint.manifest.topology import read_topology_request
 from footprint.model import Container, ContainerType, FieldRef, HostPort, PodSpec, Requirements
 from footprint.quantity import UNIT
 
@@ -30,6 +31,7 @@ def read_template(template: Field) -> PodSpec:
     return replace(
         read_spec(spec),
         labels=labels,
+        topology=read_topology_request(template["metadata"]["annotations"]),
         volumes=tuple(read_pod_volumes(spec)),
         service_account=spec["serviceAccountName"].text() or spec["serviceAccount"].text(),
         security=read_security(spec, template["metadata"]["annotations"]),

@@ -2,7 +2,6 @@
 
 from footprint.model.context import (
     Blueprint,
-    Booking,
     Budget,
     LimitItem,
     LimitRange,
@@ -14,6 +13,7 @@ from footprint.model.context import (
     Taint,
     Unreadable,
 )
+from footprint.model.kueue import Booking
 from footprint.model.meta import NO_LABELS, Key, Labels, Object, Owner, Record, Version
 from footprint.model.pod import ContainerStatus, Pod, PodGroupRole, ResizeCondition, ResizeStatus
 from footprint.model.spec import (
@@ -33,6 +33,7 @@ from footprint.model.spec import (
     Selector,
     Spread,
     Toleration,
+    TopologyRequest,
 )
 from footprint.model.workload import Deferred, Plan, PodSet, Rollout, Workload
 
@@ -41,5 +42,6 @@ __all__ = [
     "ContainerType", "Deferred", "FieldRef", "HostPort", "Key", "Labels", "LimitItem", "LimitRange", "Namespace",
     "Node", "NodeTerm", "Object", "Owner", "Placement", "Plan", "Pod", "PodGroupRole", "PodSet", "PodSpec", "PodTerm",
     "PodVolume", "PriorityClass", "Quota", "Record", "Requirement", "Requirements", "ResizeCondition", "ResizeStatus",
-    "Rollout", "RuntimeClass", "Selector", "Spread", "Taint", "Toleration", "Unreadable", "Version", "Workload",
+    "Rollout", "RuntimeClass", "Selector", "Spread", "Taint", "Toleration",
+    "TopologyRequest", "Unreadable", "Version", "Workload",
 ]  # fmt: skip

@@ -76,16 +76,6 @@ class Blueprint(Object, frozen=True, kw_only=True):
     document: bytes
 
 
-class Booking(Object, frozen=True, kw_only=True):
-    """A Kueue Workload: what Kueue really reserved for its owner."""
-
-    queue: str
-    cluster_queue: str
-    admitted: bool
-    finished: bool
-    pod_sets: tuple[tuple[str, int, Resources], ...]  # name, count, usage of one pod
-
-
 class Unreadable(Object, frozen=True, kw_only=True):
     """Stands in for an object that could not be read, so that what depends on it can say so."""
 

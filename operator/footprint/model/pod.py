@@ -1,5 +1,6 @@
 """A pod that the API server has stored."""
 
+from footprint.model.kueue_versions import KueueVersion
 from footprint.model.meta import NO_LABELS, Labels, Object, Record
 from footprint.model.spec import PodSpec, PodVolume, Requirements
 from footprint.resources import Resources
@@ -62,6 +63,7 @@ class Pod(Object, frozen=True, kw_only=True):
     resize: ResizeStatus | None = None
     role: PodGroupRole | None = None
     queue: str = ""
+    kueue_version: KueueVersion | None = None  # for a pod of Kueue itself
 
     # Only for pods with a resourceFieldRef in their environment.
     runs: Labels = NO_LABELS  # running container to "restarts@start time"

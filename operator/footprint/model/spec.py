@@ -125,6 +125,19 @@ class Placement(Record, frozen=True, cache_hash=True):
 ANYWHERE = Placement()
 
 
+class TopologyRequest(Record, frozen=True):
+    """A pod set's wish that Kueue place it by topology. With no field set, it takes any of the flavor's nodes."""
+
+    required: str = ""
+    preferred: str = ""
+    slices: tuple[tuple[str, int], ...] = ()  # level and size, widest first
+    group: str = ""  # pod sets of one group share their flavors and their domain
+
+    @property
+    def levels(self) -> list[str]:
+        return [level for level in (self.required, self.preferred, *(level for level, _ in self.slices)) if level]
+
+
 class PodSpec(Record, frozen=True, cache_hash=True):
     """Equal specs share one record, and one evaluation."""
 
@@ -151,6 +164,7 @@ class PodSpec(Record, frozen=True, cache_hash=True):
     volumes: tuple[PodVolume, ...] = ()
     service_account: str = ""
     security: Security = UNKNOWN_SECURITY
+    topology: TopologyRequest | None = None
 
     def container(self, name: str) -> Container | None:
         return next((container for container in self.containers if container.name == name), None)

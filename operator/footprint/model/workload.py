@@ -1,14 +1,27 @@
 """A workload, reduced to the pods that it asks for."""
 
 from collections.abc import Callable
+from typing import Literal
 
 from msgspec.structs import replace
 
+from footprint.model.kueue_versions import Change, KueueVersion
 from footprint.model.meta import NO_LABELS, Key, Labels, Object, Record
 from footprint.model.misspelling import Misspelling
 from footprint.model.pod import PodGroupRole
 from footprint.model.spec import PodSpec
 from footprint.quantity import divide_up
+
+# Whether Kueue makes one Workload of it, one of each replica or of each pod, or knows nothing of its kind.
+QueuedAs = Literal["Whole", "Replicas", "Pods", "Nothing"]
+
+
+class OlderCharge(Record, frozen=True):
+    """How a Kueue that lacks a change counts and charges a pod set."""
+
+    lacking: Change
+    count: int
+    charged: PodSpec | None
 
 
 class PodSet(Record, frozen=True):
@@ -19,6 +32,10 @@ class PodSet(Record, frozen=True):
     template: PodSpec  # with whatever the workload's controller injects
     selector: Labels = NO_LABELS  # a live pod joins the set whose selector matches the most labels
     charged: PodSpec | None = None  # what Kueue charges, where that is not the template
+    older: OlderCharge | None = None
+    min_count: int | None = None  # Kueue may admit as few as this
+    unreadable_size: str = ""  # a Spark size that Kueue refuses
+    after: tuple[str, ...] = ()  # the pod sets that complete before this one starts
 
 
 class Rollout(Record, frozen=True):
@@ -88,6 +105,9 @@ class Plan(Record, frozen=True):
 class Workload(Object, frozen=True, kw_only=True):
     plan: Plan
     queue: str = ""
+    queue_priority_class: str = ""
+    queued_as: QueuedAs = "Whole"
+    kueue_version: KueueVersion | None = None  # for Kueue's own Deployment
     remote: bool = False  # its pods are made on another cluster
     role: PodGroupRole | None = None  # for the manifest of a Pod
     revision_number: int = 0  # for a ReplicaSet: its place among those of its Deployment

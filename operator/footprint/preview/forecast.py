@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from footprint.api.reasons import Problem, Reason
 from footprint.api.workload import Footprint
 from footprint.checks import quota, rollout
-from footprint.model import Key, Node, Pod, Workload
+from footprint.model import Booking, Key, Node, Pod, Workload
+from footprint.queueing.standing import admitted_view, as_started, standing_of
 from footprint.report.reporter import Reporter
 from footprint.rules.quota import is_counted
 from footprint.scheduling import Placed
@@ -20,11 +21,12 @@ from footprint.simulate.apply import Proposal
 from footprint.simulate.demands import Wanted, wanted_by
 from footprint.simulate.nodes import DAEMON_SET, NodeMaker, NodeTemplate
 from footprint.simulate.quota import with_usage
+from footprint.state.catalog import BOOKING
 from footprint.state.cluster import Cluster
 from footprint.state.grouping import view_of
 from footprint.state.view import View
 
-_RECORDED = (Reason.FailedScheduling.name, Reason.FailedCreate.name)
+_RECORDED = (Reason.FailedScheduling.name, Reason.FailedCreate.name, Reason.QuotaNotReserved.name)
 
 
 class Forecast:
@@ -163,8 +165,9 @@ class Forecast:
         if self._has_changed:
             return
         self._has_changed = True
-        failing: defaultdict[Key, list[Pod | Workload]] = defaultdict(list)
-        recorded: list[Pod | Workload] = [pod for pod in cluster.waiting.values() if pod.unschedulable]
+        failing: defaultdict[Key, list[Pod | Workload | Booking]] = defaultdict(list)
+        recorded: list[Pod | Workload | Booking] = [pod for pod in cluster.waiting.values() if pod.unschedulable]
+        recorded += (booking for booking in cluster.objects(Booking, BOOKING) if booking.refusal)
         for obj in [*recorded, *cluster.failing.values()]:
             failing[cluster.ownership.top(obj.key)].append(obj)
         reports = {top: self._judge(top) for top in failing}
@@ -173,11 +176,14 @@ class Forecast:
             if report and not any(finding.reason in _RECORDED for finding in report.status.findings):
                 self._forget_failures(failing[top])
 
-    def _forget_failures(self, objects: Iterable[Pod | Workload]) -> None:
+    def _forget_failures(self, objects: Iterable[Pod | Workload | Booking]) -> None:
         for obj in objects:
-            self.cluster.put(
-                replace(obj, unschedulable="") if isinstance(obj, Pod) else replace(obj, create_failure="")
-            )
+            if isinstance(obj, Booking):
+                self.cluster.put(replace(obj, refusal=""))
+            else:
+                self.cluster.put(
+                    replace(obj, unschedulable="") if isinstance(obj, Pod) else replace(obj, create_failure="")
+                )
 
     def _displace(self, workloads: list[Key]) -> None:
         self._displaced.update(workloads)
@@ -197,7 +203,7 @@ class Forecast:
     def _foresee_stall(self, workload: Workload, outdated: list[Pod]) -> None:
         """Only with the old pods in place does it show whether this very rollout can start."""
         cluster, key = self.cluster, workload.key
-        if (view := view_of(cluster, key)) and (update := view.rollout):
+        if (view := admitted_view(cluster, key)) and (update := view.rollout):
             view.rollout = replace(update, under_way=not workload.plan.by_children)
             usage = quota.allowance(cluster, view, quota.ledger_of(cluster, key.namespace).before(key)).usage
             self._stalls[key] = quota.blocked_rollout(view, usage)
@@ -235,7 +241,9 @@ class Forecast:
 
     def started(self, view: View) -> View | None:
         """The part of a workload that gets pods now. None while it is suspended, or waits in a queue."""
-        top = self.cluster.get(view.key)
+        top, standing = self.cluster.get(view.key), standing_of(self.cluster, view)
+        if standing and standing.outlook and not (isinstance(top, Workload) and top.plan.by_children):
+            return as_started(self.cluster, view, standing)
         if isinstance(top, Workload) and top.plan.by_children:
             groups = [group for group in view.groups if group.missing and view.key in self._displaced]
             return dataclasses.replace(view, groups=groups + view.runs)

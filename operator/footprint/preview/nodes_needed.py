@@ -13,6 +13,7 @@ from footprint.model import Key, Pod
 from footprint.model.node_labels import ZONE
 from footprint.preview.casualties import Casualty, Setback, casualties
 from footprint.preview.forecast import Forecast
+from footprint.queueing.standing import admitted_view
 from footprint.report.findings import worst_first
 from footprint.resources import PODS, Resources
 from footprint.rules import scheduler
@@ -169,7 +170,7 @@ def wanting_pods(forecast: Forecast, keys: Sequence[Key], *, include_queued: boo
         is_short = any(group.missing for group in (*view.groups, *view.runs))
         if not is_short and all(pod.accepted for pod in view.pods):
             continue
-        if started := forecast.started(view) or (view if include_queued else None):
+        if started := forecast.started(view) or (admitted_view(forecast.cluster, view.key) if include_queued else None):
             views.append(started)
         else:
             held += 1

@@ -19,6 +19,7 @@ class Outcome(Type, frozen=True, kw_only=True):
     requests: Quantities
     reserved: Quantities
     limits: Quantities
+    outlook: str | None = None  # where it is queued with Kueue
 
 
 class Change(Type, frozen=True, kw_only=True):
@@ -106,6 +107,8 @@ def findings_added(old: Footprint | None, new: Footprint | None) -> dict[str, Fi
 
 def _standing(report: Footprint) -> tuple[Verdict, int]:
     """The verdict, and how many of its pods could run."""
+    if _outlook(report) in ("Later", "Never"):
+        return report.status.verdict, 0
     counts = (
         min(count for count in (item.count, item.quota_allows, item.placeable) if count is not None)
         for item in report.status.pod_sets
@@ -114,8 +117,18 @@ def _standing(report: Footprint) -> tuple[Verdict, int]:
     return report.status.verdict, sum(counts)
 
 
+def _outlook(report: Footprint) -> str | None:
+    return report.status.kueue.outlook if report.status.kueue else None
+
+
 def figures_of(report: Footprint | None) -> object:
-    return report and (_standing(report), report.status.requests, report.status.reserved, report.status.limits)
+    return report and (
+        _standing(report),
+        _outlook(report),
+        report.status.requests,
+        report.status.reserved,
+        report.status.limits,
+    )
 
 
 def outcome_of(report: Footprint | None) -> Outcome | None:
@@ -129,4 +142,5 @@ def outcome_of(report: Footprint | None) -> Outcome | None:
         requests=status.requests,
         reserved=status.reserved,
         limits=status.limits,
+        outlook=_outlook(report),
     )

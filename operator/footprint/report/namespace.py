@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from footprint.api import API_VERSION
 from footprint.api.common import Live, Metadata, Verdict
-from footprint.api.namespace import Bounds, Defaults, NamespaceFootprint, NamespaceFootprintStatus, QuotaReport
+from footprint.api.namespace import Bounds, Defaults, NamespaceFootprint, NamespaceFootprintStatus, Portion, QuotaReport
 from footprint.api.reasons import Problem, Reason
 from footprint.checks.object_quota import refused_objects
 from footprint.checks.quota import Ledger, Usage
@@ -30,24 +30,40 @@ BLOCKED: tuple[Verdict, ...] = ("Rejected", "OverQuota", "NoNodeFits", "NoRoom")
 class Share(NamedTuple):
     """What one workload adds to its namespace."""
 
-    verdict: Verdict
+    verdict: str  # or Waiting
     totals: Totals
     reasons: tuple[tuple[str, str], ...]  # reason, severity
+    outlook: str  # empty where it does not use Kueue
+    queued: Totals | None
 
 
 class Tally:
     """The running sum of a namespace's workloads."""
 
     def __init__(self) -> None:
-        self.verdicts: Counter[Verdict] = Counter()
+        self.verdicts: Counter[str] = Counter()
         self.reasons: Counter[tuple[str, str]] = Counter()
         self.sums = (Sum(), Sum(), Sum())
+        self.using_kueue = 0
+        self.queued: Counter[str] = Counter()  # by outlook
+        self.queued_sums = (Sum(), Sum(), Sum())
 
     def add(self, share: Share, sign: int) -> None:
         self.verdicts[share.verdict] += sign
         self.reasons.update(dict.fromkeys(share.reasons, sign))
         for running, values in zip(self.sums, share.totals, strict=True):
             running.add(values, sign)
+        self.using_kueue += sign * bool(share.outlook)
+        if share.queued:
+            self.queued[share.outlook] += sign
+            for running, values in zip(self.queued_sums, share.queued, strict=True):
+                running.add(values, sign)
+
+    def split(self) -> dict[str, Totals]:
+        """The totals of what is `queued`, and of the rest, which is `running`."""
+        queued = Totals(*map(Resources, self.queued_sums))
+        running = ((Resources(whole) - part).nonzero() for whole, part in zip(self.sums, queued, strict=True))
+        return {"queued": queued, "running": Totals(*running)}
 
 
 def evaluate(cluster: Cluster, name: str, tally: Tally, ledger: Ledger) -> NamespaceFootprint | None:
@@ -68,6 +84,8 @@ def evaluate(cluster: Cluster, name: str, tally: Tally, ledger: Ledger) -> Names
         reserved=reserved.to_text(),
         limits=limits.to_text(),
         gpu=str(gpus(reserved) or ""),
+        queued=_portion(tally, "queued", tally.queued.total()),
+        running=_portion(tally, "running", tally.verdicts.total() - tally.queued.total()),
         live=Live(state.live_pods, Resources(state.live_reserved).to_text()),
         defaults=_defaults(limit_range.largest(offered)) if offered else None,
         bounds=tuple(filter(None, (_bounds(kind, state.limit_ranges) for kind in ("Container", "Pod")))),
@@ -78,6 +96,13 @@ def evaluate(cluster: Cluster, name: str, tally: Tally, ledger: Ledger) -> Names
     )
     owners = owned_by(Owner(obj.key, obj.api_version, obj.uid)) if obj else ()
     return NamespaceFootprint(API_VERSION, "NamespaceFootprint", Metadata(name, name, owners), status)
+
+
+def _portion(tally: Tally, state: str, workloads: int) -> Portion | None:
+    if not tally.using_kueue:
+        return None
+    totals = tally.split()[state]
+    return Portion(workloads, totals.requests.to_text(), totals.reserved.to_text())
 
 
 def _problems(offered: limit_range.Offers) -> Iterator[Problem]:

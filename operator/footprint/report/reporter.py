@@ -10,6 +10,7 @@ from footprint.checks.quota import Ledger, ledger_of
 from footprint.model import Key
 from footprint.report import namespace, node, workload
 from footprint.report.bounds import bounded
+from footprint.report.kueue import alerting_verdict
 from footprint.report.namespace import Share, Tally
 from footprint.report.workload import Evaluation
 from footprint.state.catalog import NAMESPACE, NODE
@@ -81,4 +82,5 @@ class Reporter:
 def _share_of(evaluation: Evaluation) -> Share:
     status = evaluation.report.status
     reasons = tuple({(finding.reason, finding.severity) for finding in status.findings})
-    return Share(status.verdict, evaluation.totals, reasons)
+    outlook = (status.kueue.outlook or "Unknown") if status.kueue else ""
+    return Share(alerting_verdict(status.verdict, reasons), evaluation.totals, reasons, outlook, evaluation.queued)

@@ -16,7 +16,6 @@ from footprint.api.workload import (
     Footprint,
     FootprintSpec,
     FootprintStatus,
-    KueueReport,
     PodSetReport,
     ResizeReport,
     ResizeState,
@@ -31,6 +30,8 @@ from footprint.checks import (
     misspelt,
     object_quota,
     prerequisites,
+    queued_fit,
+    queueing,
     quota,
     recorded,
     replica_autoscaling,
@@ -39,7 +40,8 @@ from footprint.checks import (
     template,
 )
 from footprint.model import Owner, Pod, Version
-from footprint.report import findings, pod_set
+from footprint.queueing.standing import Standing, as_admitted, standing_of
+from footprint.report import findings, kueue, pod_set
 from footprint.report.pod import MAX_DOWNWARD, resize_of
 from footprint.resources import NOTHING, Resources, gpus, total
 from footprint.rules import resize
@@ -63,6 +65,7 @@ class Totals(NamedTuple):
 class Evaluation(NamedTuple):
     report: Footprint
     totals: Totals
+    queued: Totals | None  # the part that has no quota from Kueue yet; None where that is nothing
     topics: frozenset[Topic] = frozenset()  # what else it depends on
 
 
@@ -76,7 +79,9 @@ def evaluate(
 ) -> Evaluation:
     """`foreseen` is the stall of a rollout, where the cluster has lost the old pods that showed it."""
     settings, groups = cluster.settings, view.groups
-    judged = dataclasses.replace(view, groups=groups + view.runs) if view.runs else view
+    standing = standing_of(cluster, view)
+    admitted = as_admitted(cluster, view, standing)
+    judged = _with_runs(view)
     admission = view.problems + [view.about(group, found) for group in groups for found in _admission_problems(group)]
     admission += (
         judged.about(run, found) for run in view.runs for found in _admission_problems(run) if found.verdict != "Ok"
@@ -85,22 +90,27 @@ def evaluate(
     admission += (found for problems in unmet for found in problems)
     admission += (judged.about(run, found) for run in view.runs for found in prerequisites.refusals(cluster, run))
     within_quota = _check_quota(cluster, judged, ledger, foreseen)
-    placement = _check_placement(cluster, view, judged, foreseen)
+    if standing:
+        within_quota = _check_queue(cluster, judged, standing, within_quota)
+    placement = _check_placement(cluster, admitted, standing, foreseen)
     refusals = recorded.create_failures(view, [*admission, *within_quota.problems])
     admission += (found for found in refusals if found.verdict == "Rejected")
     within_quota.problems.extend(found for found in refusals if found.verdict == "OverQuota")
     pod_sets = [
-        _pod_set(cluster, *parts) for parts in zip(groups, within_quota.allows, placement.placeable, strict=False)
+        _pod_set(cluster, *parts)
+        for parts in zip(groups, admitted.groups, within_quota.allows, placement.placeable, strict=False)
     ]
     pod_sets = [replace(item, admitted=False) if found else item for item, found in zip(pod_sets, unmet, strict=True)]
     others = [*live.resizes(view.pods, settings, cluster.allocatable), *live.booking_mismatches(view, settings)]
     if not any(problem.verdict in ("NoNodeFits", "Rejected") for problem in (*admission, *placement.problems)):
-        others += single_node_volumes.check(cluster, view)
+        others += single_node_volumes.check(cluster, admitted)
+    if standing:
+        others += queued_fit.idle_quota(standing, [*admission, *within_quota.problems, *placement.problems])
     others += (*downward.stale(cluster, view), *budgets.check(cluster, view), *misspelt.check(cluster, view))
     runs_now = all(
         found.verdict in ("Ok", "Unknown") for found in (*admission, *within_quota.problems, *placement.problems)
     )
-    scaling = replica_autoscaling.check(cluster, view, ledger, runs_now=runs_now)
+    scaling = replica_autoscaling.check(cluster, admitted, ledger, runs_now=runs_now)
     others += scaling.problems if scaling else ()
     for group, reported in zip(groups, pod_sets, strict=True):
         others += (view.about(group, found) for found in (*live.drift(group), *downward.fallbacks(reported.downward)))
@@ -119,7 +129,7 @@ def evaluate(
     resizes = _resizes(view.pods, settings.version, truncated)
     status = FootprintStatus(
         verdict=verdict,
-        message="" if verdict == "Ok" else findings.one_line(problems[0].message),
+        message="" if verdict == "Ok" else findings.one_line(_headline(problems)),
         count=sum(group.count for group in groups) if groups or not view.problems else None,
         requests=totals.requests.to_text(),
         reserved=totals.reserved.to_text(),
@@ -130,16 +140,45 @@ def evaluate(
         rollout=_rollout(view, any(problem.reason is Reason.RolloutBlocked for problem in problems)),
         autoscaling=scaling and _autoscaling(scaling),
         resize=resizes,
-        kueue=_kueue(view),
+        kueue=kueue.of_workload(view, standing),
         findings=findings.to_findings(problems),
-        conditions=_conditions(view, checked, has_nodes=bool(cluster.nodes)),
+        conditions=_conditions(view, checked, _why_not_placed(cluster, standing)),
         truncated=tuple(truncated),
     )
     key = view.key
     metadata = Metadata(cluster.names.of(key), key.namespace, owned_by(view.subject))
     spec = FootprintSpec(WorkloadRef(view.subject.api_version, key.kind, key.name))
     report = Footprint(API_VERSION, "Footprint", metadata, spec, status)
-    return Evaluation(report, totals)
+    return Evaluation(report, totals, _queued(totals, standing))
+
+
+def _headline(problems: list[Problem]) -> str:
+    """The worst problem. Waiting in a queue does not hide an error that waiting will not cure."""
+    worst = problems[0]
+    errors = (found for found in problems if found.reason.value.severity == "error" and found.verdict != "Ok")
+    error = next(errors, None) if worst.reason is Reason.WaitingInQueue else None
+    return f"it waits in its queue, and would not run if admitted: {error.message}" if error else worst.message
+
+
+def _with_runs(view: View) -> View:
+    return dataclasses.replace(view, groups=view.groups + view.runs) if view.runs else view
+
+
+def _queued(totals: Totals, standing: Standing | None) -> Totals | None:
+    """A workload that Kueue admits in parts has parts of one size."""
+    if standing is None or not standing.without_quota:
+        return None
+    share, parts = standing.without_quota, max(standing.expected, standing.without_quota)
+    return Totals(*(Resources({name: value * share // parts for name, value in each.items()}) for each in totals))
+
+
+def _check_queue(cluster: Cluster, view: View, standing: Standing, within: _QuotaOutcome) -> _QuotaOutcome:
+    allows, problems = within
+    if standing.outlook == "Later" and not view.pods:  # those that it waits for will give back their ResourceQuota too
+        alone = quota.allowance(cluster, view, dict.fromkeys(cluster.namespace(view.key.namespace).quotas, NOTHING))
+        problems = [*alone.problems, *(found for found in problems if found.verdict == "Unknown")]
+        allows = allows if standing.near_the_front else [None] * len(allows)
+    return _QuotaOutcome(allows, [*problems, *queueing.check(cluster, view, standing)])
 
 
 def owned_by(owner: Owner) -> tuple[OwnerReference, ...]:
@@ -180,14 +219,17 @@ def _check_quota(
     return _QuotaOutcome(allows, [*allowed.problems, *doubts, *blocked])
 
 
-def _check_placement(cluster: Cluster, view: View, judged: View, foreseen: Sequence[Problem]) -> fit.Fit:
-    now = fit.check(cluster, judged)
+def _check_placement(cluster: Cluster, view: View, standing: Standing | None, foreseen: Sequence[Problem]) -> fit.Fit:
+    judged = _with_runs(view)
+    now = queued_fit.check(cluster, judged, standing) if standing else fit.check(cluster, judged)
     placeable, problems = now if foreseen else rollout.check(cluster, view, now)
     stalls = (found for found in foreseen if found.verdict in ("NoRoom", "NoNodeFits"))
     return fit.Fit(placeable, [*problems, *stalls, *recorded.scheduling_failures(view, now.problems)])
 
 
-def _pod_set(cluster: Cluster, group: Group, allows: int | None, placeable: int | None) -> PodSetReport:
+def _pod_set(
+    cluster: Cluster, group: Group, admitted: Group, allows: int | None, placeable: int | None
+) -> PodSetReport:
     base = pod_set.of_shape(group.shape)
     stored_class = group.pods[0].qos_class if group.shape.template is None else ""
     return replace(
@@ -198,7 +240,7 @@ def _pod_set(cluster: Cluster, group: Group, allows: int | None, placeable: int 
         qos_class=stored_class or base.qos_class,
         quota_allows=None if group.remote else allows,
         placeable=None if group.remote else placeable,
-        downward=downward.of_group(cluster, group),
+        downward=downward.of_group(cluster, admitted),
     )
 
 
@@ -260,27 +302,23 @@ def _resizes(pods: list[Pod], version: Version, truncated: list[str]) -> ResizeR
     return ResizeReport(entries[0].state, stuck, tuple(entries[:MAX_RESIZES]))
 
 
-def _kueue(view: View) -> KueueReport | None:
-    bookings = view.bookings
-    if not bookings:
-        return KueueReport(queue=view.queue) if view.queue else None
-    booked = total(per_pod * count for booking in bookings for _, count, per_pod in booking.pod_sets)
-    return KueueReport(
-        queue=bookings[0].queue,
-        cluster_queue=next((booking.cluster_queue for booking in bookings if booking.cluster_queue), ""),
-        admitted=all(booking.admitted for booking in bookings),
-        booked=booked.to_text(),
-    )
+def _why_not_placed(cluster: Cluster, standing: Standing | None) -> str:
+    """Why its pods were not tried on the nodes, as the reason of a condition."""
+    if not cluster.nodes:
+        return "NoNodesKnown"
+    if standing and standing.awaits_nodes:
+        return Reason.AdmissionUndecided.name
+    return Reason.WaitingInQueue.name if standing and not standing.near_the_front else ""
 
 
-def _conditions(view: View, checked: list[list[Problem]], *, has_nodes: bool) -> tuple[Condition, ...]:
+def _conditions(view: View, checked: list[list[Problem]], not_placed: str) -> tuple[Condition, ...]:
     names = ("Admissible", "WithinQuota", "Schedulable")
     if view.problems and not view.groups:
         unknown = [findings.condition(name, view.problems) for name in names]
         return replace(unknown[0], type="Ready", status="False"), *unknown
     conditions = [findings.condition(name, problems) for name, problems in zip(names, checked, strict=True)]
-    if not has_nodes and not checked[-1]:
-        conditions[-1] = Condition("Schedulable", "Unknown", "NoNodesKnown")
+    if not_placed and not checked[-1]:
+        conditions[-1] = Condition("Schedulable", "Unknown", not_placed)
     # Neither holds for sure of pods that are made elsewhere, or that may differ from those which were checked.
     is_unsure = any(group.remote or (group.doubted and group.missing) for group in view.groups)
     for index in (1, 2) if is_unsure else ():

@@ -1,10 +1,12 @@
 """What Kueue charges for one pod."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec.structs import replace
 
-from footprint.model import Container, PodSpec, Record, Requirements, kueue_versions
+from footprint.model import NO_LABELS, Container, Labels, Plan, PodSet, PodSpec, Record, Requirements, kueue_versions
+from footprint.model.kueue import ResourceFlavor
 from footprint.model.kueue_versions import LAST_LIMITRANGE_FIRST, Change, KueueVersion
 from footprint.quantity import UNIT, divide_up
 from footprint.resources import Resources
@@ -73,3 +75,28 @@ def charge(requests: Resources, settings: KueueSettings) -> Resources:
     outputs = {name: max(divide_up(value, UNIT * UNIT), 0) for name, value in generated.items()}
     result = included.only(lambda name: name not in replaced) + outputs
     return result.at_least(dict.fromkeys(result, 0)).to_units()
+
+
+def on_flavors(spec: PodSpec, flavors: Iterable[ResourceFlavor], domain: Labels = NO_LABELS) -> PodSpec:
+    """The pod as admission leaves it: with the flavors' node labels in its selector, and their tolerations."""
+    selector, tolerations = spec.placement.selector | domain, dict.fromkeys(spec.placement.tolerations)
+    for flavor in flavors:
+        selector |= flavor.labels
+        tolerations |= dict.fromkeys(flavor.tolerations)
+    return replace(spec, placement=replace(spec.placement, selector=Labels(selector), tolerations=tuple(tolerations)))
+
+
+def as_counted(plan: Plan, settings: KueueSettings) -> Plan:
+    """The plan, with the counts and charges of the installed Kueue where that is an older one."""
+    if not any(item.older for item in plan.pod_sets):
+        return plan
+
+    def counted(pod_set: PodSet) -> PodSet:
+        older = pod_set.older
+        return (
+            replace(pod_set, count=older.count, charged=older.charged)
+            if older and not settings.has(older.lacking)
+            else pod_set
+        )
+
+    return replace(plan, pod_sets=tuple(map(counted, plan.pod_sets)))

@@ -14,11 +14,13 @@ from pathlib import Path
 
 from footprint.sandbox import binaries
 from footprint.sandbox.control_plane import ControlPlane
+from footprint.sandbox.kueue_crds import write_kueue_crds
 from footprint.sandbox.operator_process import OperatorProcess
 from footprint.sandbox.process import SandboxError, wait_until
 
 CRDS = Path("crds")
 EXAMPLES = Path("examples")
+QUEUES = Path("docs/examples/kueue")
 PAGE = Path("build/footprint.html")
 QUIET_SECONDS = 2
 
@@ -51,12 +53,13 @@ def _run(version: str, keep: bool) -> None:
         binaries.kubernetes(version)
     print("Starting etcd and kube-apiserver on loopback", flush=True)
     with ControlPlane(version) as plane:
-        with _step(f"Installing {CRDS}/"):
+        with _step(f"Installing {CRDS}/, and stand-ins for Kueue's CRDs"):
             plane.install_crds(CRDS)
+            plane.install_crds(write_kueue_crds(plane.directory))
         with _step("Starting kube-scheduler, kube-controller-manager and a stand-in for the kubelets"):
             for process in (plane.scheduler, plane.controller_manager, plane.fake_kubelet):
                 process.start()
-        with _step(f"Applying {EXAMPLES}/"):
+        with _step(f"Applying {EXAMPLES}/ and {QUEUES}/"):
             _apply_examples(plane)
         with _step("Starting footprint-operator"):
             operator = OperatorProcess(plane, kubeconfig=plane.admin_kubeconfig)
@@ -86,6 +89,7 @@ def _apply_examples(plane: ControlPlane) -> None:
     for path in sorted(EXAMPLES.glob("*.yaml")):
         plane.kubectl("apply", "-f", path)
         wait_until(quotas_counted, "the quota controller")  # until then, a quota stops nothing
+    plane.kubectl("apply", "-f", QUEUES)  # no Kueue runs, so its Jobs stay suspended
     _settle(plane, "replicasets", "pods")
 
 
@@ -109,6 +113,9 @@ def _show(plane: ControlPlane) -> None:
         print(f"\n$ kubectl {shlex.join(args)}\n{plane.kubectl(*args).rstrip()}")
 
     kubectl("get", "footprints", "-A")
+    kubectl(
+        "get", "footprints", "-n", "research", "-o", "custom-columns=NAME:metadata.name,OUTLOOK:status.kueue.outlook"
+    )
     kubectl("get", "nodefootprints")
     kubectl("get", "namespacefootprints", "-A")
     kubectl("get", "footprint", "deployment-api", "-o", "jsonpath={.status.findings[*].message}")

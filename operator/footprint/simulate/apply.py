@@ -35,6 +35,14 @@ def apply_workload(cluster: Cluster, workload: Workload, proposal: Proposal) -> 
     if isinstance(old, Pod):
         pods.delete(cluster, [old])
     cluster.put(workload)
+    if isinstance(old, Workload) and (old.queue, old.queue_priority_class, old.plan.pod_sets) != (
+        workload.queue,
+        workload.queue_priority_class,
+        workload.plan.pod_sets,
+    ):
+        for booking in before.bookings if before else ():
+            if not booking.cluster_queue:  # Kueue makes it anew from what is applied
+                cluster.remove(booking.key)
     if before is None or isinstance(old, Pod) or (after := view_of(cluster, key)) is None:
         return []
     successors, outdated = {group.name: group for group in after.groups}, list[Pod]()

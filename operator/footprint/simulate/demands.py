@@ -1,5 +1,6 @@
 """The pods that a workload's controller has made or will make, as demands on the scheduler."""
 
+import dataclasses
 from collections.abc import Hashable, Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -32,9 +33,27 @@ def wanted_by(cluster: Cluster, view: View, missing: list[int] | None = None) ->
     """The pods of a workload that have no node yet. `missing` limits, for each group, those yet to be made."""
     wanted: list[Wanted] = []
     for group, count in zip(view.groups, missing or [group.missing for group in view.groups], strict=True):
-        wanted += _waiting(cluster, group)
-        wanted += (Wanted(group, demand) for demand in new_pods(cluster, group, count, group.pods))
+        new = (Wanted(group, demand) for demand in new_pods(cluster, group, count, group.pods))
+        wanted += _on_flavors(group, [*_waiting(cluster, group), *new])
     return wanted
+
+
+def _on_flavors(group: Group, wanted: list[Wanted]) -> Iterator[Wanted]:
+    """Divides the pods that Kueue has yet to release among the group's flavors. The last takes any that are left."""
+    shares = list(group.flavored)
+    for _, demand, waiting in wanted:
+        if not shares or (waiting and not demand.pod.gated):
+            yield Wanted(group, demand, waiting)
+            continue
+        done = 0
+        while done < demand.count:
+            share = shares[0]
+            count = min(demand.count - done, share.pods if len(shares) > 1 else demand.count)
+            pod = replace(demand.pod, spec=replace(demand.pod.spec, placement=share.placement))
+            yield Wanted(group, dataclasses.replace(demand, pod=pod, count=count), waiting[done : done + count])
+            done += count
+            if len(shares) > 1:
+                shares[:1] = [share._replace(pods=share.pods - count)] if share.pods > count else []
 
 
 def _waiting(cluster: Cluster, group: Group) -> Iterator[Wanted]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from footprint.kinds.base import MAIN
-from footprint.model import Key, Node, Plan, Pod, PodSet, Workload
+from footprint.model import Booking, Key, Node, Plan, Pod, PodSet, Workload
 from footprint.resources import NOTHING
 from footprint.rules import scheduler
 from footprint.scheduling.outcome import Outcome, assume_all
@@ -21,6 +21,9 @@ from footprint.state.view import View
 def delete(cluster: Cluster, pods: list[Pod]) -> None:
     """Removes pods of one namespace, and frees their quota."""
     for pod in pods:
+        for child in cluster.ownership.children(pod.key):
+            if isinstance(child, Booking):
+                cluster.remove(child.key)
         cluster.remove(pod.key)
     if unfinished := [pod for pod in pods if not pod.finished]:
         quota.release(cluster, unfinished)

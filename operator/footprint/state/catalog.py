@@ -3,19 +3,23 @@
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from footprint.kinds import REGISTRY
 from footprint.kinds.apps import POD, read_create_failure, read_revision_number
 from footprint.kinds.base import ApiResource, Kind
 from footprint.kinds.pod_group import read_group
-from footprint.manifest import autoscaler, context, storage
+from footprint.kinds.queued import read_queued
+from footprint.manifest import autoscaler, context, kueue, storage
+from footprint.manifest.booking import read_booking
 from footprint.manifest.field import Field, InputError
-from footprint.manifest.meta import QUEUE_LABEL, Meta, group_of, read_meta
+from footprint.manifest.meta import Meta, group_of, read_meta
 from footprint.manifest.misspelt import find_misspellings
 from footprint.manifest.pod import FINISHED_PHASES, is_stored, read_pod
 from footprint.manifest.pools import read_node_pool
 from footprint.model import Key, Object, Owner, Unreadable, Workload
+from footprint.model.kueue import GROUP as KUEUE_GROUP
 from footprint.model.meta import pod_group_key
 from footprint.model.other import ServiceAccount
 
@@ -33,7 +37,15 @@ RUNTIME_CLASS = ApiResource(
 PRIORITY_CLASS = ApiResource(
     group="scheduling.k8s.io", kind="PriorityClass", plural="priorityclasses", namespaced=False, builtin=True
 )
-BOOKING = ApiResource(group="kueue.x-k8s.io", kind="Workload", plural="workloads", versions=("v1beta2", "v1beta1"))
+_kueue_resource = partial(ApiResource, group=KUEUE_GROUP, versions=("v1beta2", "v1beta1"), namespaced=False)
+BOOKING = _kueue_resource(kind="Workload", plural="workloads", namespaced=True, crosses_namespaces=True)
+LOCAL_QUEUE = _kueue_resource(kind="LocalQueue", plural="localqueues", namespaced=True, crosses_namespaces=True)
+CLUSTER_QUEUE = _kueue_resource(kind="ClusterQueue", plural="clusterqueues")
+COHORT = _kueue_resource(kind="Cohort", plural="cohorts")
+FLAVOR = _kueue_resource(kind="ResourceFlavor", plural="resourceflavors")
+WORKLOAD_PRIORITY_CLASS = _kueue_resource(kind="WorkloadPriorityClass", plural="workloadpriorityclasses")
+TOPOLOGY = _kueue_resource(kind="Topology", plural="topologies")
+ADMISSION_CHECK = _kueue_resource(kind="AdmissionCheck", plural="admissionchecks")
 CLAIM = ApiResource(
     group="",
     kind="PersistentVolumeClaim",
@@ -83,7 +95,14 @@ _CONTEXT: tuple[tuple[ApiResource, _Reader], ...] = (
     (QUOTA, context.read_quota),
     (RUNTIME_CLASS, context.read_runtime_class),
     (PRIORITY_CLASS, context.read_priority_class),
-    (BOOKING, context.read_booking),
+    (BOOKING, read_booking),
+    (LOCAL_QUEUE, kueue.read_local_queue),
+    (CLUSTER_QUEUE, kueue.read_cluster_queue),
+    (COHORT, kueue.read_cohort),
+    (FLAVOR, kueue.read_flavor),
+    (WORKLOAD_PRIORITY_CLASS, kueue.read_priority_class),
+    (TOPOLOGY, kueue.read_topology),
+    (ADMISSION_CHECK, kueue.read_admission_check),
     (CLAIM, storage.read_claim),
     (VOLUME, storage.read_volume),
     (STORAGE_CLASS, storage.read_storage_class),
@@ -136,11 +155,14 @@ class Catalog:
                 meta["owner"] = Owner(pod_group_key(meta["key"].namespace, name), "v1")
             if is_stored(obj):
                 return read_pod(obj, meta, role)
-        plan, queue = kind.read(obj), obj["metadata"]["labels"][QUEUE_LABEL].text()
+        plan, is_deployment = kind.read(obj), kind.id == ("apps", "Deployment")
         return Workload(
             **meta,
             plan=plan,
-            queue=queue,
+            **read_queued(obj, kind, plan),
+            kueue_version=kueue.read_own_version(obj["spec"]["template"]["spec"], meta["key"])
+            if is_deployment
+            else None,
             remote=_is_remote(obj),
             role=role,
             misspellings=() if meta["uid"] else find_misspellings(obj.value, kind.id),

@@ -20,6 +20,7 @@ from footprint.rules.quota import is_counted
 from footprint.settings import Settings
 from footprint.state.catalog import BOOKING, CSI_NODE, LIMIT_RANGE, NAMESPACE, NODE, PRIORITY_CLASS, QUOTA, Catalog
 from footprint.state.changes import Changes, Topic, quota_usage, workloads_in
+from footprint.state.kueue_evidence import KueueEvidence
 from footprint.state.loads import Loads
 from footprint.state.names import Names
 from footprint.state.nodes import NodeIndex
@@ -27,6 +28,7 @@ from footprint.state.objects import ObjectStore
 from footprint.state.ownership import Ownership
 from footprint.state.pods import PodIndex
 from footprint.state.tracker import Tracker
+from footprint.state.unsubmitted import Unsubmitted
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Object)
@@ -54,6 +56,7 @@ class Cluster:
         self.loads = Loads(self.tracker, self.nodes)
         self.pods = PodIndex(self.tracker)
         self.ownership = Ownership()
+        self.unsubmitted = Unsubmitted(self.tracker, self.ownership)
         self.names = Names()
         self.namespaces: dict[str, NamespaceState] = {}
         self.waiting: dict[Key, Pod] = {}  # the pods that want a node
@@ -69,6 +72,7 @@ class Cluster:
         self._undo: list[Callable[[], object]] | None = None  # of the innermost fork
         self._arrivals: dict[Key, int] = {}  # of the top-level workloads
         self._serials = count()
+        self._kueue_evidence = None if settings.kueue.version else KueueEvidence()
 
     # Reading. What is read of other objects than pods and workloads is recorded.
 
@@ -137,6 +141,10 @@ class Cluster:
         """Whether a kind is forbidden somewhere, or is read in only some namespaces."""
         forbidden = any(scope[:2] == resource.id for scope in self._forbidden)
         return forbidden or any(scope[:2] == resource.id and scope[2] for scope in self._watched)
+
+    def is_watched(self, resource: ApiResource, namespace: str = "") -> bool:
+        """Whether the kind is read from the cluster: in this namespace, or with none given, in all."""
+        return not self._watched.isdisjoint({(*resource.id, namespace), (*resource.id, "")})
 
     def is_forbidden(self, resource: ApiResource, namespace: str = "") -> bool:
         return not self._forbidden.isdisjoint({(*resource.id, namespace), (*resource.id, "")})
@@ -236,6 +244,18 @@ class Cluster:
                 self._swap_namespace_rule(state, key, old, new)
         else:
             self._follow_context(key, new)
+        if self._kueue_evidence and self._undo is None:
+            self._follow_kueue_version(self._kueue_evidence, key, old, new)
+
+    def _follow_kueue_version(self, evidence: KueueEvidence, key: Key, old: Object | None, new: Object | None) -> None:
+        limit_ranges = self.namespace(key.namespace).limit_ranges
+        evidence.observe(key, new, limit_ranges)
+        if isinstance(new, LimitRange) and old is None:  # its namespace's Workloads may have been read first
+            for booking in self._objects.listed(BOOKING.id, key.namespace):
+                evidence.observe(booking.key, booking, limit_ranges)
+        if (version := evidence.version) != self.settings.kueue.version:
+            self.settings = replace(self.settings, kueue=replace(self.settings.kueue, version=version))
+            self._outdate_all()
 
     @contextmanager
     def _editing(self, namespace: str) -> Iterator[NamespaceState]:
@@ -272,6 +292,7 @@ class Cluster:
         if not all(isinstance(obj, Pod) and obj.owner for obj in (old, new) if obj):
             self.tracker.changed(workloads_in(key.namespace))
         for top in affected:
+            self.unsubmitted.update(top)
             if self.ownership.is_top(top):
                 self.changes.workloads.add(top)
                 if top not in state.tops:

@@ -25,7 +25,7 @@ from footprint.model import (
 )
 from footprint.model.other import is_uncounted
 from footprint.model.security import UNKNOWN_SECURITY
-from footprint.rules import resize, scheduler
+from footprint.rules import kueue, resize, scheduler
 from footprint.rules.admission import Admitter
 from footprint.state import filling, scaling, shape
 from footprint.state.catalog import LIMIT_RANGE, NAMESPACE, RUNTIME_CLASS
@@ -96,7 +96,7 @@ def _is_active(obj: Object) -> bool:
 
 def _declared_groups(cluster: Cluster, view: View, workload: Workload) -> list[Group]:
     kind = cluster.catalog.kinds[workload.key[:2]]
-    plan = _resolve(cluster, view, workload.plan)
+    plan = kueue.as_counted(_resolve(cluster, view, workload.plan), cluster.settings.kueue)
     if plan.incomplete:
         view.problems.append(Problem(Reason.IncompleteData, plan.incomplete, "Unknown"))
     groups = [_declared_group(cluster, view, workload, pod_set, kind) for pod_set in plan.pod_sets]

@@ -8,7 +8,7 @@ from itertools import accumulate
 from operator import or_
 from typing import TypeVar
 
-from footprint.model import Key, Node, NodeTerm, Placement, Requirement, Selector, Taint, Toleration
+from footprint.model import Key, Labels, Node, NodeTerm, Placement, Requirement, Selector, Taint, Toleration
 from footprint.quantity import MILLI, UNIT
 from footprint.resources import CPU
 from footprint.rules import scheduler
@@ -173,6 +173,9 @@ class NodeIndex(Mapping[str, Node]):
         for rule in selector:
             nodes &= self._satisfying(rule)
         return nodes
+
+    def with_labels(self, labels: Labels) -> NodeSet:
+        return self.selected_by(Placement(selector=labels))
 
     def _satisfying(self, rule: Requirement) -> NodeSet:
         domains = self._by_label.get(rule.key, {})

@@ -26,6 +26,7 @@ class Tracker:
         self._cache: dict[Hashable, _Cached] = {}
         self._cached_from: dict[Topic, set[Hashable]] = {}
         self._serials = count()
+        self._summaries: set[Topic] = set()
         self._dropped: list[tuple[Hashable, _Cached]] | None = None  # from the cache, within the innermost fork
 
     def read(self, topic: Topic) -> None:
@@ -48,7 +49,8 @@ class Tracker:
         self.changes.topics.add(topic)
         if topic in self._cached_from:
             for key in list(self._cached_from[topic]):
-                self._drop(key)
+                if key in self._cache:  # or it went with a summary that it had read
+                    self._drop(key)
 
     def room_changed(self, *, is_less: bool) -> None:
         """More room cannot overturn an answer that had room to spare, so only less counts for the slower topics."""
@@ -69,9 +71,22 @@ class Tracker:
             self._reads |= entry.topics
         return cast(T, entry.value)
 
+    def summarized(self, topic: Topic, compute: Callable[[], T]) -> T:
+        """As `cached`, for a value that reads a great deal and has many users.
+
+        They are recorded as reading only `topic`, which changes when anything that the value read does.
+        """
+        self._summaries.add(topic)
+        self.read(topic)
+        outer, self._reads = self._reads, None
+        try:
+            return self.cached(topic, compute)
+        finally:
+            self._reads = outer
+
     def clear_cache(self) -> None:
-        for key in list(self._cache):
-            self._drop(key)
+        while self._cache:
+            self._drop(next(reversed(self._cache)))
 
     @contextmanager
     def forked(self) -> Iterator[None]:
@@ -89,7 +104,7 @@ class Tracker:
 
     def _store(self, key: Hashable, entry: _Cached) -> None:
         if len(self._cache) >= _MAX_CACHED:
-            self._drop(next(iter(self._cache)))
+            self._drop(next(oldest for oldest in self._cache if oldest not in self._summaries))
         self._cache[key] = entry
         for topic in entry.topics:
             self._cached_from.setdefault(topic, set()).add(key)
@@ -102,3 +117,5 @@ class Tracker:
                 del self._cached_from[topic]
         if self._dropped is not None:
             self._dropped.append((key, entry))
+        if key in self._summaries:
+            self.changed(key)

@@ -2,12 +2,22 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from footprint.api.reasons import Problem
-from footprint.model import Booking, Key, Owner, Pod, PodSet, Rollout, Workload
+from footprint.model import Booking, Key, Owner, Placement, Pod, PodSet, Rollout, Workload
 from footprint.model.autoscaler import Autoscaler
+from footprint.model.kueue import ResourceFlavor
 from footprint.state.column import NodeSet
 from footprint.state.shape import Shape
+
+
+class Flavored(NamedTuple):
+    """Pods of a group to which Kueue gives the same flavors."""
+
+    pods: int
+    placement: Placement  # with the flavors' node labels and tolerations
+    flavors: tuple[ResourceFlavor, ...]
 
 
 @dataclass(slots=True)
@@ -25,6 +35,7 @@ class Group:
     # Where its pods come from. Neither is known for pods of an owner whose kind is unknown.
     workload: Workload | None = None
     pod_set: PodSet | None = None
+    flavored: list[Flavored] = field(default_factory=list)  # only in a view as Kueue admits it
 
     @property
     def missing(self) -> int:

@@ -141,7 +141,8 @@ def test_the_queue_and_the_booking_are_shown(version):
     work = b.job("work", parallelism=2, requests={"cpu": 1})
     status = s.status(work, s.booking(work, 2, {"cpu": "2", "pods": "2"}, version))
     booked = {"cpu": "2", "pods": "2"}
-    assert status["kueue"] == {"queue": "team", "clusterQueue": "shared", "admitted": True, "booked": booked}
+    shown = {"queue": "team", "clusterQueue": "shared", "admitted": True, "booked": booked, "outlook": "Now"}
+    assert shown.items() <= status["kueue"].items()
     assert status["findings"] == []
     assert s.status(work, s.booking(work, 2, None, version))["kueue"] == {
         "queue": "team",

@@ -26,10 +26,17 @@ def test_it_is_charged_from_its_templates() -> None:
     assert (report["requests"], report["reserved"]) == ({"cpu": "500m"}, {"cpu": "4"})
 
 
-@pytest.mark.parametrize(("surge", "updated", "pods"), [(1, 1, 8), (1, 3, 6), (0, 1, 6), ("50%", 1, 6)])
+@pytest.mark.parametrize(("surge", "updated", "pods"), [(1, 1, 8), (1, 3, 6), (0, 1, 6), ("50%", 1, 8), ("0%", 1, 6)])
 def test_surge_is_charged_during_an_update(surge: int | str, updated: int, pods: int) -> None:
     work = lws(3, 2, rolloutStrategy={"rollingUpdateConfiguration": {"maxSurge": surge}})
     assert counts(status(work | {"status": {"replicas": 4, "updatedReplicas": updated}})) == {"main": pods}
+
+
+@pytest.mark.parametrize(("version", "pods"), [("0.19.6", 6), ("0.19.7", 8)])
+def test_an_older_kueue_overlooks_a_surge_in_percent(version, pods):
+    work = lws(3, 2, rolloutStrategy={"rollingUpdateConfiguration": {"maxSurge": "10%"}})
+    work["status"] = {"replicas": 4, "updatedReplicas": 1}
+    assert counts(status(work, kueue_version=version)) == {"main": pods}
 
 
 def test_a_group_cannot_be_empty() -> None:

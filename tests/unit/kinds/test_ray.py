@@ -44,12 +44,19 @@ def test_autoscaler_resources_replace_the_defaults_as_a_whole() -> None:
     assert report["requests"] == report["reserved"] == {"cpu": "3"}
 
 
-def test_tls_and_history_containers_are_held_but_not_charged() -> None:
-    spec = ray_spec(GROUP, tlsOptions={"enabled": True}, historyServerOptions={"collectorOptions": {}})
-    report = status(ray("RayCluster", spec))
-    assert container_names(report, "gpu") == ["wait-for-tls-ip-san", "wait-gcs-ready", "main", "ray-history-collector"]
+def test_the_tls_container_is_held_but_not_charged() -> None:
+    report = status(ray("RayCluster", ray_spec(GROUP, tlsOptions={"enabled": True})))
+    assert container_names(report, "gpu") == ["wait-for-tls-ip-san", "wait-gcs-ready", "main"]
     assert pod_set(report, "head")["requests"] == {"cpu": "1"}
-    assert pod_set(report, "head")["reserved"] == {"cpu": "1050m", "memory": "64Mi"}
+    assert pod_set(report, "head")["reserved"] == {"cpu": "1", "memory": "64Mi"}
+
+
+def test_the_history_collector_is_charged_from_kueue_0_20_but_not_held():
+    work = ray("RayCluster", ray_spec(GROUP, historyServerOptions={"collectorOptions": {}}))
+    new, old = (status(work, kueue_version=version) for version in ("0.20.0", "0.19.7"))
+    assert pod_set(new, "head")["requests"] == {"cpu": "1050m", "memory": "64Mi"}
+    assert pod_set(new, "gpu")["requests"]["memory"] == "64Mi"
+    assert pod_set(old, "head")["requests"] == pod_set(new, "head")["reserved"] == {"cpu": "1"}
 
 
 @pytest.mark.parametrize(

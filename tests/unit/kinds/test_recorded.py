@@ -22,7 +22,7 @@ def figures(pod_sets: list[Json]) -> list[tuple[str, int, dict[str, int]]]:
 
 @pytest.mark.parametrize("case", [case for case in CASES if "podSets" in case["expect"]], ids=lambda case: case["name"])
 def test_pod_sets(case: Json) -> None:
-    assert figures(status(*case["objects"])["podSets"]) == figures(case["expect"]["podSets"])
+    assert figures(status(*case["objects"], kueue_version="0.19.2")["podSets"]) == figures(case["expect"]["podSets"])
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if "role" in case["expect"]], ids=lambda case: case["name"])

@@ -5,9 +5,19 @@ from tests.support import Json
 from tests.support.builders import GPU, container, node, pod_spec
 from tests.unit.kinds.support import container_names, counts, plan, pod_set, spark, status
 
+OLDER = {"kueue_version": "0.19.5"}
 
-def test_kueue_charges_neither_cores_nor_overhead() -> None:
-    report = status(spark({"cores": 2, "memory": "512m"}, {"coreRequest": "1500m", "memory": "10g", "instances": 3}))
+
+def test_kueue_charges_what_spark_requests():
+    work = spark({"cores": 2, "memory": "4g"})
+    assert pod_set(status(work), "driver")["requests"] == {"cpu": "2", "memory": "4505Mi"}
+    assert pod_set(status(work, **OLDER), "driver")["requests"] == {"memory": "4Gi"}
+
+
+def test_an_older_kueue_charges_neither_cores_nor_overhead() -> None:
+    report = status(
+        spark({"cores": 2, "memory": "512m"}, {"coreRequest": "1500m", "memory": "10g", "instances": 3}), **OLDER
+    )
     assert counts(report) == {"driver": 1, "executor": 3}
     driver, executor = report["podSets"]
     assert (driver["requests"], driver["reserved"]) == ({"memory": "512Mi"}, {"cpu": "2", "memory": "896Mi"})
@@ -16,7 +26,7 @@ def test_kueue_charges_neither_cores_nor_overhead() -> None:
 
 
 def test_the_operators_defaults() -> None:
-    report = status(spark())
+    report = status(spark(), **OLDER)
     assert counts(report) == {"driver": 1, "executor": 1}
     assert (report["requests"], report["reserved"]) == ({"memory": "2Gi"}, {"cpu": "2", "memory": "2816Mi"})
 
@@ -39,10 +49,10 @@ def test_the_operators_defaults() -> None:
 def test_memory_of_an_executor_with_a_10g_heap(spec: Json, executor: Json, memory: str) -> None:
     found = pod_set(status(spark(None, {"memory": "10g", **executor}, **spec)), "executor")
     assert found["reserved"]["memory"] == found["limits"]["memory"] == memory
-    assert found["requests"] == {"memory": "10Gi"}
+    assert found["requests"] == {"cpu": "1", "memory": memory}
 
 
-def test_spark_conf_sizes_pods_that_kueue_charges_nothing_for() -> None:
+def test_spark_conf_sizes_the_pods_but_kueue_misses_its_devices() -> None:
     conf = {
         "spark.executor.cores": "4",
         "spark.executor.memory": "20g",
@@ -50,12 +60,15 @@ def test_spark_conf_sizes_pods_that_kueue_charges_nothing_for() -> None:
         "spark.executor.resource.gpu.vendor": "nvidia.com",
     }
     found = pod_set(status(spark(sparkConf=conf)), "executor")
-    assert (found["requests"], found["reserved"]) == ({}, {"cpu": "4", "memory": "22Gi", GPU: "1"})
+    assert (found["requests"], found["reserved"]) == (
+        {"cpu": "4", "memory": "22Gi"},
+        {"cpu": "4", "memory": "22Gi", GPU: "1"},
+    )
 
 
 def test_limits_stand_in_for_the_requests_that_kueue_does_not_see() -> None:
     driver = {"coreLimit": "3", "memory": "1g", "memoryLimit": "4g", "gpu": {"name": GPU, "quantity": 2}}
-    found = pod_set(status(spark(driver)), "driver")
+    found = pod_set(status(spark(driver), **OLDER), "driver")
     assert found["requests"] == {"cpu": "3", "memory": "1Gi", GPU: "2"}
     assert found["reserved"] == {"cpu": "1", "memory": "1408Mi", GPU: "2"}
     assert found["limits"] == {"cpu": "3", "memory": "4Gi", GPU: "2"}

@@ -13,7 +13,7 @@ from footprint.cli.selectors import parse_names, short_name
 from footprint.model import Key
 from footprint.preview import capacity
 from footprint.preview.capacity import Capacity, NodeGroup
-from footprint.state.grouping import view_of
+from footprint.queueing.standing import admitted_view
 
 
 @click.command("fit", short_help="Say how many more of a workload's pods fit, and what limits that.")
@@ -59,7 +59,7 @@ def command(names: tuple[str, ...], output: str, **flags: Any) -> None:
 
 
 def _capacities(scene: Scene, key: Key) -> list[Capacity]:
-    view = view_of(scene.cluster, key)
+    view = admitted_view(scene.cluster, key)
     assert view is not None
     view.problems += scene.forecast.known[key]
     if not view.groups:

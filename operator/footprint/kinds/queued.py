@@ -1,0 +1,45 @@
+"""How a workload is handed to Kueue: to which queue, at what priority, and in how many Workloads."""
+
+from typing import TypedDict
+
+from footprint.kinds.base import Kind
+from footprint.manifest.field import Field
+from footprint.manifest.meta import QUEUE_LABEL
+from footprint.model import NO_LABELS, Plan
+from footprint.model.workload import QueuedAs
+
+PRIORITY_CLASS_LABEL = "kueue.x-k8s.io/priority-class"
+
+_NOT_SUSPENDED: dict[tuple[str, str], QueuedAs] = {
+    ("", "Pod"): "Whole",
+    ("apps", "Deployment"): "Pods",
+    ("apps", "StatefulSet"): "Whole",
+    ("batch", "CronJob"): "Whole",
+    ("keda.sh", "ScaledJob"): "Nothing",  # only the Jobs that it has made
+    ("leaderworkerset.x-k8s.io", "LeaderWorkerSet"): "Replicas",
+}
+
+
+class Queued(TypedDict):
+    """The arguments of a `Workload` that concern Kueue."""
+
+    queue: str
+    queue_priority_class: str
+    queued_as: QueuedAs
+
+
+def read_queued(obj: Field, kind: Kind, plan: Plan) -> Queued:
+    """Where only the pod template names a queue, Kueue admits the pods one by one."""
+    labels = (obj["spec"]["jobTemplate"] if kind.id == ("batch", "CronJob") else obj)["metadata"]["labels"]
+    queue, priority_class = labels[QUEUE_LABEL].text(), labels[PRIORITY_CLASS_LABEL].text()
+    of_pods = plan.pod_sets[0].template.labels if len(plan.pod_sets) == 1 else NO_LABELS
+    if not queue and QUEUE_LABEL in of_pods:
+        priority_class = of_pods.get(PRIORITY_CLASS_LABEL, "")
+        return Queued(queue=of_pods[QUEUE_LABEL], queue_priority_class=priority_class, queued_as="Pods")
+    queued_as = _NOT_SUSPENDED.get(kind.id, "Whole" if is_suspendable(kind) else "Nothing")
+    return Queued(queue=queue, queue_priority_class=priority_class, queued_as=queued_as)
+
+
+def is_suspendable(kind: Kind) -> bool:
+    """Whether Kueue holds it back by suspending it. Of other kinds it holds back the pods."""
+    return kind.id == ("batch", "Job") or not (kind.builtin or kind.charged_from_pods or kind.id in _NOT_SUSPENDED)

@@ -1,0 +1,1 @@
+"""What Kueue will do with the workloads in its queues: which start, on which flavors, and what holds the rest back."""

@@ -1,0 +1,43 @@
+"""The pods behind an admitted Workload."""
+
+from collections import Counter
+
+from footprint.model import Key, Pod
+from footprint.model.kueue import Booking
+from footprint.queueing.requests import bare_spec, estimate_of
+from footprint.state.cluster import Cluster
+
+_WORKLOAD_OF_POD = "kueue.x-k8s.io/pod-group-name"
+
+
+def pods_of(cluster: Cluster, booking: Booking) -> list[Pod]:
+    """Its unfinished pods. Where its owner has a Workload for each group of pods, only those of its own group."""
+    if booking.owner is None:
+        return []
+    owner: Key = booking.owner.key
+    family = (cluster.ownership.members.get(owner), *cluster.ownership.descendants(owner))
+    pods = [obj for obj in family if isinstance(obj, Pod) and not obj.finished]
+    name = booking.key.name
+    return [pod for pod in pods if pod.labels.get(_WORKLOAD_OF_POD, name) == name]
+
+
+def held_on_nodes(cluster: Cluster, booking: Booking) -> tuple[list[Pod], list[Pod]]:
+    """Its pods that are on nodes, and stand-ins for those that topology gave a place which they have yet to take."""
+    nodes = cluster.nodes
+    bound = [pod for pod in pods_of(cluster, booking) if pod.node]
+    unclaimed = Counter(pod.node for pod in bound)
+    asked = {item.name: item for item in booking.asked}
+    stand_ins = []
+    for pod_set in booking.pod_sets:
+        if pod_set.name not in asked or not (template := asked[pod_set.name].template):
+            continue
+        spec = bare_spec(template, estimate_of(cluster, booking.key.namespace, template))
+        for labels, count in pod_set.domains:
+            domain = nodes.with_labels(labels)
+            for node in nodes.names(domain):
+                arrived = min(unclaimed[node], count)
+                unclaimed[node] -= arrived
+                count -= arrived
+            if domain and count:
+                stand_ins.append(Pod(key=booking.key, spec=spec, node=nodes.first(domain), copies=count))
+    return bound, stand_ins

@@ -1,0 +1,152 @@
+"""Which admitted Workloads Kueue evicts to make room for another, without fair sharing."""
+
+import math
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from footprint.model import Key
+from footprint.model.kueue import Booking, ClusterQueue, FlavorResource, Preemption, PreemptionPolicy, Usage
+from footprint.queueing.tree import QuotaNode
+
+
+class Victim(NamedTuple):
+    booking: Booking
+    queue: QuotaNode
+    common_cohort: QuotaNode | None = None  # the nearest above both its queue and the preemptor's
+    owed: bool = False  # it borrows quota that belongs on the preemptor's side of that cohort
+
+
+class Preemptor:
+    """A waiting workload's right to evict others."""
+
+    def __init__(self, node: QuotaNode, queue: ClusterQueue, priority: int, queued_at: str, gone: set[Key]) -> None:
+        """`gone` are the Workloads that earlier preemptors have taken."""
+        self._node, self._policy = node, queue.preemption
+        self._priority, self._queued_at, self._gone = priority, queued_at, gone
+
+    def victims(
+        self, usage: Usage, short: Collection[FlavorResource], nodes_suffice: Callable[[Sequence[Victim]], bool]
+    ) -> list[Victim]:
+        """A set from which none can be spared, or nothing. `short` is what `usage` lacks."""
+        others = list(self._in_other_queues(usage, short))
+        own = [Victim(item, self._node) for item in self._preemptible(self._node, self._policy.within_queue, short)]
+        # The sorts are stable, so the last decides first.
+        candidates = sorted([*others, *own], key=lambda item: item.booking.uid)
+        candidates.sort(key=lambda item: item.booking.reserved_at, reverse=True)
+        candidates.sort(
+            key=lambda it: (not it.booking.evicted, it.queue is self._node, not it.owed, it.booking.priority)
+        )
+        for may_borrow in self._attempts(others, short):
+            if found := self._search(candidates, usage, short, may_borrow, nodes_suffice):
+                return found
+        return []
+
+    def _attempts(self, others: list[Victim], short: Collection[FlavorResource]) -> tuple[bool, ...]:
+        """Whether to let the preemptor borrow, in the order of trying. Not borrowing opens more candidates."""
+        if not others:
+            return (True,)
+        if self._policy.while_borrowing:
+            return True, False
+        if any(self._node.unused(key) <= 0 for key in short):
+            return (True,)
+        return (True, False) if any(item.owed for item in others) else (False, True)
+
+    def _search(
+        self,
+        candidates: list[Victim],
+        usage: Usage,
+        short: Collection[FlavorResource],
+        may_borrow: bool,
+        nodes_suffice: Callable[[Sequence[Victim]], bool],
+    ) -> list[Victim]:
+        node = self._node
+
+        def fits(without: list[Victim]) -> bool:
+            return all(
+                amount <= max(node.available(key), 0) and (may_borrow or amount <= node.unused(key))
+                for key, amount in usage.items()
+                if amount
+            ) and nodes_suffice(without)
+
+        taken: list[Victim] = []
+        found = False
+        for candidate in candidates:
+            if candidate.queue is node or self._may_reclaim(candidate, short, may_borrow):
+                release([candidate])
+                taken.append(candidate)
+                if found := fits(taken):
+                    break
+        for candidate in reversed(taken[:-1]) if found else ():
+            restore([candidate])
+            rest = [other for other in taken if other is not candidate]
+            if fits(rest):
+                taken = rest
+            else:
+                release([candidate])
+        restore(taken)
+        return taken if found else []
+
+    def _may_reclaim(self, candidate: Victim, short: Collection[FlavorResource], may_borrow: bool) -> bool:
+        """Only while its queue, and each cohort between that and the preemptor's, still borrows."""
+        if may_borrow and not (candidate.owed or self._yields_to_borrower(candidate.booking)):
+            return False
+        for node in candidate.queue.lineage():
+            if node is candidate.common_cohort:
+                break
+            if not node.borrows(short):
+                return False
+        return True
+
+    def _yields_to_borrower(self, booking: Booking) -> bool:
+        threshold = self._policy.borrowing_threshold
+        below_threshold = threshold is None or booking.priority <= threshold
+        return self._policy.while_borrowing and booking.priority < self._priority and below_threshold
+
+    def _in_other_queues(self, usage: Usage, short: Collection[FlavorResource]) -> Iterator[Victim]:
+        owed, side = False, self._node
+        while self._policy.reclaim != "Never" and (cohort := side.parent):
+            owed = owed or all(amount <= side.unused(key) for key, amount in usage.items())
+            usage = {key: max(amount - side.kept_unused(key), 0) for key, amount in usage.items()}
+            for queue in _borrowing_queues([child for child in cohort.children if child is not side], short):
+                for booking in self._preemptible(queue, self._policy.reclaim, short):
+                    yield Victim(booking, queue, cohort, owed)
+            side = cohort
+
+    def _preemptible(
+        self, queue: QuotaNode, policy: PreemptionPolicy, short: Collection[FlavorResource]
+    ) -> Iterator[Booking]:
+        for booking in queue.bookings if policy != "Never" else ():
+            is_newer_equal = booking.priority == self._priority and booking.queued_at > self._queued_at
+            allowed = booking.priority < self._priority or policy == "Any"
+            allowed = allowed or (policy == "LowerOrNewerEqualPriority" and is_newer_equal)
+            if allowed and booking.key not in self._gone and any(key in booking.usage for key in short):
+                yield booking
+
+
+def lowest_victim_priority(node: QuotaNode) -> float:
+    """A workload of this priority or lower can preempt no one from this ClusterQueue."""
+    policy = node.queue.preemption if node.queue else Preemption()
+    if policy.reclaim != "Never" and (
+        policy.while_borrowing or any(node.lender(key, 1) is not node.root for key in node.quotas)
+    ):
+        return -math.inf
+    if policy.within_queue == "Never":
+        return math.inf
+    lowest = min((booking.priority for booking in node.bookings), default=math.inf)
+    return lowest - (policy.within_queue == "LowerOrNewerEqualPriority")
+
+
+def release(victims: Sequence[Victim]) -> None:
+    for victim in victims:
+        victim.queue.use(victim.booking.usage, -1)
+
+
+def restore(victims: Sequence[Victim]) -> None:
+    for victim in victims:
+        victim.queue.use(victim.booking.usage)
+
+
+def _borrowing_queues(nodes: list[QuotaNode], short: Collection[FlavorResource]) -> Iterator[QuotaNode]:
+    for node in nodes:
+        if node.borrows(short):
+            yield from [node] if node.queue else _borrowing_queues(node.children, short)

@@ -1,0 +1,251 @@
+"""Where one workload stands with Kueue, and what admission does to its pods."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple, get_args
+
+from msgspec.structs import replace
+
+from footprint.kinds.queued import is_suspendable
+from footprint.model import NO_LABELS, Key, Labels, Placement, PodSpec, Workload
+from footprint.model.kueue import AdmissionCheck, BookedPodSet, Booking, ClusterQueue, LocalQueue, ResourceFlavor
+from footprint.model.spec import SHAPES_CACHED
+from footprint.queueing import requests
+from footprint.queueing.queues import ClusterQueues, queues_of
+from footprint.queueing.results import (
+    BackingOff,
+    Closed,
+    Entry,
+    Outcome,
+    Outlook,
+    PodSetAssignment,
+    PodSetRequest,
+    Unseen,
+)
+from footprint.queueing.setup import Route, provides_nodes
+from footprint.rules import kueue
+from footprint.state.catalog import ADMISSION_CHECK, FLAVOR, LOCAL_QUEUE
+from footprint.state.cluster import Cluster
+from footprint.state.grouping import view_of
+from footprint.state.shape import Shape
+from footprint.state.view import Flavored, Group, View
+
+_DEFAULT_QUEUE = "default"
+_OUTLOOKS: tuple[Outlook, ...] = get_args(Outlook)
+
+
+class Part(NamedTuple):
+    """One Kueue Workload of a workload, whether it exists or not."""
+
+    outcome: Outcome
+    booking: Booking | None = None
+    entry: Entry | None = None  # None where it has quota, or never reaches a ClusterQueue
+
+    @property
+    def has_quota(self) -> bool:
+        return bool(self.booking and self.booking.cluster_queue)
+
+
+@dataclass(slots=True)
+class Standing:
+    queue: str
+    cluster_queue: str = ""
+    policy: ClusterQueue | None = None  # where some part waits
+    parts: list[Part] = field(default_factory=list)
+    unjudged: int = 0  # parts without quota whose outcome is not known
+    unseen: list[Unseen] = field(default_factory=list)
+    checks: list[str] = field(default_factory=list)  # admission checks that are still to pass
+    awaits_nodes: bool = False  # one of them provides its nodes
+    near_the_front: bool = True
+
+    @property
+    def worst(self) -> Part | None:
+        return max(self.parts, key=lambda part: _OUTLOOKS.index(part.outcome.outlook), default=None)
+
+    @property
+    def outlook(self) -> Outlook | None:
+        outlook = worst.outcome.outlook if (worst := self.worst) else None
+        return None if self.unjudged and outlook in ("Now", "ByPreemption") else outlook
+
+    @property
+    def expected(self) -> int:
+        return self.unjudged + len(self.parts)
+
+    @property
+    def without_quota(self) -> int:
+        return self.unjudged + sum(not part.has_quota for part in self.parts)
+
+
+def standing_of(cluster: Cluster, view: View) -> Standing | None:
+    """None for a workload that is not queued with Kueue."""
+    queue = view.bookings[0].queue if view.bookings else view.queue or _default_queue(cluster, view)
+    if not (queue or view.bookings):
+        return None
+    standing = Standing(queue)
+    for booking in view.bookings:
+        if booking.cluster_queue:
+            standing.cluster_queue = standing.cluster_queue or booking.cluster_queue
+            standing.parts.append(Part(_as_booked(cluster, booking), booking))
+            standing.checks += booking.pending_checks
+    waiting = [booking for booking in view.bookings if not booking.cluster_queue]
+    units = requests.unsubmitted_units(cluster, view)
+    if waiting or units:
+        queues = queues_of(cluster)
+        route = queues.setup.route(view.key.namespace, queue)
+        standing.cluster_queue, standing.policy = standing.cluster_queue or route.name, route.queue
+        standing.unseen += route.unseen
+        standing.unjudged = len(waiting) + sum(unit.missing for unit in units)
+        parts = [part for booking in waiting if (part := _waiting_part(cluster, queues, route, booking))]
+        parts += _unsubmitted_parts(cluster, queues, route, view, units, standing) if units else ()
+        standing.unjudged -= len(parts)
+        parts.sort(key=lambda part: _OUTLOOKS.index(part.outcome.outlook))
+        standing.parts += parts
+        first = next((part.entry for part in parts if part.entry and part.outcome.outlook == "Later"), None)
+        standing.near_the_front = first is None or not view.subject.uid or queues.is_near_the_front(first)
+        standing.checks += _checks_ahead(route.queue, parts)
+    standing.checks = sorted(set(standing.checks))
+    standing.awaits_nodes = any(
+        provides_nodes(cluster.find(AdmissionCheck, ADMISSION_CHECK, name)) for name in standing.checks
+    )
+    return standing
+
+
+def _default_queue(cluster: Cluster, view: View) -> str:
+    """Kueue's webhook puts a new job that names no queue in its namespace's LocalQueue `default`."""
+    top = None if view.subject.uid else cluster.get(view.key)
+    is_job = isinstance(top, Workload) and is_suspendable(cluster.catalog.kinds[view.key[:2]])
+    return (
+        _DEFAULT_QUEUE if is_job and cluster.find(LocalQueue, LOCAL_QUEUE, _DEFAULT_QUEUE, view.key.namespace) else ""
+    )
+
+
+def _as_booked(cluster: Cluster, booking: Booking) -> Outcome:
+    assignments = tuple(
+        PodSetAssignment(
+            PodSetRequest(item.name, item.count, item.charge, PodSpec(())),
+            item.count,
+            item.flavors,
+            _booked_domain(cluster, booking, item),
+        )
+        for item in booking.pod_sets
+    )
+    return Outcome("Now", assignments, booking.usage)
+
+
+def _booked_domain(cluster: Cluster, booking: Booking, pod_set: BookedPodSet) -> Labels:
+    """Kueue replaces a lost node only within the domain that the pod set requires."""
+    request = next((item.topology for item in booking.asked if item.name == pod_set.name), None)
+    for labels, _ in pod_set.domains if request and request.required else ():
+        assert request
+        node = cluster.nodes.with_labels(labels)
+        known = cluster.nodes.known(cluster.nodes.first(node)).labels if node else labels
+        if request.required in known:
+            return Labels({request.required: known[request.required]})
+    return NO_LABELS
+
+
+def _waiting_part(cluster: Cluster, queues: ClusterQueues, route: Route, booking: Booking) -> Part | None:
+    if closed := route.closed if booking.active else Closed("Deactivated", booking.key.name):
+        return Part(Outcome("Never", obstacles=(closed,)), booking)
+    if route.queue is None:
+        return None
+    entry = requests.entry_of(cluster, booking, route.name)
+    outcome = queues.forecast.outcome(entry)
+    if booking.backing_off and outcome.outlook != "Never":
+        outcome = Outcome("Later", outcome.assignments, outcome.usage, obstacles=(BackingOff(),))
+    return Part(outcome, booking, entry)
+
+
+def _unsubmitted_parts(
+    cluster: Cluster, queues: ClusterQueues, route: Route, view: View, units: list[requests.Unit], standing: Standing
+) -> list[Part]:
+    submission = requests.submission_of(cluster, view, units, route.name)
+    if closed := route.closed or submission.closed:
+        return [Part(Outcome("Never", obstacles=(closed,)))]
+    if route.queue is None:
+        return []
+    standing.unseen += filter(None, [submission.unseen])
+    return [Part(queues.forecast.outcome(entry), None, entry) for entry in submission.entries]
+
+
+def _checks_ahead(queue: ClusterQueue | None, parts: list[Part]) -> list[str]:
+    flavors = {key.flavor for part in parts for key in part.outcome.usage}
+    rules = queue.checks if queue and flavors else ()
+    return [rule.name for rule in rules if not rule.flavors or not flavors.isdisjoint(rule.flavors)]
+
+
+def admitted_view(cluster: Cluster, key: Key) -> View | None:
+    view = view_of(cluster, key)
+    return view and as_admitted(cluster, view, standing_of(cluster, view))
+
+
+def as_admitted(cluster: Cluster, view: View, standing: Standing | None) -> View:
+    """The view, with the node labels and tolerations that Kueue gives its pods, and less those that it leaves out.
+
+    The pods of a workload that waits get the flavors that empty queues would give them.
+    """
+    if standing is None or not standing.parts:
+        return view
+    # Where each pod is a part, those that have quota have their flavors already.
+    parts = [part for part in standing.parts if not part.has_quota] or standing.parts
+    assignments = [item for part in parts for item in part.outcome.assignments]
+    has_one_name = len(view.groups) == 1 and len({item.pod_set.name for item in assignments}) == 1
+
+    def admitted(group: Group, any_name: bool) -> Group:
+        return _admitted(cluster, group, [item for item in assignments if any_name or item.pod_set.name == group.name])
+
+    groups = [admitted(group, has_one_name) for group in view.groups]
+    return dataclasses.replace(view, groups=groups, runs=[admitted(run, has_one_name) for run in view.runs])
+
+
+def as_started(cluster: Cluster, view: View, standing: Standing) -> View | None:
+    """The view as admitted, with only the pods that take room on the nodes now.
+
+    Those that are about to be placed by topology are left out, since the queues' forecast holds their room.
+    """
+    starting = [
+        part
+        for part in standing.parts
+        if part.outcome.outlook == "Now" and (part.has_quota or not _is_placed_by_topology(cluster, part))
+    ]
+    if not starting:
+        return None
+    view = as_admitted(cluster, view, standing)
+    for group in view.groups:
+        group.spare(group.count * (standing.expected - len(starting)) // max(standing.expected, 1))
+    return view
+
+
+def _is_placed_by_topology(cluster: Cluster, part: Part) -> bool:
+    return any(flavor.topology for flavor in _flavors(cluster, {key.flavor for key in part.outcome.usage}))
+
+
+def _admitted(cluster: Cluster, group: Group, assignments: list[PodSetAssignment]) -> Group:
+    counts = Counter[tuple[frozenset[str], Labels]]()
+    for item in assignments:
+        counts[frozenset(item.flavors.values()), item.domain] += item.count
+    shares = [(count, _flavors(cluster, names), domain) for (names, domain), count in counts.items()]
+    left_out = sum(item.pod_set.count - item.count for item in assignments)
+    return with_flavors(dataclasses.replace(group, count=max(group.count - left_out, 0)), shares)
+
+
+def with_flavors(group: Group, shares: list[tuple[int, tuple[ResourceFlavor, ...], Labels]]) -> Group:
+    """Each share is a number of pods, their flavors, and their topology domain. The next pod is of the first."""
+    flavored = [
+        Flavored(count, kueue.on_flavors(group.shape.spec, flavors, domain).placement, flavors)
+        for count, flavors, domain in shares
+    ]
+    shape = _placed_as(group.shape, flavored[0].placement) if flavored else group.shape
+    return dataclasses.replace(group, shape=shape, flavored=flavored)
+
+
+@lru_cache(maxsize=SHAPES_CACHED)
+def _placed_as(shape: Shape, placement: Placement) -> Shape:
+    return dataclasses.replace(shape, admission=shape.admission._replace(spec=replace(shape.spec, placement=placement)))
+
+
+def _flavors(cluster: Cluster, names: Iterable[str]) -> tuple[ResourceFlavor, ...]:
+    return tuple(filter(None, (cluster.find(ResourceFlavor, FLAVOR, name) for name in sorted(names))))
