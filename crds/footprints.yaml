@@ -128,8 +128,14 @@ spec:
                 additionalProperties:
                   type: string
               gpu:
-                description: Reserved GPUs of all vendors; DRA stands for claimed devices, which are not counted.
+                description: GPUs of all vendors, reserved or claimed. DRA stands for a claim of unknown size.
                 type: string
+              devices:
+                description: Claimed devices, by DeviceClass. A claim that pods share counts once.
+                type: object
+                additionalProperties:
+                  type: integer
+                  format: int64
               podSets:
                 description: The kinds of pod. The figures inside are per pod.
                 type: array
@@ -164,6 +170,12 @@ spec:
                       type: object
                       additionalProperties:
                         type: string
+                    devices:
+                      description: Devices that the pod claims for itself alone, by DeviceClass.
+                      type: object
+                      additionalProperties:
+                        type: integer
+                        format: int64
                     unbounded:
                       description: Resources of which some container can use the whole node.
                       type: array

@@ -105,8 +105,14 @@ spec:
                 additionalProperties:
                   type: string
               gpu:
-                description: The GPUs of all vendors within reserved.
+                description: The GPUs of all vendors within reserved and devices.
                 type: string
+              devices:
+                description: Claimed devices, by DeviceClass. A claim that workloads share counts once.
+                type: object
+                additionalProperties:
+                  type: integer
+                  format: int64
               queued:
                 description: What has no quota from Kueue yet. Absent where nothing uses Kueue.
                 type: object

@@ -87,6 +87,27 @@ spec:
                 type: object
                 additionalProperties:
                   type: string
+              devices:
+                description: The devices in the node's ResourceSlices, by class.
+                type: array
+                items:
+                  type: object
+                  properties:
+                    deviceClass:
+                      description: The DeviceClass. A device counts in every class that selects it.
+                      type: string
+                    allocatable:
+                      description: The node's own devices of that class, partitions included.
+                      type: integer
+                      format: int64
+                    reserved:
+                      description: Those that a claim holds, in whole or in part.
+                      type: integer
+                      format: int64
+                    free:
+                      description: The rest, less partitions that overlap an allocated one.
+                      type: integer
+                      format: int64
               pods:
                 description: Pods bound here that have not finished.
                 type: integer

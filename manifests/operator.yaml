@@ -139,8 +139,14 @@ spec:
                 additionalProperties:
                   type: string
               gpu:
-                description: Reserved GPUs of all vendors; DRA stands for claimed devices, which are not counted.
+                description: GPUs of all vendors, reserved or claimed. DRA stands for a claim of unknown size.
                 type: string
+              devices:
+                description: Claimed devices, by DeviceClass. A claim that pods share counts once.
+                type: object
+                additionalProperties:
+                  type: integer
+                  format: int64
               podSets:
                 description: The kinds of pod. The figures inside are per pod.
                 type: array
@@ -175,6 +181,12 @@ spec:
                       type: object
                       additionalProperties:
                         type: string
+                    devices:
+                      description: Devices that the pod claims for itself alone, by DeviceClass.
+                      type: object
+                      additionalProperties:
+                        type: integer
+                        format: int64
                     unbounded:
                       description: Resources of which some container can use the whole node.
                       type: array
@@ -566,6 +578,27 @@ spec:
                 type: object
                 additionalProperties:
                   type: string
+              devices:
+                description: The devices in the node's ResourceSlices, by class.
+                type: array
+                items:
+                  type: object
+                  properties:
+                    deviceClass:
+                      description: The DeviceClass. A device counts in every class that selects it.
+                      type: string
+                    allocatable:
+                      description: The node's own devices of that class, partitions included.
+                      type: integer
+                      format: int64
+                    reserved:
+                      description: Those that a claim holds, in whole or in part.
+                      type: integer
+                      format: int64
+                    free:
+                      description: The rest, less partitions that overlap an allocated one.
+                      type: integer
+                      format: int64
               pods:
                 description: Pods bound here that have not finished.
                 type: integer
@@ -720,8 +753,14 @@ spec:
                 additionalProperties:
                   type: string
               gpu:
-                description: The GPUs of all vendors within reserved.
+                description: The GPUs of all vendors within reserved and devices.
                 type: string
+              devices:
+                description: Claimed devices, by DeviceClass. A claim that workloads share counts once.
+                type: object
+                additionalProperties:
+                  type: integer
+                  format: int64
               queued:
                 description: What has no quota from Kueue yet. Absent where nothing uses Kueue.
                 type: object
@@ -892,6 +931,9 @@ rules:
   - apiGroups: ["node.k8s.io"]
     resources: [runtimeclasses]
     verbs: [list, watch]
+  - apiGroups: ["resource.k8s.io"]
+    resources: [deviceclasses, devicetaintrules, resourceslices]
+    verbs: [list, watch]
   - apiGroups: ["scheduling.k8s.io"]
     resources: [priorityclasses]
     verbs: [list, watch]
@@ -951,6 +993,9 @@ rules:
     verbs: [list, watch]
   - apiGroups: ["ray.io"]
     resources: [rayclusters, rayjobs, rayservices]
+    verbs: [list, watch]
+  - apiGroups: ["resource.k8s.io"]
+    resources: [resourceclaims, resourceclaimtemplates]
     verbs: [list, watch]
   - apiGroups: ["sparkoperator.k8s.io"]
     resources: [sparkapplications]

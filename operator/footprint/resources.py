@@ -11,6 +11,7 @@ MEMORY = "memory"
 EPHEMERAL_STORAGE = "ephemeral-storage"
 PODS = "pods"
 HUGEPAGES_PREFIX = "hugepages-"
+DEVICE_CLASS_PREFIX = "deviceclass.resource.kubernetes.io/"  # with its name, the extended resource of any DeviceClass
 
 
 class Resources(dict[str, int]):

@@ -8,7 +8,7 @@ import pytest
 from tests.support.plugin import plugin
 
 CASES = Path(__file__).parent / "cases"
-SUITES = {"spread": 100, "affinity": 100, "volumes": 100, "preemption": 100}
+SUITES = {"spread": 100, "affinity": 100, "volumes": 100, "preemption": 100, "devices": 99}
 
 
 def load(suite):

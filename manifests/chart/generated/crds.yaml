@@ -128,8 +128,14 @@ spec:
                 additionalProperties:
                   type: string
               gpu:
-                description: Reserved GPUs of all vendors; DRA stands for claimed devices, which are not counted.
+                description: GPUs of all vendors, reserved or claimed. DRA stands for a claim of unknown size.
                 type: string
+              devices:
+                description: Claimed devices, by DeviceClass. A claim that pods share counts once.
+                type: object
+                additionalProperties:
+                  type: integer
+                  format: int64
               podSets:
                 description: The kinds of pod. The figures inside are per pod.
                 type: array
@@ -164,6 +170,12 @@ spec:
                       type: object
                       additionalProperties:
                         type: string
+                    devices:
+                      description: Devices that the pod claims for itself alone, by DeviceClass.
+                      type: object
+                      additionalProperties:
+                        type: integer
+                        format: int64
                     unbounded:
                       description: Resources of which some container can use the whole node.
                       type: array
@@ -554,6 +566,27 @@ spec:
                 type: object
                 additionalProperties:
                   type: string
+              devices:
+                description: The devices in the node's ResourceSlices, by class.
+                type: array
+                items:
+                  type: object
+                  properties:
+                    deviceClass:
+                      description: The DeviceClass. A device counts in every class that selects it.
+                      type: string
+                    allocatable:
+                      description: The node's own devices of that class, partitions included.
+                      type: integer
+                      format: int64
+                    reserved:
+                      description: Those that a claim holds, in whole or in part.
+                      type: integer
+                      format: int64
+                    free:
+                      description: The rest, less partitions that overlap an allocated one.
+                      type: integer
+                      format: int64
               pods:
                 description: Pods bound here that have not finished.
                 type: integer
@@ -707,8 +740,14 @@ spec:
                 additionalProperties:
                   type: string
               gpu:
-                description: The GPUs of all vendors within reserved.
+                description: The GPUs of all vendors within reserved and devices.
                 type: string
+              devices:
+                description: Claimed devices, by DeviceClass. A claim that workloads share counts once.
+                type: object
+                additionalProperties:
+                  type: integer
+                  format: int64
               queued:
                 description: What has no quota from Kueue yet. Absent where nothing uses Kueue.
                 type: object

@@ -24,6 +24,10 @@ watched:
     - workloadpriorityclasses
     node.k8s.io:
     - runtimeclasses
+    resource.k8s.io:
+    - deviceclasses
+    - devicetaintrules
+    - resourceslices
     scheduling.k8s.io:
     - priorityclasses
     storage.k8s.io:
@@ -77,6 +81,9 @@ watched:
     - rayclusters
     - rayjobs
     - rayservices
+    resource.k8s.io:
+    - resourceclaims
+    - resourceclaimtemplates
     sparkoperator.k8s.io:
     - sparkapplications
     storage.k8s.io:

@@ -42,7 +42,10 @@ class NamespaceFootprintStatus(Type, frozen=True, kw_only=True):
     requests: Annotated[Quantities, doc("The sum of the workloads, as Kueue charges them.")]
     reserved: Annotated[Quantities, doc("The sum of the workloads, as the scheduler would hold them all at once.")]
     limits: Annotated[Quantities, doc("The sum of the workloads' limits.")]
-    gpu: Annotated[str, doc("The GPUs of all vendors within reserved.")] = ""
+    gpu: Annotated[str, doc("The GPUs of all vendors within reserved and devices.")] = ""
+    devices: Annotated[
+        dict[str, int] | None, doc("Claimed devices, by DeviceClass. A claim that workloads share counts once.")
+    ] = None
     queued: Annotated[Portion | None, doc("What has no quota from Kueue yet. Absent where nothing uses Kueue.")] = None
     running: Annotated[Portion | None, doc("The rest: what has quota, or needs none. Present with queued.")] = None
     live: Annotated[Live, doc("The pods that exist.")]

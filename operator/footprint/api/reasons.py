@@ -188,8 +188,18 @@ class Reason(Enum):
     )
     DevicesNotCounted = Advice(
         "info",
-        "The pod claims devices through Dynamic Resource Allocation. They are in none of the figures.",
-        "Read the named ResourceClaim or ResourceClaimTemplate for the devices and their number.",
+        "The number of devices behind a ResourceClaim is not known, so they are in none of the figures.",
+        "Add the named ResourceClaim or ResourceClaimTemplate to the input, with the cluster's ResourceSlices.",
+    )
+    DevicesEstimated = Advice(
+        "info",
+        "A claim uses firstAvailable or All, so its devices are counted as they would be allocated now.",
+        "Nothing is wrong. The count is exact once the pods have their nodes.",
+    )
+    DevicesNotJudged = Advice(
+        "warning",
+        "A selector fails or costs too much, or a claim or device has a feature that kube-footprint does not judge.",
+        "A failing selector stops the scheduler too: guard an attribute that some devices lack with has().",
     )
     KueueMismatch = Advice(
         "warning",

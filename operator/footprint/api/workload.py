@@ -60,6 +60,9 @@ class PodSetReport(Type, frozen=True, kw_only=True):
     requests: Annotated[Quantities, doc("One pod, as Kueue charges it.")]
     reserved: Annotated[Quantities, doc("One pod, as the scheduler holds it.")]
     limits: Annotated[Quantities, doc("One pod's limits, summed as Kubernetes does. See unbounded.")]
+    devices: Annotated[dict[str, int] | None, doc("Devices that the pod claims for itself alone, by DeviceClass.")] = (
+        None
+    )
     unbounded: Annotated[tuple[str, ...], doc("Resources of which some container can use the whole node.")] = ()
     overhead: Annotated[Quantities | None, doc("The RuntimeClass overhead within these figures.")] = None
     quota_allows: Annotated[
@@ -143,9 +146,10 @@ class FootprintStatus(Type, frozen=True, kw_only=True):
     requests: Annotated[Quantities, doc("The whole workload, as Kueue charges it.")]
     reserved: Annotated[Quantities, doc("The whole workload, as the scheduler holds it.")]
     limits: Annotated[Quantities, doc("The whole workload's limits, summed as Kubernetes does.")]
-    gpu: Annotated[str, doc("Reserved GPUs of all vendors; DRA stands for claimed devices, which are not counted.")] = (
-        ""
-    )
+    gpu: Annotated[str, doc("GPUs of all vendors, reserved or claimed. DRA stands for a claim of unknown size.")] = ""
+    devices: Annotated[
+        dict[str, int] | None, doc("Claimed devices, by DeviceClass. A claim that pods share counts once.")
+    ] = None
     pod_sets: Annotated[tuple[PodSetReport, ...], doc("The kinds of pod. The figures inside are per pod.")]
     live: Annotated[Live, doc("The pods that exist.")]
     rollout: Annotated[

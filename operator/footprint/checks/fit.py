@@ -22,6 +22,7 @@ from footprint.simulate.demands import Wanted, next_pod, wanted_by
 from footprint.state.catalog import NAMESPACE, NODE
 from footprint.state.changes import ROOM
 from footprint.state.cluster import Cluster
+from footprint.state.resource_claims import backed_resources
 from footprint.state.view import Group, View
 
 _MAX_EXPLAINED = 8  # demands of one group that find no room
@@ -192,7 +193,9 @@ class _Judge:
             need = scheduler.need_of(spec, cluster.settings.ignored_resources)
             if name and any(map(is_extended, need)) and (node := cluster.nodes.get(name)):
                 ignored = kubelet.ignored_resources(spec, node)
-                for resource in ignored.keys() & need.keys():
+                for resource in ignored.keys() & need.keys() - (
+                    backed_resources(cluster, spec).keys() if not spec.placement.node_name or group.pods else set()
+                ):
                     message = f"node {name} does not list {resource}, so container {ignored[resource]} runs without it"
                     yield Problem(Reason.ExtendedResourceIgnored, message)
 

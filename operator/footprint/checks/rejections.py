@@ -3,6 +3,7 @@
 from functools import singledispatch
 
 from footprint.api.reasons import Problem, Reason
+from footprint.checks import devices
 from footprint.model import PodVolume
 from footprint.model.context import CORDON
 from footprint.resources import PODS, show
@@ -10,6 +11,7 @@ from footprint.scheduling import Demand, Stall
 from footprint.scheduling.filter import Doubt, Rejection, Unmodelled, Unseen
 from footprint.scheduling.filters.anti_affinity import Avoided, Repelled
 from footprint.scheduling.filters.attach_limits import TooManyVolumes
+from footprint.scheduling.filters.devices import DeviceRejection, DevicesUndecided
 from footprint.scheduling.filters.host_ports import PortInUse
 from footprint.scheduling.filters.node_affinity import LabelMissing, NodeAffinityUnmet, OtherNodeNamed
 from footprint.scheduling.filters.pod_affinity import AffinityKeyMissing, NoPartner
@@ -78,6 +80,8 @@ def phrase(rejection: Rejection) -> str:
             return "another pod's anti-affinity"
         case Nominated():
             return "held for a pod that has preempted others"
+        case DeviceRejection():
+            return devices.phrase(rejection)
     return _volume_phrase(rejection)
 
 
@@ -147,6 +151,8 @@ def cause(rejection: Rejection, cluster: Cluster, demand: Demand, stall: Stall, 
         case SpreadKeyMissing() | AffinityKeyMissing():
             rule = "topology spread" if isinstance(rejection, SpreadKeyMissing) else "pod affinity"
             return f"its {rule} goes by the label {rejection.topology_key}, which no node that accepts the pod has"
+        case DeviceRejection():
+            return devices.cause(rejection)
     return phrase(rejection)
 
 
@@ -177,6 +183,8 @@ def doubt_problems(doubt: Doubt, cluster: Cluster, namespace: str) -> list[Probl
             return [unreadable_pods(cluster.nodes.first(doubt.nodes))]
         case OtherNamespacesUnseen():
             return [OTHER_NAMESPACES]
+        case DevicesUndecided(obstacle) if obstacle:
+            return [devices.undecided_problem(obstacle)]
         case Unseen(resource, name):
             problems = cluster.doubts(resource, namespace if resource.namespaced else "", name)
             forbidden = [problem for problem in problems if problem.reason is Reason.IncompleteData]

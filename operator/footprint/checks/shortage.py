@@ -14,6 +14,7 @@ from footprint.resources import CPU, PODS, show
 from footprint.rules import kubelet, scheduler
 from footprint.scheduling import Demand, Stall
 from footprint.scheduling.filter import Rejection
+from footprint.scheduling.filters.devices import DeviceClaimUnusable
 from footprint.scheduling.filters.node_affinity import LabelMissing, NodeAffinityUnmet, OtherNodeNamed
 from footprint.scheduling.filters.resources import Insufficient, TooSmall
 from footprint.scheduling.filters.taints import Tainted
@@ -42,7 +43,9 @@ def never(cluster: Cluster, demand: Demand, stall: Stall) -> str:
     for shortage in too_small:
         if not nodes.lists(name := shortage.resource):
             return "no node lists pod slots in status.allocatable" if name == PODS else f"no node lists {name}"
-    if unusable := next((item for item in stall.rejections if isinstance(item, ClaimUnusable)), None):
+    if unusable := next(
+        (item for item in stall.rejections if isinstance(item, ClaimUnusable | DeviceClaimUnusable)), None
+    ):
         return phrase(unusable)
     refusals: list[Rejection] = [item for item in stall.rejections if isinstance(item, _REFUSALS)]
     accepting = stall.among & ~union(item.nodes for item in refusals)

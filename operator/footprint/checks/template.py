@@ -29,7 +29,6 @@ def problems(shape: Shape) -> tuple[Problem, ...]:
         *_dominant_init_container(shape.spec),
         *_suspicious_quantities(shape.spec, shape.admission.sources),
         *_dangling_refs(shape.spec),
-        *_claims(shape.spec),
     )
 
 
@@ -138,8 +137,3 @@ def _dangling_refs(spec: PodSpec) -> Iterator[Problem]:
                 f"{describe_ref(ref)} refers to {ref.target}, which is no container of the pod, so it never starts"
             )
             yield Problem(Reason.BadResourceFieldRef, message, "Ok" if is_ephemeral else "Rejected")
-
-
-def _claims(spec: PodSpec) -> Iterator[Problem]:
-    if spec.claims:
-        yield Problem(Reason.DevicesNotCounted, f"the figures leave out the devices of claim {', '.join(spec.claims)}")

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from footprint import quantity
 from footprint.api.common import Quantities
-from footprint.resources import CPU, MEMORY, approximate, gpus
+from footprint.resources import CPU, MEMORY, approximate
 
 
 def cell(values: Quantities, name: str) -> str:
@@ -13,8 +13,13 @@ def cell(values: Quantities, name: str) -> str:
     return approximate(name, quantity.parse(values[name])) if name in values else ""
 
 
-def gpu_count(values: Quantities) -> int:
-    return gpus({name: quantity.parse(text) for name, text in values.items()})
+def listed_devices(by_class: dict[str, int]) -> str:
+    return ", ".join(counted(count, f"{name} device") for name, count in by_class.items())
+
+
+def gpu_number(column: str) -> str:
+    """The number in a GPU column. Empty where a claim of unknown size makes it no number."""
+    return column if column.isdecimal() else ""
 
 
 def plain_numbers(values: Quantities) -> list[str]:

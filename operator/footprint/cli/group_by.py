@@ -21,7 +21,7 @@ def show(groups: Sequence[GroupTotals], label: str) -> None:
             "PODS": str(totals.pods),
             "CPU": figures.cell(totals.reserved, CPU),
             "MEMORY": figures.cell(totals.reserved, MEMORY),
-            "GPU": str(figures.gpu_count(totals.reserved) or ""),
+            "GPU": str(totals.gpus or ""),
         }
         for group in groups
         for state, totals in _states(group)
@@ -33,8 +33,8 @@ def show(groups: Sequence[GroupTotals], label: str) -> None:
 def csv_rows(groups: Sequence[GroupTotals]) -> Iterator[Sequence[object]]:
     yield "group", "state", "pods", "cpu_cores", "memory_bytes", "gpus"
     for group in groups:
-        for state, (pods, reserved) in ((state, (totals.pods, totals.reserved)) for state, totals in _states(group)):
-            yield name_of(group), state, pods, *figures.plain_numbers(reserved), figures.gpu_count(reserved)
+        for state, totals in _states(group):
+            yield name_of(group), state, totals.pods, *figures.plain_numbers(totals.reserved), totals.gpus
 
 
 def _states(group: GroupTotals) -> list[tuple[str, PodTotals]]:

@@ -13,7 +13,7 @@ FIGURES: dict[str, Callable[[Outcome], str]] = {
     "PODS": lambda outcome: str(outcome.count or ""),
     "CPU": lambda outcome: figures.cell(outcome.reserved, CPU),
     "MEMORY": lambda outcome: figures.cell(outcome.reserved, MEMORY),
-    "GPU": lambda outcome: str(figures.gpu_count(outcome.reserved) or ""),
+    "GPU": lambda outcome: outcome.gpu,
     "STARTS": lambda outcome: outcome.outlook or "",
 }
 

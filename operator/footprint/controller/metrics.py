@@ -66,6 +66,18 @@ class Metrics(Collector):
         yield _gauge("workloads", help_text, verdicts, "verdict")
         yield _gauge("queued_workloads", "Workloads that have no quota from Kueue yet, by outlook.", queued, "outlook")
         yield _gauge("findings", "Workloads that have a finding of this reason.", reasons, "reason", "severity")
+        help_text = "Devices that the allocated claims of a namespace's workloads hold."
+        yield _gauge("namespace_devices", help_text, self._devices(), "namespace", "device_class")
+
+    def _devices(self) -> dict[tuple[str, ...], float]:
+        """Bounded as the resources are."""
+        held = {name: tally.devices.total.allocated for name, tally in self._pipeline.reporter.tallies.items()}
+        classes = sorted({name for devices in held.values() for name in devices})[:MAX_RESOURCES]
+        values: Counter[tuple[str, ...]] = Counter()
+        for rank, (namespace, devices) in enumerate(sorted(held.items(), key=lambda item: -sum(item[1].values()))):
+            for name in filter(devices.__contains__, classes):
+                values[namespace if rank < MAX_NAMESPACES else OTHER_NAMESPACES, name] += devices[name]
+        return dict(values)
 
     def _about_resources(self) -> Iterator[Metric]:
         """Users can invent resource names and often namespaces, so both are bounded."""

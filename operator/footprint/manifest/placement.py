@@ -141,7 +141,5 @@ def crosses_namespaces(affinity: Field) -> bool:
 def _unmodelled(spec: Field) -> Iterator[str]:
     if any(volume[source] for volume in spec["volumes"] for source in _INLINE_DISKS.intersection(volume.mapping())):
         yield "disks that are attached without a claim"
-    if spec["resourceClaims"].value:
-        yield "resource claims"
     if (scheduler := spec["schedulerName"].text()) not in ("", "default-scheduler"):
         yield f"scheduler {scheduler}"

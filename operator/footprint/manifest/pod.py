@@ -49,6 +49,8 @@ def read_pod(pod: Field, meta: Meta, role: PodGroupRole | None) -> Pod:
     if accepted and spec.placement.affinity and meta["owner"] and meta["owner"].key.kind == "DaemonSet":
         # Each of its pods names its own node there. Without that they share one record.
         spec = shared(replace(spec, placement=replace(spec.placement, affinity=None)))
+    if spec.pod_level == Requirements() and status["qosClass"].text() not in ("", "BestEffort"):
+        spec = replace(spec, pod_level=None)  # from 1.37, empty pod-level resources mean nothing
     labels = metadata["labels"].labels()
     has_env_refs = any(ref.env for ref in spec.field_refs)
     spec_changes = _spec_changes(metadata) if has_env_refs else 0
@@ -112,7 +114,7 @@ def _resize(pod: Field, spec: PodSpec, statuses: list[Field]) -> ResizeStatus | 
         if item.mapping().get("type") in ("PodResizePending", "PodResizeInProgress")
     }
     containers = [_container_status(item["name"].text(), item) for item in statuses]
-    if spec.pod_level:
+    if spec.pod_level or status["resources"]:
         containers.append(_container_status("", status))
     legacy_state = status["resize"].text()
     if not conditions and not legacy_state and all(_as_desired(item, spec) for item in containers):

@@ -12,7 +12,7 @@ from footprint.manifest.security import read_security
 from footprint.manifest.sharing import shared
 from footprint.manifest.storage import read_pod_volumes
 from footprint.manifest.topology import read_topology_request
-from footprint.model import Container, ContainerType, FieldRef, HostPort, PodSpec, Requirements
+from footprint.model import Container, ContainerType, FieldRef, HostPort, PodClaim, PodSpec, Requirements
 from footprint.quantity import UNIT
 
 _RESOURCES_KEYS = ("requests", "limits", "claims")
@@ -122,7 +122,8 @@ def _field_ref(ref: Field, **where: str) -> FieldRef:
     return FieldRef(ref["resource"].text(), divisor or UNIT, ref["containerName"].text(), **where, divisor_text=written)
 
 
-def _claim(claim: Field) -> str:
-    if template := claim["resourceClaimTemplateName"].text():
-        return f"{claim['name'].text()} (ResourceClaimTemplate {template})"
-    return f"{claim['name'].text()} (ResourceClaim {claim['resourceClaimName'].text()})"
+def _claim(entry: Field) -> PodClaim:
+    claim, template = entry["resourceClaimName"].text(), entry["resourceClaimTemplateName"].text()
+    if bool(claim) == bool(template):
+        raise entry.error("needs either resourceClaimName or resourceClaimTemplateName")
+    return PodClaim(entry["name"].text(), claim, template)

@@ -25,6 +25,7 @@ from footprint.model.spec import (
     HostPort,
     NodeTerm,
     Placement,
+    PodClaim,
     PodSpec,
     PodTerm,
     PodVolume,
@@ -40,7 +41,8 @@ from footprint.model.workload import Deferred, Plan, PodSet, Rollout, Workload
 __all__ = [
     "ANYWHERE", "NO_LABELS", "Blueprint", "Booking", "Budget", "ClaimSpec", "Container", "ContainerStatus",
     "ContainerType", "Deferred", "FieldRef", "HostPort", "Key", "Labels", "LimitItem", "LimitRange", "Namespace",
-    "Node", "NodeTerm", "Object", "Owner", "Placement", "Plan", "Pod", "PodGroupRole", "PodSet", "PodSpec", "PodTerm",
+    "Node", "NodeTerm", "Object", "Owner", "Placement", "Plan", "Pod", "PodClaim",
+    "PodGroupRole", "PodSet", "PodSpec", "PodTerm",
     "PodVolume", "PriorityClass", "Quota", "Record", "Requirement", "Requirements", "ResizeCondition", "ResizeStatus",
     "Rollout", "RuntimeClass", "Selector", "Spread", "Taint", "Toleration",
     "TopologyRequest", "Unreadable", "Version", "Workload",

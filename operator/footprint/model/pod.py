@@ -1,8 +1,9 @@
 """A pod that the API server has stored."""
 
+from footprint.model.devices import Allocation
 from footprint.model.kueue_versions import KueueVersion
 from footprint.model.meta import NO_LABELS, Labels, Object, Record
-from footprint.model.spec import PodSpec, PodVolume, Requirements
+from footprint.model.spec import PodClaim, PodSpec, PodVolume, Requirements
 from footprint.resources import Resources
 
 # These differ between replicas, so they are kept apart from the labels that replicas share.
@@ -43,6 +44,13 @@ class PodGroupRole(Record, frozen=True):
     group_size: int
 
 
+class PlacedClaim(Record, frozen=True):
+    """The devices that were found for a claim when its pod was placed on paper."""
+
+    entry: PodClaim | None  # None for those that serve an extended resource
+    allocation: Allocation
+
+
 class Pod(Object, frozen=True, kw_only=True):
     spec: PodSpec
     labels: Labels = NO_LABELS
@@ -51,6 +59,7 @@ class Pod(Object, frozen=True, kw_only=True):
     local_volumes: tuple[str, ...] = ()  # those whose data is on the node: emptyDir and hostPath
     static: bool = False  # its kubelet runs it from a file
     copies: int = 1  # a pod that is placed on paper can stand for several on the same node
+    placed_claims: tuple[PlacedClaim, ...] = ()
     node: str = ""
     accepted: bool = False  # a scheduler or a kubelet has agreed to `node`
     started: str = ""
@@ -69,6 +78,11 @@ class Pod(Object, frozen=True, kw_only=True):
     runs: Labels = NO_LABELS  # running container to "restarts@start time"
     spec_changes: int = 0  # how many changes to the spec may have been resizes
     downward_annotation: str = ""  # what we wrote earlier, kept only where there may have been a resize
+
+    @property
+    def own_allocations(self) -> list[Allocation]:
+        """Those of `placed_claims` that last only as long as the pod."""
+        return [item.allocation for item in self.placed_claims if not (item.entry and item.entry.claim)]
 
     @property
     def all_labels(self) -> Labels:

@@ -111,6 +111,14 @@ class PodVolume(Record, frozen=True):
     by_ordinal: bool = False  # from `volumeClaimTemplates`, so that the claim outlives its pod
 
 
+class PodClaim(Record, frozen=True):
+    """An entry of `resourceClaims`: a ResourceClaim that pods share, or a template that makes one for each pod."""
+
+    name: str
+    claim: str = ""
+    template: str = ""
+
+
 class Placement(Record, frozen=True, cache_hash=True):
     node_name: str = ""
     selector: Labels = NO_LABELS
@@ -154,7 +162,7 @@ class PodSpec(Record, frozen=True, cache_hash=True):
     windows: bool = False
     host_ports: tuple[HostPort, ...] = ()
     field_refs: tuple[FieldRef, ...] = ()
-    claims: tuple[str, ...] = ()  # DRA claims, named for people
+    claims: tuple[PodClaim, ...] = ()
     placement: Placement = ANYWHERE
     port_faults: tuple[str, ...] = ()  # why the API server refuses its host ports
     empty_overhead: bool = False  # a Pod's `overhead: {}`, which a template loses on its way to the pod

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from footprint.api.common import Quantities, Type
-from footprint.checks import prerequisites, quota, template
+from footprint.checks import device_counts, prerequisites, quota, template
 from footprint.checks.rejections import doubt_problems, phrase
 from footprint.checks.shortage import by_first_rejection
 from footprint.resources import PODS, approximate, show
@@ -49,6 +49,7 @@ class NextPod(Type, frozen=True):
 class Capacity(Type, frozen=True, kw_only=True):
     name: str
     reserved: Quantities
+    devices: dict[str, int] | None = None  # that a pod claims for itself, by class
     count: int
     placed: int
     more: int | None = None  # beyond those placed, and without preemption; None where nothing known limits it
@@ -84,6 +85,7 @@ def of_group(cluster: Cluster, view: View, group: Group, usage: quota.Usage) -> 
     return Capacity(
         name=group.name,
         reserved=group.shape.held.reserved.to_text(),
+        devices=dict(device_counts.count(cluster, View(view.subject, [group])).per_pod[0]) or None,
         count=group.count,
         placed=placed,
         more=more,
@@ -139,9 +141,10 @@ def _fill(cluster: Cluster, view: View, group: Group) -> _Filled:
         for demand in _more_pods(cluster, group, UNLIMITED):
             if demand.one_on_each:  # so that the nodes which it leaves out get their reason too
                 demand = dataclasses.replace(demand, among=~cluster.nodes.set_of(pod.node for pod in group.pods))
-            for doubt in placer.prepare(demand).doubts:
-                doubts += (problem.message for problem in doubt_problems(doubt, cluster, view.key.namespace))
+            cycle = placer.prepare(demand)
             placed = placer.place(dataclasses.replace(demand, may_preempt=False))
+            for doubt in (doubt for doubt in cycle.doubts if doubt.nodes):  # placing can raise one
+                doubts += (problem.message for problem in doubt_problems(doubt, cluster, view.key.namespace))
             for pod in placed.pods:
                 rooms[pod.node] += pod.copies
             if placed.missing:

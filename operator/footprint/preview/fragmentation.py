@@ -39,7 +39,7 @@ def fragmentation(cluster: Cluster, keys: Iterable[Key]) -> list[GpuFragmentatio
     offered: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)  # allocatable and free, for each node
     for name, node in cluster.nodes.items():
         for resource, amount in _whole_gpus(node.allocatable).items():
-            offered[resource].append((amount, Headroom(name, [node], cluster.loads).free.get(resource, 0) // UNIT))
+            offered[resource].append((amount, Headroom(name, [node], cluster).free.get(resource, 0) // UNIT))
     return [_of_resource(resource, nodes, waiting[resource]) for resource, nodes in sorted(offered.items())]
 
 

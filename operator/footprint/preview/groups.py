@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from footprint.api.common import Quantities, Type
+from footprint.checks import device_counts
 from footprint.model import Key
 from footprint.quantity import UNIT
-from footprint.resources import PODS, Resources, Sum
+from footprint.resources import PODS, Resources, Sum, gpus
 from footprint.rules import resize
 from footprint.state.catalog import NAMESPACE
 from footprint.state.cluster import Cluster
@@ -17,6 +18,7 @@ from footprint.state.view import View
 class PodTotals(Type, frozen=True):
     pods: int
     reserved: Quantities
+    gpus: int = 0  # reserved or claimed
 
 
 class GroupTotals(Type, frozen=True):
@@ -32,15 +34,23 @@ def totals_by_label(cluster: Cluster, keys: Iterable[Key], values: Mapping[Key, 
     for key in keys:
         if view := view_of(cluster, key):
             groups[_value_for(cluster, key, values)].append(view)
-    return [
-        GroupTotals(
-            value,
-            len(views),
-            _add_up(pods for view in views for pods in _running(cluster, view)),
-            _add_up(pods for view in views for pods in waiting_pods(cluster, view)),
-        )
-        for value, views in sorted(groups.items(), key=lambda item: (item[0] is None, item[0]))
-    ]
+    in_order = sorted(groups.items(), key=lambda item: (item[0] is None, item[0]))
+    return [_totals(cluster, value, views) for value, views in in_order]
+
+
+def _totals(cluster: Cluster, value: str | None, views: list[View]) -> GroupTotals:
+    tallies: defaultdict[str, device_counts.Tally] = defaultdict(device_counts.Tally)  # a claim belongs to a namespace
+    for view in views:
+        tallies[view.key.namespace].add(device_counts.count(cluster, view).claimed)
+    claimed = device_counts.added([tally.total for tally in tallies.values()])
+    running = (pods for view in views for pods in _running(cluster, view))
+    waiting = (pods for view in views for pods in waiting_pods(cluster, view))
+    return GroupTotals(
+        value,
+        len(views),
+        _add_up(running, claimed.allocated_gpus),
+        _add_up(waiting, claimed.gpus - claimed.allocated_gpus),
+    )
 
 
 def waiting_pods(cluster: Cluster, view: View) -> Iterator[tuple[Resources, int]]:
@@ -62,8 +72,8 @@ def _value_for(cluster: Cluster, key: Key, values: Mapping[Key, str]) -> str | N
     return next((values[candidate] for candidate in candidates if candidate in values), None)
 
 
-def _add_up(pods: Iterable[tuple[Resources, int]]) -> PodTotals:
+def _add_up(pods: Iterable[tuple[Resources, int]], claimed_gpus: int) -> PodTotals:
     reserved = Sum()
     for each, count in pods:
         reserved.add(each + {PODS: UNIT}, count)
-    return PodTotals(reserved.pop(PODS, 0) // UNIT, Resources(reserved).to_text())
+    return PodTotals(reserved.pop(PODS, 0) // UNIT, Resources(reserved).to_text(), gpus(reserved) + claimed_gpus)

@@ -20,6 +20,7 @@ class Outcome(Type, frozen=True, kw_only=True):
     reserved: Quantities
     limits: Quantities
     outlook: str | None = None  # where it is queued with Kueue
+    gpu: str = ""  # as in the Footprint
 
 
 class Change(Type, frozen=True, kw_only=True):
@@ -128,6 +129,7 @@ def figures_of(report: Footprint | None) -> object:
         report.status.requests,
         report.status.reserved,
         report.status.limits,
+        report.status.devices,
     )
 
 
@@ -143,4 +145,5 @@ def outcome_of(report: Footprint | None) -> Outcome | None:
         reserved=status.reserved,
         limits=status.limits,
         outlook=_outlook(report),
+        gpu=status.gpu,
     )

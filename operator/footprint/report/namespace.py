@@ -9,6 +9,7 @@ from footprint.api import API_VERSION
 from footprint.api.common import Live, Metadata, Verdict
 from footprint.api.namespace import Bounds, Defaults, NamespaceFootprint, NamespaceFootprintStatus, Portion, QuotaReport
 from footprint.api.reasons import Problem, Reason
+from footprint.checks import device_counts
 from footprint.checks.object_quota import refused_objects
 from footprint.checks.quota import Ledger, Usage
 from footprint.checks.template import suspicious
@@ -35,6 +36,7 @@ class Share(NamedTuple):
     reasons: tuple[tuple[str, str], ...]  # reason, severity
     outlook: str  # empty where it does not use Kueue
     queued: Totals | None
+    claimed: device_counts.Claimed
 
 
 class Tally:
@@ -47,9 +49,11 @@ class Tally:
         self.using_kueue = 0
         self.queued: Counter[str] = Counter()  # by outlook
         self.queued_sums = (Sum(), Sum(), Sum())
+        self.devices = device_counts.Tally()
 
     def add(self, share: Share, sign: int) -> None:
         self.verdicts[share.verdict] += sign
+        self.devices.add(share.claimed, sign)
         self.reasons.update(dict.fromkeys(share.reasons, sign))
         for running, values in zip(self.sums, share.totals, strict=True):
             running.add(values, sign)
@@ -75,6 +79,7 @@ def evaluate(cluster: Cluster, name: str, tally: Tally, ledger: Ledger) -> Names
     if obj and obj.terminating:
         return None
     requests, reserved, limits = map(Resources, tally.sums)
+    devices = tally.devices.total
     offered = limit_range.offers(state.limit_ranges)
     status = NamespaceFootprintStatus(
         workloads=tally.verdicts.total(),
@@ -83,7 +88,8 @@ def evaluate(cluster: Cluster, name: str, tally: Tally, ledger: Ledger) -> Names
         requests=requests.to_text(),
         reserved=reserved.to_text(),
         limits=limits.to_text(),
-        gpu=str(gpus(reserved) or ""),
+        gpu=str(gpus(reserved) + devices.gpus or ""),
+        devices=dict(sorted(devices.by_class.items())) or None,
         queued=_portion(tally, "queued", tally.queued.total()),
         running=_portion(tally, "running", tally.verdicts.total() - tally.queued.total()),
         live=Live(state.live_pods, Resources(state.live_reserved).to_text()),

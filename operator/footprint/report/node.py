@@ -4,18 +4,22 @@ from collections.abc import Iterator
 
 from footprint.api import API_VERSION
 from footprint.api.common import Metadata
-from footprint.api.node import NodeFootprint, NodeFootprintStatus, NodeSummary
+from footprint.api.node import NodeDevices, NodeFootprint, NodeFootprintStatus, NodeSummary
 from footprint.api.reasons import Problem, Reason
+from footprint.checks.devices import node_doubts
 from footprint.checks.fit import unseen_pods
 from footprint.checks.shortage import unallocatable_devices
 from footprint.model import Key, Node, Owner
 from footprint.quantity import UNIT
 from footprint.report.findings import to_findings
 from footprint.report.workload import owned_by
-from footprint.resources import CPU, MEMORY, NOTHING, PODS, Resources, approximate, gpus, show
+from footprint.resources import CPU, MEMORY, NOTHING, PODS, Resources, approximate, show
+from footprint.state import device_counts
 from footprint.state.catalog import NODE
 from footprint.state.cluster import Cluster
 from footprint.state.loads import Load
+
+MAX_CLASSES = 32
 
 
 def evaluate(cluster: Cluster, name: str) -> NodeFootprint | None:
@@ -26,26 +30,31 @@ def evaluate(cluster: Cluster, name: str) -> NodeFootprint | None:
     node = obj if isinstance(obj, Node) else None
     allocatable = node.allocatable if node else NOTHING
     doubts = unseen_pods(cluster, name) + ([] if node else cluster.doubts(NODE, name=name))
-    problems = list(_problems(node, load)) if node else []
+    devices = device_counts.on_node(cluster, node) if node else None
+    doubts += node_doubts(cluster, name, devices) if devices else ()
+    problems = list(_problems(node, load, device_counts.plugin_reserved(cluster, node))) if node else []
     free = {resource: max(amount - load.reserved.get(resource, 0), 0) for resource, amount in allocatable.items()}
     status = NodeFootprintStatus(
         allocatable=allocatable.to_text(),
         reserved=Resources(load.reserved).only(lambda resource: resource != PODS).to_text(),
         limits=Resources(load.limits).to_text(),
         free=Resources(free).to_text(),
+        devices=tuple(NodeDevices(item, *supply) for item, supply in devices.by_class.items())[:MAX_CLASSES]
+        if devices
+        else (),
         pods=len(load.pods),
         overcommitted=any(problem.reason is Reason.NodeOvercommitted for problem in problems),
         partial=bool(doubts),
-        summary=_summary(allocatable, load) if node else None,
+        summary=_summary(allocatable, load, devices.gpus) if devices else None,
         findings=to_findings(problems + doubts),
     )
     metadata = Metadata(name, owner_references=owned_by(Owner(obj.key, obj.api_version, obj.uid)))
     return NodeFootprint(API_VERSION, "NodeFootprint", metadata, status)
 
 
-def _problems(node: Node, load: Load) -> Iterator[Problem]:
+def _problems(node: Node, load: Load, held: Resources) -> Iterator[Problem]:
     for name, allocatable in node.allocatable.items():
-        if (reserved := load.reserved.get(name, 0)) > allocatable:
+        if (reserved := held.get(name, 0)) > allocatable:
             message = f"{show(name, reserved)} {name} is reserved of {show(name, allocatable)} allocatable"
             yield Problem(Reason.NodeOvercommitted, message + _percent(reserved, allocatable))
     limits, memory = load.limits.get(MEMORY, 0), node.allocatable.get(MEMORY, 0)
@@ -61,15 +70,14 @@ def _percent(part: int, whole: int) -> str:
     return f" ({part * 100 // whole}%)" if whole else ""
 
 
-def _summary(allocatable: Resources, load: Load) -> NodeSummary:
+def _summary(allocatable: Resources, load: Load, gpus: device_counts.Supply) -> NodeSummary:
     def against(name: str) -> str:
         reserved, offered = load.reserved.get(name, 0), allocatable.get(name, 0)
         return f"{approximate(name, reserved)}/{approximate(name, offered)}{_percent(reserved, offered)}"
 
-    reserved_gpus, offered_gpus = gpus(load.reserved), gpus(allocatable)
     return NodeSummary(
         cpu=against(CPU),
         memory=against(MEMORY),
-        gpu=f"{reserved_gpus}/{offered_gpus}" if reserved_gpus or offered_gpus else "",
+        gpu=f"{gpus.reserved}/{gpus.allocatable}" if any(gpus) else "",
         pods=f"{len(load.pods)}/{allocatable.get(PODS, 0) // UNIT}",
     )

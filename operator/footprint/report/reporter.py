@@ -83,4 +83,11 @@ def _share_of(evaluation: Evaluation) -> Share:
     status = evaluation.report.status
     reasons = tuple({(finding.reason, finding.severity) for finding in status.findings})
     outlook = (status.kueue.outlook or "Unknown") if status.kueue else ""
-    return Share(alerting_verdict(status.verdict, reasons), evaluation.totals, reasons, outlook, evaluation.queued)
+    return Share(
+        alerting_verdict(status.verdict, reasons),
+        evaluation.totals,
+        reasons,
+        outlook,
+        evaluation.queued,
+        evaluation.claimed,
+    )

@@ -24,6 +24,7 @@ from footprint.api.workload import (
 )
 from footprint.checks import (
     budgets,
+    device_counts,
     downward,
     fit,
     live,
@@ -66,6 +67,7 @@ class Evaluation(NamedTuple):
     report: Footprint
     totals: Totals
     queued: Totals | None  # the part that has no quota from Kueue yet; None where that is nothing
+    claimed: device_counts.Claimed
     topics: frozenset[Topic] = frozenset()  # what else it depends on
 
 
@@ -96,9 +98,12 @@ def evaluate(
     refusals = recorded.create_failures(view, [*admission, *within_quota.problems])
     admission += (found for found in refusals if found.verdict == "Rejected")
     within_quota.problems.extend(found for found in refusals if found.verdict == "OverQuota")
+    devices = device_counts.count(cluster, admitted)
     pod_sets = [
         _pod_set(cluster, *parts)
-        for parts in zip(groups, admitted.groups, within_quota.allows, placement.placeable, strict=False)
+        for parts in zip(
+            groups, admitted.groups, within_quota.allows, placement.placeable, devices.per_pod, strict=False
+        )
     ]
     pod_sets = [replace(item, admitted=False) if found else item for item, found in zip(pod_sets, unmet, strict=True)]
     others = [*live.resizes(view.pods, settings, cluster.allocatable), *live.booking_mismatches(view, settings)]
@@ -112,6 +117,7 @@ def evaluate(
     )
     scaling = replica_autoscaling.check(cluster, admitted, ledger, runs_now=runs_now)
     others += scaling.problems if scaling else ()
+    others += devices.problems
     for group, reported in zip(groups, pod_sets, strict=True):
         others += (view.about(group, found) for found in (*live.drift(group), *downward.fallbacks(reported.downward)))
 
@@ -134,7 +140,8 @@ def evaluate(
         requests=totals.requests.to_text(),
         reserved=totals.reserved.to_text(),
         limits=totals.limits.to_text(),
-        gpu=_gpu_column(totals.reserved, groups),
+        gpu=_gpu_column(totals.reserved, devices.claimed),
+        devices=dict(sorted(devices.claimed.total.by_class.items())) or None,
         pod_sets=shown,
         live=_live(view.pods, settings.version),
         rollout=_rollout(view, any(problem.reason is Reason.RolloutBlocked for problem in problems)),
@@ -149,7 +156,7 @@ def evaluate(
     metadata = Metadata(cluster.names.of(key), key.namespace, owned_by(view.subject))
     spec = FootprintSpec(WorkloadRef(view.subject.api_version, key.kind, key.name))
     report = Footprint(API_VERSION, "Footprint", metadata, spec, status)
-    return Evaluation(report, totals, _queued(totals, standing))
+    return Evaluation(report, totals, _queued(totals, standing), devices.claimed)
 
 
 def _headline(problems: list[Problem]) -> str:
@@ -228,7 +235,7 @@ def _check_placement(cluster: Cluster, view: View, standing: Standing | None, fo
 
 
 def _pod_set(
-    cluster: Cluster, group: Group, admitted: Group, allows: int | None, placeable: int | None
+    cluster: Cluster, group: Group, admitted: Group, allows: int | None, placeable: int | None, devices: Resources
 ) -> PodSetReport:
     base = pod_set.of_shape(group.shape)
     stored_class = group.pods[0].qos_class if group.shape.template is None else ""
@@ -238,6 +245,7 @@ def _pod_set(
         count=group.count,
         admitted=None if group.doubted else base.admitted,
         qos_class=stored_class or base.qos_class,
+        devices=dict(sorted(devices.items())) or None,
         quota_allows=None if group.remote else allows,
         placeable=None if group.remote else placeable,
         downward=downward.of_group(cluster, admitted),
@@ -259,11 +267,11 @@ def _bounded(pod_sets: list[PodSetReport]) -> tuple[tuple[PodSetReport, ...], li
     return tuple(shown), list(truncated)
 
 
-def _gpu_column(reserved: Resources, groups: list[Group]) -> str:
-    counted = str(gpus(reserved) or "")
-    if any(group.shape.spec.claims for group in groups):
-        return f"{counted}+DRA" if counted else "DRA"
-    return counted
+def _gpu_column(reserved: Resources, claimed: device_counts.Claimed) -> str:
+    counted = str(gpus(reserved) + claimed.total.gpus or "")
+    if claimed.is_complete:
+        return counted
+    return f"{counted}+DRA" if counted else "DRA"
 
 
 def _live(pods: list[Pod], version: Version) -> Live:

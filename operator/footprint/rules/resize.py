@@ -26,6 +26,11 @@ class Held(NamedTuple):
     reserved: Resources
     limits: Resources
 
+    @property
+    def names_a_device(self) -> bool:
+        """Whether it has a resource that a DeviceClass could back."""
+        return any("/" in name for name in self.reserved)
+
 
 class Progress(NamedTuple):
     state: ResizeState

@@ -27,6 +27,7 @@ CONTROLLERS = (
     "namespace",
     "replicaset",
     "replicationcontroller",
+    "resourceclaim",
     "resourcequota",
     "serviceaccount",
     "statefulset",

@@ -18,6 +18,7 @@ class Settings(Record, frozen=True, kw_only=True):
     kinds: tuple[Kind, ...] = ()  # besides the registry's
     node_pools: tuple[NodePool, ...] = ()  # those that an autoscaler other than Karpenter grows
     ignored_resources: frozenset[str] = frozenset()  # cluster-level resources that the scheduler does not look for
+    gpu_device_classes: frozenset[str] | None = None  # None leaves it to the names of each class and its driver
     extended_resource_toleration: bool = False  # the admission plugin of that name is on
 
 

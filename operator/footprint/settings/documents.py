@@ -29,7 +29,15 @@ def read_settings(
         raise InputError(f"Kubernetes {kube_version} is older than 1.{OLDEST_KNOWN[1]}, the oldest whose rules we know")
     ours = Field(config)
     if ours:
-        ours.only_keys("apiVersion", "kind", "kinds", "nodePools", "ignoredResources", "extendedResourceToleration")
+        ours.only_keys(
+            "apiVersion",
+            "kind",
+            "kinds",
+            "nodePools",
+            "ignoredResources",
+            "extendedResourceToleration",
+            "gpuDeviceClasses",
+        )
         for key, expected in (("apiVersion", API_VERSION), ("kind", "Config")):
             if ours[key].text() != expected:
                 raise ours[key].error(f"must be {expected}")
@@ -39,6 +47,7 @@ def read_settings(
         kinds=read_kinds(ours["kinds"]),
         node_pools=read_configured_pools(ours["nodePools"]),
         ignored_resources=frozenset(ours["ignoredResources"].texts()),
+        gpu_device_classes=frozenset(ours["gpuDeviceClasses"].texts()) if ours["gpuDeviceClasses"] else None,
         extended_resource_toleration=ours["extendedResourceToleration"].flag(),
     )
 

@@ -7,12 +7,13 @@ from msgspec.structs import replace
 
 from footprint.kinds.base import MAIN
 from footprint.model import Booking, Key, Node, Plan, Pod, PodSet, Workload
+from footprint.model.devices import ResourceClaim
 from footprint.resources import NOTHING
 from footprint.rules import scheduler
 from footprint.scheduling.outcome import Outcome, assume_all
 from footprint.simulate import quota
 from footprint.simulate.demands import Wanted
-from footprint.state.catalog import NODE
+from footprint.state.catalog import NODE, RESOURCE_CLAIM
 from footprint.state.cluster import Cluster
 from footprint.state.grouping import view_of
 from footprint.state.view import View
@@ -24,9 +25,21 @@ def delete(cluster: Cluster, pods: list[Pod]) -> None:
         for child in cluster.ownership.children(pod.key):
             if isinstance(child, Booking):
                 cluster.remove(child.key)
+        _release_claims(cluster, pod)
         cluster.remove(pod.key)
     if unfinished := [pod for pod in pods if not pod.finished]:
         quota.release(cluster, unfinished)
+
+
+def _release_claims(cluster: Cluster, pod: Pod) -> None:
+    """A pod's own ResourceClaims go with it. A shared one gives up its devices when its last pod has gone."""
+    for own in cluster.claims_of(pod):
+        cluster.remove(own.key)
+    for name in {entry.claim for entry in pod.spec.claims if entry.claim}:
+        claim = cluster.find(ResourceClaim, RESOURCE_CLAIM, name, pod.key.namespace)
+        if claim and pod.key.name in claim.reserved_for:
+            others = tuple(other for other in claim.reserved_for if other != pod.key.name)
+            cluster.put(replace(claim, reserved_for=others, allocation=claim.allocation if others else None))
 
 
 def restart(cluster: Cluster, view: View | None, pods: list[Pod]) -> None:
@@ -90,13 +103,14 @@ def schedule(cluster: Cluster, wanted: list[Wanted]) -> tuple[Outcome, list[Key]
         cluster.assume(victim)
     for item, placed in zip(wanted, outcome.placed, strict=True):
         if item.waiting:
-            for stored, node in zip(item.waiting, _unassumed(cluster, placed.pods), strict=False):
-                cluster.put(replace(stored, node=node, accepted=True, nominated="", unschedulable=""))
+            for stored, on_paper in zip(item.waiting, _unassumed(cluster, placed.pods), strict=False):
+                bound = replace(stored, node=on_paper.node, placed_claims=on_paper.placed_claims)
+                cluster.put(replace(bound, accepted=True, nominated="", unschedulable=""))
     return outcome, evict(cluster, victims)
 
 
-def _unassumed(cluster: Cluster, pods: list[Pod]) -> Iterator[str]:
-    """Takes pods that were placed on paper off their nodes again, and gives the node of each copy."""
+def _unassumed(cluster: Cluster, pods: list[Pod]) -> Iterator[Pod]:
+    """Takes pods that were placed on paper off their nodes again, and gives each once for each of its copies."""
     for pod in pods:
         cluster.assume(pod, -1)
-    return (pod.node for pod in pods for _ in range(pod.copies))
+    return (pod for pod in pods for _ in range(pod.copies))

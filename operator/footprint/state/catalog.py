@@ -11,7 +11,7 @@ from footprint.kinds.apps import POD, read_create_failure, read_revision_number
 from footprint.kinds.base import ApiResource, Kind
 from footprint.kinds.pod_group import read_group
 from footprint.kinds.queued import read_queued
-from footprint.manifest import autoscaler, context, kueue, storage
+from footprint.manifest import autoscaler, context, devices, kueue, resource_claims, storage
 from footprint.manifest.booking import read_booking
 from footprint.manifest.field import Field, InputError
 from footprint.manifest.meta import Meta, group_of, read_meta
@@ -84,6 +84,14 @@ POD_AUTOSCALER = ApiResource(
 )
 SCALED_OBJECT = ApiResource(group="keda.sh", kind="ScaledObject", plural="scaledobjects", versions=("v1alpha1",))
 OTHER_KINDS = ApiResource(group="", kind="#Other", plural="")  # `Cluster.objects` lists every OtherObject under this
+_dra = partial(ApiResource, group="resource.k8s.io", versions=("v1", "v1beta2", "v1beta1"))
+DEVICE_CLASS = _dra(kind="DeviceClass", plural="deviceclasses", namespaced=False)
+RESOURCE_SLICE = _dra(kind="ResourceSlice", plural="resourceslices", namespaced=False)
+RESOURCE_CLAIM = _dra(kind="ResourceClaim", plural="resourceclaims", crosses_namespaces=True)
+CLAIM_TEMPLATE = _dra(kind="ResourceClaimTemplate", plural="resourceclaimtemplates")
+DEVICE_TAINT_RULE = _dra(
+    kind="DeviceTaintRule", plural="devicetaintrules", versions=("v1", "v1beta2", "v1alpha3"), namespaced=False
+)
 
 _MULTIKUEUE = "kueue.x-k8s.io/multikueue"
 
@@ -114,6 +122,11 @@ _CONTEXT: tuple[tuple[ApiResource, _Reader], ...] = (
     (SERVICE_ACCOUNT, lambda _, meta: ServiceAccount(**meta)),
     (POD_AUTOSCALER, autoscaler.read_horizontal_pod_autoscaler),
     (SCALED_OBJECT, autoscaler.read_scaled_object),
+    (DEVICE_CLASS, devices.read_device_class),
+    (RESOURCE_SLICE, devices.read_slice),
+    (RESOURCE_CLAIM, resource_claims.read_claim),
+    (CLAIM_TEMPLATE, resource_claims.read_claim_template),
+    (DEVICE_TAINT_RULE, devices.read_taint_rule),
 )
 
 

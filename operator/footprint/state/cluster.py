@@ -12,14 +12,28 @@ from msgspec.structs import replace
 from footprint.api.reasons import Problem, Reason
 from footprint.kinds.base import ApiResource
 from footprint.model import Key, LimitRange, Node, Object, Pod, PriorityClass, Quota, Unreadable, Version, Workload
+from footprint.model.devices import Allocation, ResourceClaim
 from footprint.model.other import is_uncounted
 from footprint.model.storage import CSINode
 from footprint.resources import Resources, Sum
 from footprint.rules import downward, resize, scheduler
 from footprint.rules.quota import is_counted
 from footprint.settings import Settings
-from footprint.state.catalog import BOOKING, CSI_NODE, LIMIT_RANGE, NAMESPACE, NODE, PRIORITY_CLASS, QUOTA, Catalog
+from footprint.state.catalog import (
+    BOOKING,
+    CSI_NODE,
+    DEVICE_CLASS,
+    LIMIT_RANGE,
+    NAMESPACE,
+    NODE,
+    PRIORITY_CLASS,
+    QUOTA,
+    RESOURCE_CLAIM,
+    RESOURCE_SLICE,
+    Catalog,
+)
 from footprint.state.changes import Changes, Topic, quota_usage, workloads_in
+from footprint.state.devices import DeviceIndex
 from footprint.state.kueue_evidence import KueueEvidence
 from footprint.state.loads import Loads
 from footprint.state.names import Names
@@ -54,6 +68,7 @@ class Cluster:
         self.tracker = Tracker()
         self.nodes = NodeIndex(self.tracker)
         self.loads = Loads(self.tracker, self.nodes)
+        self.devices = DeviceIndex(self.tracker, self.nodes, self.loads)
         self.pods = PodIndex(self.tracker)
         self.ownership = Ownership()
         self.unsubmitted = Unsubmitted(self.tracker, self.ownership)
@@ -111,6 +126,17 @@ class Cluster:
         """Those of all namespaces, in order of key."""
         self.tracker.read(_DAEMON_SETS)
         return [self._daemon_sets[key] for key in sorted(self._daemon_sets)]
+
+    def claims_of(self, pod: Pod) -> list[ResourceClaim]:
+        """The ResourceClaims that were made for a stored pod, and that go when it does."""
+        if not (pod.key.name and (pod.spec.claims or resize.held_by_spec(pod.spec).names_a_device)):
+            return []
+        claims = self.indexed(ResourceClaim, RESOURCE_CLAIM, pod.key.name, pod.key.namespace)
+        return [claim for claim in claims if claim.owner and claim.owner.uid in ("", pod.uid)]
+
+    def allocations_of(self, pod: Pod) -> list[Allocation]:
+        """The devices that are freed when a pod goes."""
+        return pod.own_allocations or [claim.allocation for claim in self.claims_of(pod) if claim.allocation]
 
     def allocatable(self, node: str) -> Resources | None:
         found = self.nodes.get(node)
@@ -187,9 +213,12 @@ class Cluster:
 
     def assume(self, pod: Pod, sign: int = 1) -> None:
         """Counts a pod on its node, or with a sign of -1 stops counting it, without telling its workload."""
+        of_claims = [] if pod.placed_claims else self.allocations_of(pod)
         self._count_on_node(pod, sign)
+        self.devices.count(of_claims, sign)
         if self._undo is not None:
             self._undo.append(partial(self._count_on_node, pod, -sign))
+            self._undo.append(partial(self.devices.count, of_claims, -sign))
 
     def new_name(self) -> str:
         """A name for an object on paper, which no real one can have."""
@@ -242,6 +271,8 @@ class Cluster:
         elif key[:2] in (LIMIT_RANGE.id, QUOTA.id):
             with self._editing(key.namespace) as state:
                 self._swap_namespace_rule(state, key, old, new)
+        elif key[:2] in (RESOURCE_SLICE.id, RESOURCE_CLAIM.id):
+            self.devices.swap(old, new)
         else:
             self._follow_context(key, new)
         if self._kueue_evidence and self._undo is None:
@@ -337,6 +368,7 @@ class Cluster:
             pod = replace(pod, spec=scheduler.with_known_ports(pod.spec, self.settings.version))
         self.loads.count(pod, resize.held(pod, self.settings.version), sign)
         self.pods.count(pod, sign)
+        self.devices.count_pod(pod, sign)
 
     def _follow_env(self, key: Key, old: Object | None, new: Object | None) -> None:
         was_followed, history = key in self.env_history, self.env_history.pop(key, {})
@@ -357,6 +389,8 @@ class Cluster:
             self._swap_node(key.name, new if isinstance(new, Node) else None)
         elif kind == CSI_NODE.id:
             self.loads.set_attach_limits(key.name, new.limits if isinstance(new, CSINode) else ())
+        elif kind == DEVICE_CLASS.id:
+            self.changes.nodes.update(self.nodes)
         elif kind == PRIORITY_CLASS.id:
             self._choose_default_priority_class()
         elif kind == NAMESPACE.id:
@@ -365,6 +399,7 @@ class Cluster:
     def _swap_node(self, name: str, new: Node | None) -> None:
         had_nodes = bool(self.nodes)
         self.nodes.swap(name, new)
+        self.devices.swap_node(name)
         if self._undo is None:
             self.changes.nodes.add(name)
             self.changes.pods.update(

@@ -75,7 +75,7 @@ class Loads:
         else:
             del load.pods[pod.key]
             self._drop_empty(pod.node, load, rank)
-        self._changed(pod.node, sign)
+        self.changed(pod.node, sign)
 
     def _drop_empty(self, node: str, load: Load, rank: Rank) -> None:
         if not load.by_rank[rank]:
@@ -91,14 +91,14 @@ class Loads:
             pods[pod.key] = pod
         elif pods.pop(pod.key) and not pods:
             del self._nominated[pod.nominated]
-        self._changed(pod.nominated, sign)
+        self.changed(pod.nominated, sign)
 
     def count_unreadable(self, key: Key, node: str, sign: int) -> None:
         keys = self._unreadable.setdefault(node, set())
         (keys.add if sign > 0 else keys.discard)(key)
         if not keys:
             del self._unreadable[node]
-        self._changed(node, sign)
+        self.changed(node, sign)
 
     def set_attach_limits(self, node: str, limits: tuple[AttachLimit, ...]) -> None:
         self._attach_limits.pop(node, None)
@@ -107,7 +107,8 @@ class Loads:
         self._nodes.outdate(node)
         self._tracker.changed(NODES)
 
-    def _changed(self, node: str, sign: int) -> None:
+    def changed(self, node: str, sign: int) -> None:
+        """Says that a node has less room, or with a sign of -1 more."""
         self._nodes.outdate(node)
         self._tracker.changes.nodes.add(node)
         self._tracker.changed(room_on(node))

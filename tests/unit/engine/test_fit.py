@@ -8,7 +8,6 @@ REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 TAINT = {"key": "team", "value": "ml", "effect": "NoSchedule"}
 UNMODELLED = {
     "without a claim": {"volumes": [{"name": "data", "gcePersistentDisk": {"pdName": "data"}}]},
-    "resource claims": {"resourceClaims": [{"name": "gpu", "resourceClaimName": "shared"}]},
     "scheduler volcano": {"schedulerName": "volcano"},
 }
 

@@ -14,6 +14,7 @@ from footprint.simulate.apply import Proposal
 from footprint.simulate.demands import wanted_by
 from footprint.state.cluster import Cluster
 from footprint.state.grouping import view_of
+from footprint.state.resource_claims import backing_classes
 from tests.unit.engine.world import for_random_clusters, random_object
 
 
@@ -80,12 +81,12 @@ def test_undoing_a_fork_restores_the_cluster(rng):
     assert not any(vars(cluster.changes).values())
 
 
-def assert_within_node(node: Node, old, new, version):
+def assert_within_node(node: Node, old, new, version, backed=()):
     """Pods may have been bound beyond a node's means. Then nothing more of that resource may go there."""
     held = Counter()
     for pod in (*old, *new):
         held.update(scheduler.need_of(resize.scheduler_view(pod, version)) * pod.copies)
-    for resource in {name for pod in new for name in scheduler.need_of(pod.spec)}:
+    for resource in {name for pod in new for name in scheduler.need_of(pod.spec)}.difference(backed):
         assert held[resource] <= node.allocatable.get(resource, 0), resource
     pairs = (
         *combinations(new, 2),
@@ -112,7 +113,7 @@ def test_no_answer_puts_more_on_a_node_than_it_has(rng):
     for name, node in cluster.nodes.items():
         old = [pod for pod in cluster.loads.on(name).pods.values() if pod.key not in gone]
         new = [pod for placed in outcome.placed for pod in placed.pods if pod.node == name and pod.key not in gone]
-        assert_within_node(node, old, new, cluster.settings.version)
+        assert_within_node(node, old, new, cluster.settings.version, backing_classes(cluster))
     for demand in demands:  # counting pods gives what placing each gives
         assert place(cluster, [demand]).count == place(cluster, [demand], pods=True).count
 

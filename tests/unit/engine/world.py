@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from tests.support import Json
 from tests.support import builders as b
+from tests.support import devices as d
 from tests.support.generated import SCALE, SEED
 from tests.unit.engine import support as s
 
@@ -28,7 +29,9 @@ def for_random_clusters(examples: int):
 
 
 def random_object(rng: Random) -> Json:
-    make = rng.choice((_pod, _pod, _pod, _workload, _workload, _node, _node, _rule, _cluster_wide, _storage, _release))
+    make = rng.choice(
+        (_pod, _pod, _pod, _workload, _workload, _node, _node, _rule, _cluster_wide, _storage, _release, _devices)
+    )
     obj = make(rng)
     obj["metadata"]["namespace"] = rng.choice(("one", "one", "one", "two"))
     obj = s.stored(obj, creationTimestamp=f"2026-01-0{rng.randint(1, 3)}T00:00:00Z")
@@ -64,7 +67,7 @@ def _spec(rng: Random) -> Json:
         )
     )
     container = b.container(requests=requests | devices, limits=devices, **fields)
-    return b.pod_spec(container, **extra, **_placement(rng), **_volumes(rng))
+    return b.pod_spec(container, **extra, **_placement(rng), **_volumes(rng), **_device_claims(rng))
 
 
 def _placement(rng: Random) -> Json:
@@ -112,6 +115,27 @@ def _release(rng: Random) -> Json:
             b.quota("objects", hard=hard),
             s.counted(b.quota("objects", hard=hard), dict.fromkeys(hard, "1")),
             b.manifest("argoproj.io/v1alpha1", "Rollout", "canary", spec=reference),
+        )
+    )
+
+
+def _device_claims(rng: Random) -> Json:
+    return rng.choice(({}, {}, {}, {}, d.from_template("gpus"), d.sharing("shared")))
+
+
+def _devices(rng: Random) -> Json:
+    node, options = rng.choice(NODES), [d.option(rng.choice((1, 2, "All"))) for _ in range(rng.randint(1, 2))]
+    shared, own = d.claim("shared", d.request(*options)), d.claim("own", d.request(d.option()))
+    own["metadata"]["annotations"] = {"resource.kubernetes.io/pod-claim-name": "gpus"}
+    return rng.choice(
+        (
+            *(d.resource_slice(node, d.gpus(rng.randint(1, 3))) for _ in range(2)),
+            d.resource_slice("", d.gpus(1), name="everywhere", allNodes=True),
+            d.device_class(**rng.choice(({}, {"extendedResourceName": b.GPU}))),
+            d.device_class(),
+            d.claim_template("gpus", d.request(*options)),
+            rng.choice((shared, d.allocated(shared, node, "gpu-0"))),
+            s.stored(d.allocated(own, node, "gpu-1"), owner=b.pod("p0")),
         )
     )
 

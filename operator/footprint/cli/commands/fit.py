@@ -82,6 +82,8 @@ def _summary(item: Capacity) -> str:
 def _show(item: Capacity) -> None:
     lines = [f"It needs {figures.counted(item.count, 'pod')} and has {item.placed} on nodes."]
     lines[0] += f" Each reserves {figures.listed(item.reserved)}."
+    if item.devices:
+        lines[0] += f" Each claims {figures.listed_devices(item.devices)}."
     if item.quota:
         room = f"has room for {item.quota.room} more: {item.quota.limited_by}"
         lines.append(f"ResourceQuota {item.quota.name} {room}.")

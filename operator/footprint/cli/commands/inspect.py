@@ -140,7 +140,12 @@ def _csv_rows(scene: Scene, entries: Sequence[_Entry]) -> Iterator[Sequence[obje
             count = "" if status.count is None else str(status.count)
             verdict, amounts = (
                 status.verdict,
-                [count, *figures.plain_numbers(status.reserved), status.gpu, *figures.plain_numbers(status.requests)],
+                [
+                    count,
+                    *figures.plain_numbers(status.reserved),
+                    figures.gpu_number(status.gpu),
+                    *figures.plain_numbers(status.requests),
+                ],
             )
         for finding in report.status.findings or ([None] if verdict else []):
             about = (finding.severity, finding.reason, finding.message) if finding else ("", "", "")

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from footprint.checks.devices import node_doubts
 from footprint.checks.fit import unseen_pods
 from footprint.cli import completion, formats, options, terminal
 from footprint.cli.errors import Failure
@@ -14,8 +15,9 @@ from footprint.cli.scene import Scene
 from footprint.model import Node
 from footprint.preview.headroom import Headroom
 from footprint.quantity import UNIT
-from footprint.resources import CPU, MEMORY, PODS, approximate, gpus
+from footprint.resources import CPU, MEMORY, PODS, approximate
 from footprint.state.catalog import NODE
+from footprint.state.device_counts import on_node
 
 _UNLABELLED = "(none)"
 _SHORTEST_BAR, _LONGEST_BAR, _PIPED_BAR = 4, 20, 10
@@ -49,8 +51,14 @@ def command(names: tuple[str, ...], group_by: str | None, output: str, **flags: 
     groups: defaultdict[str, list[Node]] = defaultdict(list)
     for node in _chosen(scene, [name.rpartition("/")[2] for name in names]):
         groups[node.labels.get(group_by, _UNLABELLED) if group_by else node.key.name].append(node)
-    rows = [Headroom(name, nodes, scene.cluster.loads) for name, nodes in sorted(groups.items())]
+    rows = [Headroom(name, nodes, scene.cluster) for name, nodes in sorted(groups.items())]
     doubts = [*unseen_pods(scene.cluster), *scene.cluster.doubts(NODE)]
+    doubts += dict.fromkeys(
+        doubt
+        for nodes in groups.values()
+        for node in nodes
+        for doubt in node_doubts(scene.cluster, node.key.name, on_node(scene.cluster, node))
+    )
     if output in formats.DATA:
         formats.write_data({"partial": bool(doubts), "items": [_as_data(row) for row in rows]}, output)
     else:
@@ -78,13 +86,16 @@ def _as_data(row: Headroom) -> dict[str, Any]:
         "free": row.free,
         "largestPod": row.largest_pod,
     }
-    return {"name": row.name, "nodes": row.nodes, "cordoned": row.cordoned} | {
-        name: values.to_text() for name, values in amounts.items()
-    }
+    data = {"name": row.name, "nodes": row.nodes, "cordoned": row.cordoned}
+    data |= {name: values.to_text() for name, values in amounts.items()}
+    if row.devices:
+        data["devices"] = [{"deviceClass": name} | supply._asdict() for name, supply in sorted(row.devices.items())]
+        data["gpus"] = row.gpus._asdict()
+    return data
 
 
 def _show(rows: list[Headroom], *, grouped: bool, wide: bool) -> None:
-    has_gpus = any(gpus(row.allocatable) for row in rows)
+    has_gpus = any(row.gpus.allocatable for row in rows)
 
     def cells(bar: int) -> list[list[terminal.Cell]]:
         columns = [_columns(row, bar, grouped=grouped, has_gpus=has_gpus, wide=wide) for row in rows]
@@ -105,7 +116,7 @@ def _columns(row: Headroom, bar: int, *, grouped: bool, has_gpus: bool, wide: bo
         figure += f" {approximate(name, reserved)}/{approximate(name, offered)}" if wide else ""
         cells[name.upper()] = _bar(reserved, offered, bar, figure)
     if has_gpus:
-        cells["GPU"] = _bar(gpus(row.reserved), gpus(row.allocatable), bar, f"{gpus(row.free)} free")
+        cells["GPU"] = _bar(row.gpus.reserved, row.gpus.allocatable, bar, f"{row.gpus.free} free")
     if wide:
         cells["PODS"] = terminal.Cell(f"{row.reserved.get(PODS, 0) // UNIT}/{row.allocatable.get(PODS, 0) // UNIT}")
     return cells | {"LARGEST POD": terminal.Cell(_largest(row))}
@@ -125,4 +136,4 @@ def _largest(row: Headroom) -> str:
     if not row.largest_pod:
         return "cordoned" if row.cordoned == row.nodes else "no pod slot"
     cpu, memory = (approximate(name, row.largest_pod.get(name, 0)) for name in (CPU, MEMORY))
-    return f"{cpu} cpu, {memory}" + (f", {count} GPU" if (count := gpus(row.largest_pod)) else "")
+    return f"{cpu} cpu, {memory}" + (f", {count} GPU" if (count := row.largest_pod_gpus) else "")

@@ -12,10 +12,11 @@ from footprint.connection.client import ApiError
 from footprint.kinds.apps import POD
 from footprint.kinds.base import ApiResource
 from footprint.model import Key
-from footprint.state.catalog import NAMESPACE, NODE
+from footprint.state.catalog import DEVICE_CLASS, NAMESPACE, NODE, RESOURCE_CLAIM, RESOURCE_SLICE
 from footprint.state.cluster import Cluster
 
 PAGE_SIZE = 500
+_FOR_NODES = [NODE, POD, DEVICE_CLASS, RESOURCE_SLICE, RESOURCE_CLAIM]
 
 Listed = Iterator[tuple[ApiResource, dict[str, Any]]]
 
@@ -46,7 +47,7 @@ class Listing:
 
         An empty name stands for all namespaces. With no names, it reads only what the nodes' figures need.
         """
-        resources = list(self._cluster.catalog.resources.values()) if namespaces else [NODE, POD]
+        resources = list(self._cluster.catalog.resources.values()) if namespaces else _FOR_NODES
         lists = [
             (resource, namespace)
             for resource in resources

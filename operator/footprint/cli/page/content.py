@@ -74,7 +74,7 @@ class Content:
 
     @property
     def totals(self) -> list[Bar]:
-        return bars_of(Headroom("", list(self._cluster.nodes.values()), self._cluster.loads))
+        return bars_of(Headroom("", list(self._cluster.nodes.values()), self._cluster))
 
     @cached_property
     def attention(self) -> list[Attention]:

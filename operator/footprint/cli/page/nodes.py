@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
+from footprint.checks import device_counts
 from footprint.model import Node, Pod
 from footprint.model.node_labels import INSTANCE_TYPE, ZONE, pool_of
 from footprint.preview.headroom import Headroom
@@ -84,10 +85,10 @@ def node_groups(cluster: Cluster, pool_label: str | None, may_name: Callable[[Po
     share = MAX_NODES_DRAWN if is_small else MAX_NODES_DRAWN // len(members)
     groups = []
     for (pool, zone), nodes in sorted(members.items()):
-        rows = [NodeRow(node.key.name, pool, zone, Headroom("", [node], cluster.loads)) for node in nodes]
+        rows = [NodeRow(node.key.name, pool, zone, Headroom("", [node], cluster)) for node in nodes]
         chosen = rows if len(rows) <= share else sorted(rows, key=_fullness, reverse=True)[:share]
         drawn = [_draw(row, _pods_on(cluster, row.name, may_name)) for row in chosen]
-        groups.append(NodeGroup(pool, zone, Headroom(pool, nodes, cluster.loads), rows, drawn))
+        groups.append(NodeGroup(pool, zone, Headroom(pool, nodes, cluster), rows, drawn))
     return groups
 
 
@@ -96,6 +97,8 @@ def bars_of(headroom: Headroom, pods: Sequence[PodRow] = ()) -> list[Bar]:
     bars = []
     for resource in (CPU, MEMORY, GPU):
         reserved, offered = _amount(headroom.reserved, resource), _amount(headroom.allocatable, resource)
+        if resource == GPU:
+            reserved, offered = headroom.gpus.reserved * UNIT, headroom.gpus.allocatable * UNIT
         if offered <= 0:
             continue
         segments, start = [], 0.0
@@ -125,9 +128,16 @@ def _draw(row: NodeRow, pods: list[PodRow]) -> DrawnNode:
     return DrawnNode(row, bars_of(row.headroom, pods), pods)
 
 
+def _held_by(cluster: Cluster, pod: Pod) -> Resources:
+    """What the pod reserves, with the GPUs of its own claims under a name that stands for any GPU."""
+    reserved = resize.held(pod, cluster.settings.version).reserved
+    claimed = device_counts.gpus_among(cluster, device_counts.held_by(cluster, pod)) if pod.spec.claims else 0
+    return reserved + {"claimed/gpu": claimed * UNIT} if claimed else reserved
+
+
 def _pods_on(cluster: Cluster, node: str, may_name: Callable[[Pod], bool]) -> list[PodRow]:
     """The largest first."""
-    held = {pod: resize.held(pod, cluster.settings.version).reserved for pod in cluster.loads.on(node).pods.values()}
+    held = {pod: _held_by(cluster, pod) for pod in cluster.loads.on(node).pods.values()}
     ranked = sorted(held, key=lambda pod: (*(-_amount(held[pod], name) for name in (GPU, CPU, MEMORY)), pod.key))
     named = list(filter(may_name, ranked))[:MAX_PODS_DRAWN]
     rows = [PodRow(f"{pod.key.namespace}/{pod.key.name}", held.pop(pod)) for pod in named]

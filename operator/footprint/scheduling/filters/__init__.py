@@ -3,6 +3,7 @@
 from footprint.scheduling.filter import Filter
 from footprint.scheduling.filters.anti_affinity import AntiAffinity, OthersAntiAffinity
 from footprint.scheduling.filters.attach_limits import AttachLimits
+from footprint.scheduling.filters.devices import Devices
 from footprint.scheduling.filters.host_ports import HostPorts
 from footprint.scheduling.filters.kubelet_resources import KubeletResources
 from footprint.scheduling.filters.node_affinity import NodeAffinity
@@ -27,8 +28,9 @@ SCHEDULER_FILTERS: tuple[type[Filter], ...] = (
     AntiAffinity,
     OthersAntiAffinity,
     TopologySpread,
+    Devices,
     Unknowns,
 )
 
 # A pod with `nodeName` skips the scheduler, and meets only these.
-KUBELET_FILTERS: tuple[type[Filter], ...] = (NodeAffinity, Taints, KubeletResources, HostPorts, Unknowns)
+KUBELET_FILTERS: tuple[type[Filter], ...] = (NodeAffinity, Taints, KubeletResources, HostPorts, Devices, Unknowns)

@@ -13,7 +13,7 @@ class KubeletResources(NodeResources):
         return pod
 
     def prepare(self) -> None:
-        self._shortages, self._free = [], {}
+        self._shortages, self._free, self._left_to_devices = [], {}, {}
         if node := self.cluster.nodes.get(self.pod.spec.placement.node_name):
             bit, used = self.cluster.nodes.bit(node.key.name), self.used_on(node.key.name)
             for resource, need in sorted(kubelet.need_of(self.pod.spec, node).items()):

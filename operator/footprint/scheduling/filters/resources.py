@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from footprint.model import Pod
 from footprint.rules import resize, scheduler
-from footprint.scheduling.filter import Filter, Rejection
+from footprint.scheduling.filter import UNLIMITED, Filter, Rejection
 from footprint.scheduling.priority import ranks_below
 from footprint.state.column import NodeSet
+from footprint.state.resource_claims import left_to_devices
 
 
 @dataclass(eq=False)
@@ -36,9 +37,11 @@ class NodeResources(Filter):
         nodes, loads = self.cluster.nodes, self.cluster.loads
         self._shortages: list[Insufficient] = []
         self._free: dict[str, list[int]] = {}  # for the nodes that pods have come to or left: of each shortage
+        self._left_to_devices: dict[str, NodeSet] = {}  # there, the devices filter judges the resource
         for resource, need in sorted(scheduler.need_of(self.pod.spec, self.cluster.settings.ignored_resources).items()):
             large_enough = nodes.allocatable(resource).at_least(need, nodes.all)
-            self.reject(TooSmall(resource, need, nodes=nodes.all & ~large_enough))
+            exempt = self._left_to_devices[resource] = left_to_devices(self.cluster, resource)
+            self.reject(TooSmall(resource, need, nodes=nodes.all & ~large_enough & ~exempt))
             short = large_enough & ~loads.free(resource).at_least(need, large_enough)
             self._shortages.append(Insufficient(resource, need, nodes=short))
         self.rejections += self._shortages
@@ -58,7 +61,8 @@ class NodeResources(Filter):
     def relief(self, priority: int) -> NodeSet:
         nodes, lower = self.cluster.nodes.all, ranks_below(self.cluster, priority)
         for shortage in self._shortages:
-            nodes = self.cluster.loads.free(shortage.resource, lower).at_least(shortage.need, nodes)
+            exempt = nodes & self._left_to_devices[shortage.resource]
+            nodes = exempt | self.cluster.loads.free(shortage.resource, lower).at_least(shortage.need, nodes)
         return nodes
 
     def taken_by(self, other: Pod) -> Mapping[str, int]:
@@ -71,4 +75,10 @@ class NodeResources(Filter):
         if node in self._free:
             return self._free[node]
         offered, used = self.cluster.nodes.known(node).allocatable, self.used_on(node)
-        return [offered.get(short.resource, 0) - used.get(short.resource, 0) for short in self._shortages]
+        bit = self.cluster.nodes.bit(node)
+        return [
+            UNLIMITED * short.need
+            if bit & self._left_to_devices.get(short.resource, 0)
+            else offered.get(short.resource, 0) - used.get(short.resource, 0)
+            for short in self._shortages
+        ]
