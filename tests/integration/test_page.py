@@ -68,6 +68,16 @@ def test_the_page_has_each_section_with_what_needs_attention_first(opened):
     assert "science 2 2 16 128Gi 6 2 32 256Gi 16" in rows(page, "groups")
 
 
+def test_queues_are_shown_with_their_cohort(opened):
+    assert rows(opened("-f", CLUSTER.with_name("cohort.yaml")), "queues") == [
+        "speech lab 1 0 1 0",
+        "vision lab 3 0 0 0",
+        "lab (cohort) a100 nvidia.com/gpu 15 of 20 6 waiting",
+        "speech a100 nvidia.com/gpu 3 of 12 6 waiting",
+        "vision a100 nvidia.com/gpu 12 of 8 4 borrowed",
+    ]
+
+
 def test_a_node_is_a_bar_of_its_pods_drawn_to_scale(opened):
     page = opened("-f", CLUSTER)
     groups = [" ".join(text.split()) for text in page.locator(".group > summary .name").all_inner_texts()]

@@ -1,6 +1,6 @@
 """Everything that a command has read, from files, a cluster or both."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -53,7 +53,7 @@ class Scene:
         namesakes = Namesakes(scene.cluster, scene.manifests)
         scene.read_cluster(EVERYWHERE if request.all_namespaces else in_files or [scene.namespace], namesakes)
         proposals = proposals_of(scene.manifests.values(), namesakes)
-        scene._put_others()
+        scene.put_others(scene.others, scene.manifests)
         # Now, while our rules are the ones that the API server goes by.
         admitted = scene._dry_run(proposal.record for proposal in proposals)
         scene.forecast.apply(proposals)
@@ -136,12 +136,11 @@ class Scene:
         self.show_faults()
         click.get_current_context().exit(UNUSABLE if self._faults else status)
 
-    def _put_others(self) -> None:
+    def put_others(self, others: Mapping[Key, Manifest], release: Iterable[Key]) -> None:
+        """Adds to a live cluster the objects of a release that only quotas count."""
         from footprint.cli.live.existing import as_applied
 
-        self.put(
-            list(as_applied(self.api, self.cluster, self.manifests, (item.record for item in self.others.values())))
-        )
+        self.put(list(as_applied(self.api, self.cluster, release, (item.record for item in others.values()))))
 
     def _dry_run(self, records: Iterable[Object]) -> list[Workload]:
         if not self.request.dry_run:

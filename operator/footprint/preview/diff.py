@@ -5,6 +5,7 @@ from typing import Literal
 
 from footprint import quantity
 from footprint.api.common import Finding, Quantities, Type
+from footprint.api.reasons import Reason
 from footprint.api.workload import Footprint, WorkloadRef
 from footprint.model import Key
 from footprint.preview.what_if import Outcome, figures_of, findings_added, outcome_of
@@ -49,4 +50,6 @@ def totals_of(reports: Iterable[Footprint]) -> Totals:
     statuses = [report.status for report in reports]
     reserved = (Resources({name: quantity.parse(text) for name, text in each.reserved.items()}) for each in statuses)
     counts = [status.count for status in statuses]
-    return Totals(len(statuses), sum(filter(None, counts)), total(reserved).to_text(), None in counts)
+    reasons = {finding.reason for status in statuses for finding in status.findings}
+    is_partial = None in counts or Reason.NotCounted.name in reasons
+    return Totals(len(statuses), sum(filter(None, counts)), total(reserved).to_text(), is_partial)

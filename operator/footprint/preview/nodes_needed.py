@@ -13,7 +13,7 @@ from footprint.model import Key, Pod
 from footprint.model.node_labels import ZONE
 from footprint.preview.casualties import Casualty, Setback, casualties
 from footprint.preview.forecast import Forecast
-from footprint.queueing.standing import admitted_view
+from footprint.queueing.standing import as_admitted, standing_of
 from footprint.report.findings import worst_first
 from footprint.resources import PODS, Resources
 from footprint.rules import scheduler
@@ -116,9 +116,11 @@ def _wanted_pods(forecast: Forecast, views: Sequence[View]) -> tuple[list[_Wante
             items, problems = forecast.create_pods(view)
             if unmade := missing - sum(item.demand.count for item in items if not item.waiting):
                 refused += (Setback(view.key, unmade, problem) for problem in worst_first(problems)[:1])
-        # A pod that is bound holds its room already, and a gated one does not yet ask for any.
+        # A pod that is bound holds its room already, and a gated one asks for none, unless the gate is Kueue's.
         wanted += (
-            _Wanted(view.key, item.demand) for item in items if not (item.demand.pod.node or item.demand.pod.gated)
+            _Wanted(view.key, item.demand)
+            for item in items
+            if not item.demand.pod.node and (view.queue or not item.demand.pod.gated)
         )
     return wanted, refused
 
@@ -163,15 +165,28 @@ def _if_spread(
     return len(added)
 
 
-def wanting_pods(forecast: Forecast, keys: Sequence[Key], *, include_queued: bool) -> tuple[list[View], int]:
+def wanting_pods(
+    forecast: Forecast, keys: Sequence[Key], *, include_queued: bool, at_max_replicas: bool
+) -> tuple[list[View], int]:
     """The workloads that lack pods or have pending ones, and how many more are left out as suspended or queued."""
-    views, held = [], 0
-    for view in filter(None, (view_of(forecast.cluster, key) for key in keys)):
+    cluster, views, held = forecast.cluster, [], 0
+    for view in filter(None, (view_of(cluster, key) for key in keys)):
+        if at_max_replicas and view.autoscaler and view.groups and (workload := view.groups[0].workload):
+            view = _at_least(view, [size * view.autoscaler.maximum for size in workload.plan.pods_per_replica])
         is_short = any(group.missing for group in (*view.groups, *view.runs))
         if not is_short and all(pod.accepted for pod in view.pods):
             continue
-        if started := forecast.started(view) or (admitted_view(forecast.cluster, view.key) if include_queued else None):
+        started = forecast.started(view)
+        if (at_max_replicas and view.autoscaler) or (include_queued and (view.queue or started is None)):
+            started = as_admitted(cluster, view, standing_of(cluster, view))
+        if started:
             views.append(started)
         else:
             held += 1
     return views, held
+
+
+def _at_least(view: View, counts: Sequence[int]) -> View:
+    pairs = zip(view.groups, counts, strict=True)
+    groups = [dataclasses.replace(group, count=max(count, group.count), spared=0) for group, count in pairs]
+    return dataclasses.replace(view, groups=groups, runs=[])

@@ -9,10 +9,10 @@ from footprint.checks import template
 from footprint.kinds.apps import POD
 from footprint.model import Key, Pod
 from footprint.preview.forecast import Forecast
+from footprint.queueing.standing import admitted_view
 from footprint.scheduling import Placed
 from footprint.simulate.demands import next_pod, ordinal, with_ordinal
 from footprint.simulate.nodes import is_tied_to_node
-from footprint.state.grouping import view_of
 from footprint.state.view import Group, View
 
 # The new pod, or why there would be none. None where none is wanted, as for a DaemonSet's or a terminating pod.
@@ -29,7 +29,7 @@ class Replacements:
         self._known: dict[Key, tuple[Key, Successor]] = {}
         for state in list(self._cluster.namespaces.values()):
             for top in list(state.tops):
-                if view := view_of(self._cluster, top):
+                if view := admitted_view(self._cluster, top):
                     self._known.update((key, (top, successor)) for key, successor in self._of_workload(view))
 
     def of(self, pod: Pod) -> tuple[Key, Successor]:

@@ -43,6 +43,13 @@ def test_shared_context_is_applied_to_both_sides(diff, tmp_path):
     assert "deployment/web 2 -> 5 2 -> 5 Ok -> NoRoom" in result.lines
 
 
+def test_each_side_is_judged_as_a_whole_release(diff):
+    node, large = b.node("a", cpu=3), b.job("large", requests={"cpu": 2})
+    assert "[NoRoomTogether]" in diff([node, WEB], [node, WEB, large]).out
+    custom = b.manifest("example.com/v1", "Widget", "w", spec={"template": ETL["spec"]["template"]})
+    assert "PARTIAL TOTAL" in diff([WEB], [WEB, custom]).out
+
+
 def test_old_may_be_empty_or_broken_and_new_may_not(diff):
     broken = b.deployment("web", requests={"cpu": "lots"})
     assert [diff(old, [WEB]).status for old in ([], [broken])] == [0, 0]

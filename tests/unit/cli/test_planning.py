@@ -154,6 +154,42 @@ def test_pods_beyond_the_quota_need_no_node(run):
     assert needed(run("nodes-needed", cluster, "--like", "n1")) == (1, {"etl": (3, "QuotaExceeded")})
 
 
+def test_autoscalers_can_be_taken_to_their_maximum(run):
+    target = {"scaleTargetRef": {"kind": "Deployment", "name": "web"}, "maxReplicas": 7}
+    cluster = [
+        *nodes(EAST),
+        *app("web", 2, "n1"),
+        b.manifest("autoscaling/v2", "HorizontalPodAutoscaler", "web", spec=target),
+    ]
+    assert needed(run("nodes-needed", cluster, "--like", "n1")) == (0, {})
+    assert needed(run("nodes-needed", cluster, "--like", "n1", "--at-max-replicas")) == (3, {})
+
+
+def queued_job(pods):
+    """A Job of 4 cpu a pod, in a queue with 8 cpu of a flavor that is in the east."""
+    api, quota = "kueue.x-k8s.io/v1beta2", {"name": "east", "resources": [{"name": "cpu", "nominalQuota": 8}]}
+    spec = {"namespaceSelector": {}, "resourceGroups": [{"coveredResources": ["cpu"], "flavors": [quota]}]}
+    job = b.job("etl", parallelism=pods, requests={"cpu": 4}, spec={"suspend": True})
+    job["metadata"]["labels"] = {"kueue.x-k8s.io/queue-name": "team"}
+    return [
+        b.manifest(api, "ResourceFlavor", "east", spec={"nodeLabels": EAST}),
+        b.manifest(api, "ClusterQueue", "shared", spec=spec),
+        b.manifest(api, "LocalQueue", "team", spec={"clusterQueue": "shared"}),
+        job,
+    ]
+
+
+def test_queued_pods_keep_to_the_nodes_of_their_flavor(run):
+    assert needed(run("nodes-needed", [*nodes(EAST, WEST), *queued_job(2)], "--like", "n1")) == (1, {})
+    assert needed(run("nodes-needed", [*nodes(EAST, WEST), *queued_job(2)], "--like", "n2")) == (
+        0,
+        {"etl": (1, "NoNodeFits")},
+    )
+    assert needed(run("nodes-needed", [*nodes(EAST), *queued_job(3)], "--like", "n1")) == (0, {})
+    assert needed(run("nodes-needed", [*nodes(EAST), *queued_job(3)], "--like", "n1", "--include-queued")) == (2, {})
+    assert casualties(run("outage", [*nodes(EAST, WEST), *queued_job(1)]))["n1"] == {"etl": (1, "NoNodeFits")}
+
+
 def test_a_pool_grows_in_the_zones_that_spread_needs(run):
     cluster = [*nodes(EAST, WEST), b.deployment("web", replicas=6, requests={"cpu": 4}, **b.spread(app="web"))]
     assert run("nodes-needed", cluster, "--like", "pool=old").json["zones"] == {"east": 2, "west": 2}

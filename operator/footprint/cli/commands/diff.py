@@ -17,6 +17,7 @@ from footprint.cli.options import Request
 from footprint.cli.scene import Scene, proposals_of
 from footprint.model import Key
 from footprint.preview.diff import Difference, Totals, differences, totals_of
+from footprint.preview.together import problems_together
 from footprint.resources import approximate
 from footprint.simulate.namesakes import Namesakes
 
@@ -78,13 +79,14 @@ def _judge_both(request: Request, old: str, new: str) -> tuple[_Side, _Side]:
     """OLD is read apart, so that a fault there, which NEW may be fixing, does not fail the command."""
     scene = Scene(dataclasses.replace(request, files=(*request.files, new)))
     before, after = _Side(Scene(dataclasses.replace(scene.request, namespace=scene.namespace))), _Side(scene)
+    context = scene.read_files(request.files)
+    before.scene.others |= scene.others
     with suppress(NoObjects):  # as in the pull request that adds the manifests
         before.manifests = before.scene.read_files((old,))
     try:
         after.manifests = scene.read_files((new,))
     except NoObjects:  # more often a render that failed than a wish to delete everything
         raise Failure(f"{new} holds no object") from None
-    context = scene.read_files(request.files)
     everything = context | before.manifests | after.manifests
     namesakes = Namesakes(scene.cluster, everything)
     if scene.request.is_live:
@@ -94,11 +96,13 @@ def _judge_both(request: Request, old: str, new: str) -> tuple[_Side, _Side]:
         with scene.forecast.branch() as forecast:
             if scene.request.is_live:
                 proposals = proposals_of(manifests, namesakes)
+                scene.put_others(side.scene.others, side.manifests)
                 for key in everything.keys() - side.manifests.keys() - context.keys():
                     forecast.delete(key)
                 forecast.apply(proposals)
             else:
-                scene.put(manifest.record for manifest in manifests)
+                scene.put(manifest.record for manifest in (*manifests, *side.scene.others.values()))
+                forecast.known.update(problems_together(scene.cluster, context | side.manifests))
             ownership = scene.cluster.ownership
             chosen = (key for key in side.manifests if key in ownership.members and side.scene.is_selected(key))
             side.reports = forecast.footprints(dict.fromkeys(map(ownership.top, chosen)))

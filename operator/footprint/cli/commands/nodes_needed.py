@@ -21,6 +21,7 @@ from footprint.resources import EPHEMERAL_STORAGE, PODS
     shell_complete=completion.nodes,
     help="What the new nodes are like: a node, a pool, a selector such as pool=gpu, or a file with one Node.",
 )
+@click.option("--at-max-replicas", is_flag=True, help="Count each autoscaled workload at its autoscaler's maximum.")
 @click.option("--include-queued", is_flag=True, help="Also count workloads that are suspended or wait in a queue.")
 @options.files
 @options.with_cluster
@@ -31,7 +32,15 @@ from footprint.resources import EPHEMERAL_STORAGE, PODS
 @options.failing
 @options.connection
 @options.settings
-def command(like: str, include_queued: bool, output: str, fail_on: str, ignore: frozenset[str], **flags: Any) -> None:
+def command(
+    like: str,
+    at_max_replicas: bool,
+    include_queued: bool,
+    output: str,
+    fail_on: str,
+    ignore: frozenset[str],
+    **flags: Any,
+) -> None:
     """Count the new nodes, each with its DaemonSets, that would give every wanted pod a place.
 
     Pods use the room on today's nodes first. It covers every namespace unless you give -n. For --fail-on, pods that no
@@ -39,11 +48,12 @@ def command(like: str, include_queued: bool, output: str, fail_on: str, ignore: 
 
     \b
       kubectl footprint nodes-needed --like gpu-1
+      kubectl footprint nodes-needed --like pool=general --at-max-replicas
       kubectl footprint nodes-needed --like new-node.yaml -f release/ --cluster
     """
     scene, keys = planning.load(Request(**flags))
     templates = node_choice.like(scene, like)
-    views, held = wanting_pods(scene.forecast, keys, include_queued=include_queued)
+    views, held = wanting_pods(scene.forecast, keys, include_queued=include_queued, at_max_replicas=at_max_replicas)
     try:
         needed = nodes_needed(
             scene.forecast, views, templates, lambda count: terminal.progress(f"Adding node {count:,}")

@@ -1,6 +1,5 @@
 """What the page says, section by section."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple, get_args
@@ -18,8 +17,10 @@ from footprint.model import Key
 from footprint.preview.fragmentation import GpuFragmentation, fragmentation
 from footprint.preview.groups import GroupTotals, totals_by_label
 from footprint.preview.headroom import Headroom
+from footprint.preview.queues import Queue, QuotaUse, overview
 from footprint.report.reporter import Report
-from footprint.state.catalog import NODE
+from footprint.resources import approximate
+from footprint.state.catalog import CLUSTER_QUEUE, NODE
 
 
 class Attention(NamedTuple):
@@ -41,11 +42,19 @@ class QuotaRow(NamedTuple):
 
 
 class QueueRow(NamedTuple):
-    namespace: str
-    queue: str
-    cluster_queue: str
-    admitted: int
-    waiting: int
+    queue: Queue
+    cohort: str
+
+
+class QueueQuotaRow(NamedTuple):
+    queue: Queue
+    quota: QuotaUse
+
+    @property
+    def bar(self) -> Bar:
+        name, used, nominal = self.quota.resource, self.quota.used, self.quota.nominal
+        percent = used * 100 // nominal if nominal else 100 * (used > 0)
+        return Bar(name, f"{approximate(name, used)} of {approximate(name, nominal)}", percent)
 
 
 class Content:
@@ -108,19 +117,18 @@ class Content:
 
     @cached_property
     def queues(self) -> list[QueueRow]:
-        members = defaultdict(list)
-        for key, report in self.workloads.items():
-            if kueue := report.status.kueue:
-                members[key.namespace, kueue.queue].append(kueue)
-        return [
-            QueueRow(
-                *queue,
-                cluster_queue=max(kueue.cluster_queue for kueue in queued),
-                admitted=sum(bool(kueue.admitted) for kueue in queued),
-                waiting=sum(not kueue.admitted for kueue in queued),
-            )
-            for queue, queued in sorted(members.items())
-        ]
+        """The ClusterQueues, each with the cohort that it is in."""
+        cohorts = {id(child): queue.name for queue in self._all_queues for child in queue.children}
+        leaves = (queue for queue in self._all_queues if queue.kind == CLUSTER_QUEUE.kind)
+        return [QueueRow(queue, cohorts.get(id(queue), "")) for queue in leaves]
+
+    @property
+    def queue_quotas(self) -> list[QueueQuotaRow]:
+        return [QueueQuotaRow(queue, quota) for queue in self._all_queues for quota in queue.quotas]
+
+    @cached_property
+    def _all_queues(self) -> list[Queue]:
+        return [queue for tree in overview(self._cluster).trees for _, queue in tree.walk()]
 
 
 def _verdict(report: Report) -> str:

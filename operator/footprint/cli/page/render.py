@@ -13,6 +13,7 @@ from footprint.cli import figures, group_by
 from footprint.cli.page.content import Content
 from footprint.cli.selectors import short_name
 from footprint.cli.terminal import safe
+from footprint.resources import approximate
 
 MAX_ROWS = 5000  # in one table
 
@@ -26,7 +27,7 @@ def render(content: Content) -> str:
         lstrip_blocks=True,
         finalize=_without_control_characters,
     )
-    environment.globals |= {"MAX_ROWS": MAX_ROWS, "figures": figures, "units": _units}
+    environment.globals |= {"MAX_ROWS": MAX_ROWS, "approximate": approximate, "figures": figures, "units": _units}
     environment.filters |= {"short_name": short_name, "group_name": group_by.name_of, "digest": _digest}
     style, script = (Markup(files(__package__).joinpath(name).read_text("utf-8")) for name in ("page.css", "page.js"))
     made = f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
