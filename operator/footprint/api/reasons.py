@@ -44,6 +44,11 @@ class Reason(Enum):
         "The namespace enforces a Pod Security level that the pod does not meet, so the API server refuses it.",
         "Change the settings that the message names, or run it in a namespace with a looser level.",
     )
+    PrerequisiteNotChecked = Advice(
+        "info",
+        "The pod names a ServiceAccount or a PriorityClass, and RBAC forbids listing that kind.",
+        "Nothing is known to be wrong. To have it checked, grant the access.",
+    )
     NextPodRefused = Advice(
         "warning",
         "The workload lacks no pod now, but a later one would be refused: after a restart, an update or a scale-up, "
@@ -73,7 +78,8 @@ class Reason(Enum):
     )
     ScaleUpBlocked = Advice(
         "warning",
-        "A ResourceQuota or the nodes run out before the workload reaches its autoscaler's maximum.",
+        "A ResourceQuota or the nodes run out before the workload reaches its autoscaler's maximum, or leave no room "
+        "for a rolling update there.",
         "Lower the maximum, raise the quota or add nodes.",
     )
     UtilizationNeedsRequest = Advice(

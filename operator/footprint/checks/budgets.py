@@ -21,10 +21,8 @@ _CONSEQUENCE = "so draining a node that runs one will hang"
 def check(cluster: Cluster, view: View) -> Iterator[Problem]:
     """Only for workloads that keep replicas running. A drain skips DaemonSets, and can wait for a job to end."""
     groups = [group for group in view.groups if group.count and group.workload and group.workload.plan.keeps_replicas]
-    budgets = cluster.objects(Budget, BUDGET, view.key.namespace) if groups else []
-    for group in groups if budgets else ():
-        labels = next_pod(cluster, group).labels
-        matching = [budget for budget in budgets if scheduler.matches(budget.selector, labels)]
+    for group in groups if groups and cluster.has_any(BUDGET, view.key.namespace) else ():
+        matching = _selecting(cluster, view.key.namespace, next_pod(cluster, group).labels)
         if len(matching) > 1:
             names = " and ".join(budget.key.name for budget in matching[:2])
             message = f"PodDisruptionBudgets {names} both select its pods, and the API server evicts no such pod"
@@ -36,6 +34,14 @@ def check(cluster: Cluster, view: View) -> Iterator[Problem]:
             pods = max(pods, group.count)
             if not disruptions_allowed(budget, pods, pods):
                 yield Problem(Reason.EvictionBlocked, _describe(budget, pods))
+
+
+def _selecting(cluster: Cluster, namespace: str, labels: Labels) -> list[Budget]:
+    values = ["", *(f"{key}={value}" for key, value in labels.items())]
+    candidates = (budget for value in values for budget in cluster.indexed(Budget, BUDGET, value, namespace))
+    return sorted(
+        (budget for budget in candidates if scheduler.matches(budget.selector, labels)), key=lambda budget: budget.key
+    )
 
 
 def _selected_pods(cluster: Cluster, key: Key) -> int:

@@ -32,21 +32,31 @@ def refusals(cluster: Cluster, group: Group) -> list[Problem]:
     return list(_refusals(cluster, group.workload.key.namespace, group.pod_set.template))
 
 
+def unchecked(cluster: Cluster, group: Group) -> Iterator[Problem]:
+    """What a pod that is yet to be made names, and we may not look up. The cluster will record a refusal anyway."""
+    if group.missing and group.workload and group.pod_set:
+        for resource, key, _ in _named(group.workload.key.namespace, group.pod_set.template):
+            if cluster.is_forbidden(resource, key.namespace) and cluster.get(key) is None:
+                message = f"{key.kind} {key.name} is taken to exist, as listing {resource.qualified_name} is forbidden"
+                yield Problem(Reason.PrerequisiteNotChecked, message)
+
+
+def _named(namespace: str, template: PodSpec) -> Iterator[tuple[ApiResource, Key, Reason]]:
+    """The objects that a pod needs, but for those that every cluster or namespace has."""
+    if (account := template.service_account) not in ("", "default"):
+        yield SERVICE_ACCOUNT, Key(*SERVICE_ACCOUNT.id, namespace, account), Reason.ServiceAccountMissing
+    if (priority_class := template.priority_class) not in ("", *SYSTEM_CLASSES):
+        yield PRIORITY_CLASS, Key(*PRIORITY_CLASS.id, "", priority_class), Reason.PriorityClassMissing
+
+
 def _refusals(cluster: Cluster, namespace: str, template: PodSpec) -> Iterator[Problem]:
-    account, priority_class = template.service_account, template.priority_class
-    # A controller gives every namespace the account `default`.
-    if account not in ("", "default") and _is_missing(cluster, SERVICE_ACCOUNT, account, namespace):
-        yield Problem(Reason.ServiceAccountMissing, f"ServiceAccount {account} was not found", "Rejected")
-    if priority_class not in ("", *SYSTEM_CLASSES) and _is_missing(cluster, PRIORITY_CLASS, priority_class):
-        yield Problem(Reason.PriorityClassMissing, f"PriorityClass {priority_class} was not found", "Rejected")
+    for resource, key, reason in _named(namespace, template):
+        if cluster.get(key) is None and cluster.knows_all(resource, key.namespace):
+            yield Problem(reason, f"{key.kind} {key.name} was not found", "Rejected")
     found = cluster.find(Namespace, NAMESPACE, namespace)
     policy = pod_security.enforced(found.labels, cluster.settings.version) if found else None
     if policy and (violations := pod_security.violations(template.security, policy, windows=template.windows)):
         yield Problem(Reason.PodSecurityViolation, _describe(policy, violations), "Rejected")
-
-
-def _is_missing(cluster: Cluster, resource: ApiResource, name: str, namespace: str = "") -> bool:
-    return cluster.get(Key(*resource.id, namespace, name)) is None and cluster.knows_all(resource, namespace)
 
 
 def _describe(policy: Policy, violations: tuple[Violation, ...]) -> str:

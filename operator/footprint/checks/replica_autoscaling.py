@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from footprint.api.reasons import Problem, Reason
-from footprint.checks import fit, quota
+from footprint.checks import fit, quota, rollout
 from footprint.model import PodSpec
 from footprint.model.autoscaler import Autoscaler, UtilizationTarget
 from footprint.resources import Resources, total
@@ -21,8 +21,8 @@ class Range(NamedTuple):
     problems: list[Problem]
 
 
-def check(cluster: Cluster, view: View, ledger: quota.Ledger | None, *, runs_now: bool) -> Range | None:
-    """A workload that does not run as it is gets no second warning for its maximum."""
+def check(cluster: Cluster, view: View, ledger: quota.Ledger | None, present: Sequence[Problem]) -> Range | None:
+    """`present` are the problems at its present size. What is wrong already gets no second warning for the maximum."""
     autoscaler, workload = view.autoscaler, view.groups[0].workload if view.groups else None
     if autoscaler is None or workload is None:
         return None
@@ -30,12 +30,18 @@ def check(cluster: Cluster, view: View, ledger: quota.Ledger | None, *, runs_now
     per_replica = total(group.shape.held.reserved * size for group, size in zip(view.groups, sizes, strict=True))
     problems = list(_unmeasurable(autoscaler, view))
     grows = any(size * autoscaler.maximum > group.count for group, size in zip(view.groups, sizes, strict=True))
+    runs_now = all(found.verdict in ("Ok", "Unknown") for found in present)
     if not (grows and runs_now) or any(group.doubted for group in view.groups):
         return Range(autoscaler, per_replica, None, problems)
-    limits = list(_limits(cluster, _at_maximum(view, sizes, autoscaler.maximum), sizes, ledger))
+    grown = _at_maximum(view, sizes, autoscaler.maximum)
+    by_quota, by_nodes = _quota_outcome(cluster, grown, sizes, ledger), _node_outcome(cluster, grown, sizes)
+    limits = [outcome.limit for outcome in (by_quota, by_nodes) if outcome.limit]
+    lead = f"{_name(autoscaler)} may scale it to {autoscaler.maximum} replicas"
     for replicas, what, why in limits:
-        message = f"{_name(autoscaler)} may scale it to {autoscaler.maximum} replicas, but {what} out at {replicas}"
-        problems.append(Problem(Reason.ScaleUpBlocked, f"{message}: {why}"))
+        problems.append(Problem(Reason.ScaleUpBlocked, f"{lead}, but {what} out at {replicas}: {why}"))
+    if not (limits or any(found.reason is Reason.RolloutBlocked for found in present)):
+        stalls = (*by_quota.stalls, *by_nodes.stalls)
+        problems += (Problem(Reason.ScaleUpBlocked, f"{lead}, and there {stall.message}") for stall in stalls)
     return Range(autoscaler, per_replica, min((limit.replicas for limit in limits), default=None), problems)
 
 
@@ -45,26 +51,42 @@ class _Limit(NamedTuple):
     why: str
 
 
+class _Outcome(NamedTuple):
+    limit: _Limit | None = None
+    stalls: Sequence[Problem] = ()  # of a rolling update at the maximum
+
+
 def _at_maximum(view: View, sizes: Sequence[int], replicas: int) -> View:
-    groups = []
-    for group, size in zip(view.groups, sizes, strict=True):
-        groups.append(dataclasses.replace(group, count=size * replicas, spared=0))
-    return dataclasses.replace(view, groups=groups, runs=[])
+    groups = [
+        dataclasses.replace(group, count=size * replicas, spared=0)
+        for group, size in zip(view.groups, sizes, strict=True)
+    ]
+    next_update = view.rollout.at_replicas(replicas) if view.rollout and not view.rollout.under_way else None
+    return dataclasses.replace(view, groups=groups, runs=[], rollout=next_update, replacement=None)
 
 
-def _limits(cluster: Cluster, grown: View, sizes: Sequence[int], ledger: quota.Ledger | None) -> Iterator[_Limit]:
-    def replicas(pods: Sequence[int | None]) -> int:
-        return min(count // size for count, size in zip(pods, sizes, strict=True) if size and count is not None)
+def _quota_outcome(cluster: Cluster, grown: View, sizes: Sequence[int], ledger: quota.Ledger | None) -> _Outcome:
+    if not cluster.namespace(grown.key.namespace).quotas:
+        return _Outcome()
+    ledger = ledger or quota.ledger_of(cluster, grown.key.namespace)
+    allowed = quota.allowance(cluster, grown, ledger.beside(grown.key))
+    if limit := allowed.limit:
+        what = f"ResourceQuota {limit.quota.key.name} runs"
+        return _Outcome(_Limit(_replicas(allowed.allows, sizes), what, limit.describe()))
+    return _Outcome(stalls=quota.blocked_rollout(grown, allowed.usage))
 
-    if cluster.namespace(grown.key.namespace).quotas:
-        ledger = ledger or quota.ledger_of(cluster, grown.key.namespace)
-        allowed = quota.allowance(cluster, grown, ledger.beside(grown.key))
-        if limit := allowed.limit:
-            yield _Limit(replicas(allowed.allows), f"ResourceQuota {limit.quota.key.name} runs", limit.describe())
-    placeable, problems = fit.check(cluster, grown)
-    shortage = next((found for found in problems if found.reason in (Reason.NoRoom, Reason.NoNodeFits)), None)
-    if shortage and None not in placeable:
-        yield _Limit(replicas(placeable), "the nodes run", shortage.message)
+
+def _node_outcome(cluster: Cluster, grown: View, sizes: Sequence[int]) -> _Outcome:
+    placed = fit.check(cluster, grown)
+    shortage = next((found for found in placed.problems if found.reason in (Reason.NoRoom, Reason.NoNodeFits)), None)
+    if shortage and None not in placed.placeable:
+        return _Outcome(_Limit(_replicas(placed.placeable, sizes), "the nodes run", shortage.message))
+    problems = rollout.check(cluster, grown, placed).problems
+    return _Outcome(stalls=[found for found in problems if found.reason is Reason.RolloutBlocked])
+
+
+def _replicas(pods: Sequence[int | None], sizes: Sequence[int]) -> int:
+    return min(count // size for count, size in zip(pods, sizes, strict=True) if size and count is not None)
 
 
 def _unmeasurable(autoscaler: Autoscaler, view: View) -> Iterator[Problem]:

@@ -53,6 +53,7 @@ def _pod_set(role: Role, count: int) -> PodSet:
     charged = _pod(role, Field(None), charged_resources(role))
     older = OlderCharge(Change.SparkRequests, count, _pod(role, Field(None), older_charged_resources(role)))
     selector = Labels({"spark-role": role.name})
+    real = replace(real, service_account=role.spec["serviceAccount"].text())
     return PodSet(role.name, count, real, selector, charged, older, unreadable_size=unreadable_size(role))
 
 

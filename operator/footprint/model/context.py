@@ -59,6 +59,11 @@ class Budget(Object, frozen=True, kw_only=True):
     disruptions_allowed: int | None  # None until the disruption controller has counted
     disrupted_pods: tuple[str, ...] = ()
 
+    def indexed_by(self) -> tuple[str, ...]:
+        """Labels, as key=value, one of which each of its pods has. An empty value stands for any pod."""
+        rule = next((rule for rule in self.selector or () if rule.operator == "In"), None)
+        return tuple(f"{rule.key}={value}" for value in rule.values) if rule else ("",)
+
 
 class Quota(Object, frozen=True, kw_only=True, cache_hash=True):
     hard: Resources

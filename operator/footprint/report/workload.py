@@ -90,6 +90,7 @@ def evaluate(
     )
     unmet = [[view.about(group, found) for found in prerequisites.check(cluster, view, group)] for group in groups]
     admission += (found for problems in unmet for found in problems)
+    admission += (found for group in groups for found in prerequisites.unchecked(cluster, group))
     admission += (judged.about(run, found) for run in view.runs for found in prerequisites.refusals(cluster, run))
     within_quota = _check_quota(cluster, judged, ledger, foreseen)
     if standing:
@@ -112,10 +113,9 @@ def evaluate(
     if standing:
         others += queued_fit.idle_quota(standing, [*admission, *within_quota.problems, *placement.problems])
     others += (*downward.stale(cluster, view), *budgets.check(cluster, view), *misspelt.check(cluster, view))
-    runs_now = all(
-        found.verdict in ("Ok", "Unknown") for found in (*admission, *within_quota.problems, *placement.problems)
+    scaling = replica_autoscaling.check(
+        cluster, admitted, ledger, [*admission, *within_quota.problems, *placement.problems]
     )
-    scaling = replica_autoscaling.check(cluster, admitted, ledger, runs_now=runs_now)
     others += scaling.problems if scaling else ()
     others += devices.problems
     for group, reported in zip(groups, pod_sets, strict=True):
@@ -212,7 +212,8 @@ def _check_quota(
     ):
         # What is in use has no bearing, and need not be followed.
         allowed = quota.allowance(cluster, view, dict.fromkeys(cluster.namespace(namespace).quotas, NOTHING))
-        return _QuotaOutcome(list(allowed.allows), allowed.problems)
+        later = object_quota.later_refusals(cluster, view, allowed.usage)
+        return _QuotaOutcome(list(allowed.allows), [*allowed.problems, *later])
     ledger = ledger or quota.ledger_of(cluster, namespace)
     allowed = quota.allowance(cluster, view, ledger.before(view.key))
     blocked = [found for found in foreseen if found.verdict in ("Ok", "OverQuota")]

@@ -110,6 +110,10 @@ class Cluster:
         """As `objects`, but only those whose `indexed_by` has this value."""
         return [obj for obj in self._objects.listed(resource.id, namespace, value) if isinstance(obj, record)]
 
+    def has_any(self, resource: ApiResource, namespace: str = "") -> bool:
+        """Whether a namespace has objects of a kind. Unlike a list of them, this is out of date only when it turns."""
+        return self._objects.has_any(resource.id, namespace)
+
     def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
         """A value that is worked out from recorded reads, and kept until one of them changes."""
         return self.tracker.cached(key, compute)

@@ -29,6 +29,10 @@ def _any_stored(kind: KindId) -> Topic:
     return Topic(*kind, "", "#stored")
 
 
+def _any_in(kind: KindId, namespace: str) -> Topic:
+    return Topic(*kind, namespace, "#any")
+
+
 class ObjectStore:
     def __init__(self, tracker: Tracker) -> None:
         self._tracker = tracker
@@ -38,6 +42,8 @@ class ObjectStore:
 
     def swap(self, key: Key, new: Object | None) -> None:
         kind, had_stored = key[:2], key[:2] in self._stored
+        everything = _listing(kind, key.namespace)
+        had_any = everything in self._lists
         if old := self.by_key.pop(key, None):
             self._stored[kind] -= bool(old.uid)
             for topic in _listings(old):
@@ -55,6 +61,8 @@ class ObjectStore:
             del self._stored[kind]
         if had_stored != (kind in self._stored):
             self._tracker.changed(_any_stored(kind))
+        if had_any != (everything in self._lists):
+            self._tracker.changed(_any_in(kind, key.namespace))
         self._tracker.changed(key)
 
     def listed(self, kind: KindId, namespace: str, value: str | None = None) -> list[Object]:
@@ -63,6 +71,10 @@ class ObjectStore:
         self._tracker.read(topic)
         found = self._lists.get(topic, {})
         return [obj for key in sorted(found) if not isinstance(obj := found[key], Unreadable)]
+
+    def has_any(self, kind: KindId, namespace: str) -> bool:
+        self._tracker.read(_any_in(kind, namespace))
+        return _listing(kind, namespace) in self._lists
 
     def has_stored(self, kind: KindId) -> bool:
         """Whether any object of the kind has a uid, and so was read from a cluster."""

@@ -14,9 +14,10 @@ def autoscaler_of(cluster: Cluster, workload: Workload) -> Autoscaler | None:
     if plan.own_scaling:
         return Autoscaler(key=key, target=key, minimum=plan.own_scaling[0], maximum=plan.own_scaling[1])
     for resource in (SCALED_OBJECT, POD_AUTOSCALER) if plan.pods_per_replica else ():
-        for found in cluster.indexed(Autoscaler, resource, target_name(key), key.namespace):
-            if not found.terminating:
-                return found
+        if cluster.has_any(resource, key.namespace):
+            for found in cluster.indexed(Autoscaler, resource, target_name(key), key.namespace):
+                if not found.terminating:
+                    return found
     return None
 
 

@@ -2,10 +2,15 @@
 
 import pytest
 
+from footprint.report.reporter import Reporter
+from footprint.settings import Settings
+from footprint.state.catalog import SERVICE_ACCOUNT
+from footprint.state.cluster import Cluster
 from tests.support import builders as b
 from tests.support.security import LOCKED_DOWN, NON_ROOT
 from tests.unit.engine import support as s
 from tests.unit.engine.support import assert_finding
+from tests.unit.kinds.support import spark
 
 ENFORCE = "pod-security.kubernetes.io/enforce"
 NAMED = [
@@ -74,3 +79,16 @@ def test_root_in_a_user_namespace_is_allowed_from_1_35(version, verdict):
 def test_a_level_that_only_warns_refuses_nothing():
     namespace = b.namespace("default", labels={"pod-security.kubernetes.io/warn": "restricted"})
     assert s.status(namespace, b.job("work", hostNetwork=True))["findings"] == []
+
+
+def test_an_account_that_may_not_be_looked_up_is_taken_to_exist():
+    cluster = Cluster(Settings())
+    cluster.set_access(SERVICE_ACCOUNT, "", watched=False, forbidden=True)
+    s.put(cluster, b.job("work", serviceAccountName="runner"))
+    status = Reporter(cluster).everything()[0].status
+    assert (status.verdict, [found.reason for found in status.findings]) == ("Ok", ["PrerequisiteNotChecked"])
+
+
+def test_a_spark_driver_needs_its_account():
+    status = s.status(spark({"serviceAccount": "spark"}), s.stored(b.service_account("default")))
+    assert_finding(status, "ServiceAccountMissing", "driver: ServiceAccount spark")

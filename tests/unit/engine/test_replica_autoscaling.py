@@ -110,3 +110,13 @@ def test_a_default_request_is_something_to_measure_against():
     objects = b.deployment("work"), scaled_object(triggers=[CPU_TRIGGER])
     assert_finding(s.status(*objects), "UtilizationNeedsRequest", "ScaledObject scaler")
     assert s.status(*objects, b.limit_range(defaultRequest={"cpu": 1}))["findings"] == []
+
+
+@pytest.mark.parametrize("limit", [b.quota(hard={"cpu": 3}), b.node("a", cpu=3)])
+def test_a_maximum_that_just_fits_leaves_a_rolling_update_no_room(limit):
+    work, scaler = b.deployment("work", **ONE), b.pod_autoscaler("work", 1, 3)
+    status = s.status(work, scaler, limit)
+    assert (list(s.findings(status)), status["rollout"]["blocked"]) == (["ScaleUpBlocked"], False)
+    assert_finding(status, "ScaleUpBlocked", "to 3 replicas, and there a rolling update")
+    work["spec"]["strategy"] = {"rollingUpdate": {"maxUnavailable": "34%"}}
+    assert s.status(work, scaler, limit)["findings"] == []
