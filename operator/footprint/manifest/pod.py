@@ -2,6 +2,7 @@
 
 import re
 import sys
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -28,12 +29,14 @@ from footprint.model.pod import PER_POD_LABELS
 FINISHED_PHASES = ("Succeeded", "Failed")
 
 _CREATED_PATHS = ("DirectoryOrCreate", "FileOrCreate")
+_RESIZE_CONDITIONS = ("PodResizePending", "PodResizeInProgress")
 _PER_POD_LABELS = sorted(PER_POD_LABELS)
 # The volume of the ServiceAccount's token, and the claims.
-_NAMES_OF_ONE_POD = re.compile(rb'"(?:name":"kube-api-access-[a-z0-9]{5}|claimName":"[-.a-z0-9]*)"')
+_NAMES_OF_ONE_POD = re.compile(
+    rb'"(?:name":"kube-api-access-[a-z0-9]{5}|persistentVolumeClaim":\{"claimName":"[-.a-z0-9]*)"'
+)
 
-_specs = Remembered[PodSpec]()
-_statuses = Remembered[ContainerStatus]()
+_specs = Remembered["_Shared"]()
 
 
 def is_stored(pod: Field) -> bool:
@@ -45,7 +48,7 @@ def read_pod(pod: Field, meta: Meta, role: PodGroupRole | None) -> Pod:
     node, phase = sys.intern(pod["spec"]["nodeName"].text()), status["phase"].text()
     statuses = [*status["initContainerStatuses"], *status["containerStatuses"]]
     accepted = bool(node) and (phase not in ("", "Pending") or bool(statuses) or has_condition(pod, "PodScheduled"))
-    spec = _read_placed_spec(pod["spec"]) if accepted else read_spec(pod["spec"])
+    spec, local_volumes, has_claims = _read_shared(pod["spec"], placed=accepted)
     if accepted and spec.placement.affinity and meta["owner"] and meta["owner"].key.kind == "DaemonSet":
         # Each of its pods names its own node there. Without that they share one record.
         spec = shared(replace(spec, placement=replace(spec.placement, affinity=None)))
@@ -62,8 +65,8 @@ def read_pod(pod: Field, meta: Meta, role: PodGroupRole | None) -> Pod:
         spec=spec,
         labels=shared(Labels({name: value for name, value in labels.items() if name not in PER_POD_LABELS})),
         own_labels=tuple((name, labels[name]) for name in _PER_POD_LABELS if name in labels),
-        volumes=tuple(read_pod_volumes(pod["spec"], meta["key"].name)),
-        local_volumes=_local_volumes(pod["spec"]),
+        volumes=tuple(read_pod_volumes(pod["spec"], meta["key"].name)) if has_claims else (),
+        local_volumes=local_volumes,
         static=bool(metadata["annotations"]["kubernetes.io/config.mirror"]),
         node=node,
         accepted=accepted,
@@ -84,10 +87,22 @@ def read_pod(pod: Field, meta: Meta, role: PodGroupRole | None) -> Pod:
     )
 
 
-def _read_placed_spec(spec: Field) -> PodSpec:
-    """Replicas differ only in names that a PodSpec does not hold, so without those one reading serves them all."""
-    alike = Field(spec.mapping() | {"nodeName": None, "hostname": None}).json()
-    return _specs.get(_NAMES_OF_ONE_POD.sub(b"", alike), lambda: read_spec(spec, placed=True))
+class _Shared(NamedTuple):
+    """What replicas have in common."""
+
+    spec: PodSpec
+    local_volumes: tuple[str, ...]
+    has_claims: bool
+
+
+def _read_shared(spec: Field, *, placed: bool) -> _Shared:
+    """Replicas differ only in a few names, so without those one reading of the spec serves them all."""
+
+    def read() -> _Shared:
+        return _Shared(read_spec(spec, placed=placed), _local_volumes(spec), any(read_pod_volumes(spec)))
+
+    unread = {"hostname": None, "nodeName": None} if placed else {"hostname": None}
+    return _specs.get(_NAMES_OF_ONE_POD.sub(b"", Field((placed, spec.mapping() | unread)).json()), read)
 
 
 def _local_volumes(spec: Field) -> tuple[str, ...]:
@@ -106,12 +121,14 @@ def _why_unschedulable(status: Field) -> str:
 
 def _resize(pod: Field, spec: PodSpec, statuses: list[Field]) -> ResizeStatus | None:
     status = pod["status"]
+    if _runs_as_written(pod, statuses):
+        return None
     conditions = {
         item.value["type"]: ResizeCondition(
             item["reason"].text(), item["message"].text(), item["lastTransitionTime"].timestamp()
         )
         for item in status["conditions"]
-        if item.mapping().get("type") in ("PodResizePending", "PodResizeInProgress")
+        if item.mapping().get("type") in _RESIZE_CONDITIONS
     }
     containers = [_container_status(item["name"].text(), item) for item in statuses]
     if spec.pod_level or status["resources"]:
@@ -129,15 +146,29 @@ def _resize(pod: Field, spec: PodSpec, statuses: list[Field]) -> ResizeStatus | 
     )
 
 
+def _runs_as_written(pod: Field, statuses: list[Field]) -> bool:
+    """Whether the status repeats the spec to the letter, as nearly every pod's does. Nothing need be parsed then."""
+    status = pod["status"].mapping()
+    if status.get("resize") or status.get("resources"):
+        return False
+    if any(item.mapping().get("type") in _RESIZE_CONDITIONS for item in pod["status"]["conditions"]):
+        return False
+    containers = (*pod["spec"]["initContainers"], *pod["spec"]["containers"])
+    written = {item.value.get("name"): item.value.get("resources") or {} for item in containers}
+    return all(
+        (resources := written.get(item["name"].text())) is not None
+        and item.value.get("resources", resources) == resources
+        and item.value.get("allocatedResources") in (None, resources.get("requests"))
+        for item in statuses
+    )
+
+
 def _container_status(name: str, status: Field) -> ContainerStatus:
     allocated, actual = status["allocatedResources"], status["resources"]
-    return _statuses.get(
-        Field((name, allocated.value, actual.value)).json(),
-        lambda: ContainerStatus(
-            name,
-            allocated.resources() if allocated else None,
-            Requirements(actual["requests"].resources(), actual["limits"].resources()) if actual else None,
-        ),
+    return ContainerStatus(
+        name,
+        allocated.resources() if allocated else None,
+        Requirements(actual["requests"].resources(), actual["limits"].resources()) if actual else None,
     )
 
 

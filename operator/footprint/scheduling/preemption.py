@@ -32,7 +32,7 @@ class Preemptor:
 
     def __init__(self, cycle: Cycle, priority: int) -> None:
         self.cycle, self._cluster, self._priority = cycle, cycle.cluster, priority
-        self._lower = ranks_below(self._cluster, priority)
+        self._lower = ranks_below(self._cluster, priority) - {rank_of(cycle.pod.spec)}  # its class may not be known
         self._tried: dict[str, tuple[_Harm, Preemption] | None] = {}
         # A pod has been placed that may have changed the answer for other nodes. Few nodes are then all tried again.
         # Of many, the earlier answers still give the ranking, and only the chosen one is checked.

@@ -45,10 +45,9 @@ class Ownership:
         children = self._children.get(key)
         return [children[child] for child in sorted(children) if child != key] if children else []
 
-    def descendants(self, top: Key) -> Iterator[Object]:
-        """All that an object owns, directly or not. Each has one owner, so only a cycle can lead back to the top."""
-        level = self.children(top)
-        while level:
+    def descendants(self, key: Key) -> Iterator[Object]:
+        """All that an object owns, directly or not. A cycle is cut above the object that stands in as its top."""
+        top, owners = self.top(key), [key]
+        while level := [child for owner in owners for child in self.children(owner) if child.key != top]:
             yield from level
-            below = (child for obj in level if obj.key in self._children for child in self.children(obj.key))
-            level = [child for child in below if child.key != top]
+            owners = [obj.key for obj in level if obj.key in self._children]

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from tests.support import Json
 from tests.support import builders as b
 from tests.support import devices as d
+from tests.support import kueue as k
 from tests.support.generated import SCALE, SEED
 from tests.unit.engine import support as s
 
@@ -29,9 +30,8 @@ def for_random_clusters(examples: int):
 
 
 def random_object(rng: Random) -> Json:
-    make = rng.choice(
-        (_pod, _pod, _pod, _workload, _workload, _node, _node, _rule, _cluster_wide, _storage, _release, _devices)
-    )
+    context = (_rule, _cluster_wide, _storage, _release, _devices, _queueing)
+    make = rng.choice((_pod, _pod, _pod, _workload, _workload, _node, _node, *context))
     obj = make(rng)
     obj["metadata"]["namespace"] = rng.choice(("one", "one", "one", "two"))
     obj = s.stored(obj, creationTimestamp=f"2026-01-0{rng.randint(1, 3)}T00:00:00Z")
@@ -217,5 +217,23 @@ def _cluster_wide(rng: Random) -> Json:
             b.manifest("karpenter.sh/v1", "NodePool", "pool", spec={"limits": {"cpu": rng.choice((4, 100))}}),
             b.namespace(rng.choice(("one", "two")), labels={"tier": rng.choice("ab")}),
             b.manifest("trainer.kubeflow.org/v1alpha1", "ClusterTrainingRuntime", "torch", spec={"template": template}),
+        )
+    )
+
+
+def _queueing(rng: Random) -> Json:
+    name, queue = rng.choice(("first", "second")), rng.choice(("shared", "other"))
+    job = k.job(name, pods=rng.randint(1, 3), cpu=2, topology=rng.choice((None, None, "zone")))
+    waiting = k.workload(s.stored(job), priority=rng.randrange(2), refusal=rng.choice((None, "no")))
+    policy = rng.choice(
+        ({}, {"queueingStrategy": "StrictFIFO"}, {"preemption": {"withinClusterQueue": "LowerPriority"}})
+    )
+    return rng.choice(
+        (
+            *(k.local_queue(), k.local_queue(), k.topology("zones", "zone", b.HOSTNAME), job, job, waiting),
+            *[k.cluster_queue(queue, {"plain": {"cpu": rng.choice((2, 6))}}, cohortName="all", **policy)] * 3,
+            k.flavor(**rng.choice(({}, {"nodeLabels": {"zone": "east"}}, {"topologyName": "zones"}))),
+            k.admitted(waiting, {"cpu": 4}),
+            k.queued(b.deployment("web", replicas=2, requests={"cpu": 2})),
         )
     )
