@@ -72,12 +72,15 @@ def test_handlers_get_the_servers_objects_and_kopf_writes_and_logs_nothing(ns, p
     marked = b.job("marked")
     marked["metadata"]["finalizers"] = ["kopf.zalando.org/KopfFinalizerMarker", "kube-footprint.io/unused"]
     marked["metadata"]["annotations"] = {"kopf.zalando.org/last-handled-configuration": "{"}
-    listed = [ns.create(obj) for obj in (b.pod("a"), b.pod("b"), b.limit_range(default={"cpu": "1"}), marked)]
+    listed = [Key("", "Pod", ns.namespace, ns.create(b.pod(name))["metadata"]["name"]) for name in "ab"]
 
     async def scenario():
         async with watching(proxy) as pipeline:
             await until(lambda: pipeline.cache.has_synced)
-            assert sorted(seen) == sorted((obj["kind"], obj["metadata"]["uid"], obj["spec"], False) for obj in listed)
+            assert all(map(pipeline.cluster.get, listed))
+            made = [ns.create(obj) for obj in (b.pod("c"), b.limit_range(default={"cpu": "1"}), marked)]
+            await until(lambda: len(seen) == len(made))
+            assert sorted(seen) == sorted((obj["kind"], obj["metadata"]["uid"], obj["spec"], False) for obj in made)
             ns.delete("LimitRange", "defaults")
             await until(lambda: seen[-1][::3] == ("LimitRange", True))
 

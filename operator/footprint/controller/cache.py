@@ -20,7 +20,7 @@ class _Queued:
 
     key: Key  # the informer's own, so that the two share one copy
     count: int = 0
-    newest_uid: str | None = None  # None once a list has shown that the object is gone
+    newest_uid: str | None = None  # None once a later list has made these events out of date
 
 
 class Cache:
@@ -30,12 +30,11 @@ class Cache:
         self._cluster = cluster
         self._write_queue = write_queue
         self._annotate = annotate
-        self._queued_by_lists: set[Key] = set()
 
     @property
     def has_synced(self) -> bool:
-        """Whether every kind is listed, and the handlers have run for all that the lists brought."""
-        return not self.unsynced and not self._queued_by_lists
+        """Whether every kind has been listed in full, or is known to be absent or unreadable."""
+        return not self.unsynced
 
     def update(self, resource: ApiResource, body: Mapping[str, Any], *, deleted: bool) -> None:
         """Stores or removes an object. The handlers call this."""
@@ -44,7 +43,6 @@ class Cache:
         queued.count -= 1
         if not queued.count:
             del self.queued[key]
-            self._queued_by_lists.discard(key)
         # kopf keeps order for each uid, so an old object's last events can come after its namesake's first.
         if body["metadata"].get("uid", "") != queued.newest_uid:
             return
@@ -67,11 +65,14 @@ class Cache:
         queued.newest_uid = body["metadata"].get("uid", "")
         return True
 
-    def remove_missing(self, key: Key) -> None:
-        """Removes an object that a new list no longer has. No event will come for it."""
+    def replace(self, key: Key, body: Json | None) -> None:
+        """Stores an object from a list or, given None, removes one that the list no longer has."""
         if key in self.queued:
             self.queued[key].newest_uid = None
-        self._remove(key)
+        if body is None:
+            self._remove(key)
+        else:
+            self._put(key, body)
 
     def state_changed(self, informer: Informer) -> None:
         """Notes whether a kind is synced, and tells the engine whether it can be read."""
@@ -79,7 +80,6 @@ class Cache:
             self.unsynced.add(informer)
             return
         self.unsynced.discard(informer)
-        self._queued_by_lists.update(self.queued)
         is_report = informer.resource.id in outputs.REPORTS
         is_skipped = informer.state in ("forbidden", "failing")
         details = {"resource": informer.name}
@@ -105,6 +105,8 @@ class Cache:
         if key[:2] in outputs.REPORTS:
             return
         record = self._read(key, body)
+        if record == self._cluster.get(key):
+            return
         if isinstance(record, Unreadable):
             log.warning("cannot read an object", extra={"object": str(key), "error": record.message})
         self._cluster.put(record)

@@ -1,7 +1,7 @@
 """The kopf handlers. Each takes an object's body and updates the cache, which marks the reports that depend on it.
 
-They write nothing and return nothing, since kopf would store a result in the object's status. The planner and the
-writer take it from there.
+The planner and the writer take it from there. The handlers return nothing, since kopf would store a result in the
+object's status. They see every change that matters; what a list brings is put in the cache by informer.py.
 """
 
 import secrets

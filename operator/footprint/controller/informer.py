@@ -1,8 +1,10 @@
 """Follows kopf's list and watch of one kind, and adds what a client-go informer has and kopf lacks.
 
-kopf decides when to list, watch and resume. An informer knows when the list is complete, removes the objects that were
-deleted while the watch was down, and waits out failures that would end kopf. To save time and memory, it also trims
-unused fields, and drops the events that need no handler.
+kopf decides when to list, watch and resume. An informer puts each list in the cache, knows when it is complete, removes
+the objects that were deleted while the watch was down, and waits out failures that would end kopf. Changes go on to
+kopf's handlers, trimmed of unused fields, unless they change nothing.
+
+A list skips the handlers because kopf starts a worker for each object, which nearly doubles the CPU of a start.
 """
 
 import sys
@@ -32,14 +34,14 @@ class Store(Protocol):
 
     def needs_handler(self, key: Key, body: Json, *, deleted: bool) -> bool: ...
 
-    def remove_missing(self, key: Key) -> None: ...
+    def replace(self, key: Key, body: Json | None) -> None: ...
 
     def state_changed(self, informer: "Informer") -> None: ...
 
 
 class _Page(msgspec.Struct):
     metadata: Json
-    items: list[msgspec.Raw] | None = None  # decoded and trimmed one by one, so that no page is ever in memory whole
+    items: list[msgspec.Raw] | None = None  # decoded one by one, so that a page is never in memory whole
 
 
 class _WatchEnded(ApiError):
@@ -97,7 +99,7 @@ class Informer:
         return self.watcher is watcher
 
     def take_page(self, data: bytes, *, is_first: bool) -> Json:
-        """Takes one page of a list, and returns it with only the objects that need a handler."""
+        """Puts one page of a list in the cache, and returns its metadata, which says how to go on."""
         page: _Page = decode(data, _Page)
         self.health.answered()
         self.was_watch_forbidden, self._suspected = False, None
@@ -105,17 +107,15 @@ class Informer:
             self._listed = set()
         if self.state != "failing":  # a later page may be the one that fails
             self._enter("listing")
-        items = []
         for item in page.items or ():
             body = self._trimmed(decode(item))
             key = key_of(self.resource, body)
             self._listed.add(key)
             self._known.add(key)
-            if self._store.needs_handler(key, body, deleted=False):
-                items.append(body)
+            self._store.replace(key, body)
         if not page.metadata.get("continue"):
             self._complete_list("watching")
-        return {"metadata": page.metadata, "items": items}
+        return page.metadata
 
     async def list_failed(self, error: ApiError) -> None:
         """Takes a failed list, and returns when it is time to list again."""
@@ -208,7 +208,7 @@ class Informer:
     def _complete_list(self, state: State) -> None:
         missing, self._known, self._listed = self._known - self._listed, self._listed, set()
         for key in missing:
-            self._store.remove_missing(key)
+            self._store.replace(key, None)
         self._broken_since = None
         self._enter(state)
 

@@ -28,9 +28,7 @@ class KopfResponse(aiohttp.ClientResponse):
     document: Json
 
     async def json(self, **_: Any) -> Json:
-        document = self.document
-        del self.document  # a page of a list is large, and kopf may keep the response
-        return document
+        return self.document
 
 
 class _FilteredContent:
@@ -92,7 +90,7 @@ class KopfMiddleware:
             if informer.was_watch_forbidden:  # a list alone would be out of date at once, and repeated for ever
                 await self._client.get(path, _EMPTY_WATCH)
             response, body = await _read(request, send)
-            response.document = informer.take_page(body, is_first="continue" not in request.url.query)
+            response.document = {"metadata": informer.take_page(body, is_first="continue" not in request.url.query)}
             return response
         except ApiError as error:
             await informer.list_failed(error)

@@ -46,9 +46,8 @@ class Setup:
         self.answers[f"/apis/example.com/{version}"] = {"resources": [{"name": "widgets"}]}
 
     def page(self, *items, is_first=True, **metadata):
-        """Returns the events that kopf would make of it."""
         data = json.dumps({"metadata": metadata, "items": items}).encode()
-        return [{"type": None, "object": item} for item in self.informer.take_page(data, is_first=is_first)["items"]]
+        assert self.informer.take_page(data, is_first=is_first) == metadata
 
     def watch(self, *events):
         return self.informer.take_events([json.dumps({"type": type, "object": obj}).encode() for type, obj in events])
@@ -70,40 +69,48 @@ def pod(name, uid="", version="1", cpu="1", **metadata):
     return {"metadata": metadata, "spec": b.pod_spec(requests={"cpu": cpu}), "status": {"phase": "Pending"}}
 
 
-async def test_it_is_synced_once_the_last_page_has_been_handled():
+async def test_it_is_synced_after_the_last_page():
     s = Setup()
-    await s.handle(s.page(pod("x"), **{"continue": "more"}))
+    s.page(pod("x"), **{"continue": "more"})
     assert (s.informer.state, s.cache.has_synced) == ("listing", False)
 
-    events = s.page(pod("y"), is_first=False)
-    assert (s.informer.state, s.cache.has_synced) == ("watching", False)
-
-    await s.handle(events)
-    assert (s.uids(), s.cache.has_synced) == (["x", "y"], True)
+    s.page(pod("y"), is_first=False)
+    assert (s.informer.state, s.cache.has_synced, s.uids()) == ("watching", True, ["x", "y"])
 
 
 async def test_an_empty_list_is_synced_too():
     s = Setup()
-    assert s.page() == []
+    s.page()
     assert s.cache.has_synced
 
 
 async def test_a_handler_gets_the_real_body_without_its_field_sets():
     sent = pod("x", managedFields=[{"manager": "kubelet", "subresource": "status", "fieldsV1": {"f:status": {}}}])
 
-    (event,) = Setup().page(sent)
+    (event, _bookmark), _ = Setup().watch(("ADDED", sent))
 
     del sent["metadata"]["managedFields"][0]["fieldsV1"]
     assert event["object"] == sent | {"apiVersion": "v1", "kind": "Pod"}
 
 
+async def test_an_event_from_before_a_list_does_not_undo_it():
+    s = Setup()
+    late, _ = s.watch(("ADDED", pod("x")))
+    s.page(pod("x", cpu="2"))
+    listed = s.cluster.get(Key("", "Pod", "a", "x"))
+
+    await s.handle(late)
+
+    assert s.cluster.get(listed.key) == listed
+
+
 async def test_a_new_list_removes_what_was_deleted_in_between():
     s = Setup()
-    await s.handle(s.page(pod("x"), pod("y")))
+    s.page(pod("x"), pod("y"))
     late, _ = s.watch(("ADDED", pod("z")))
     s.page(pod("y"), **{"continue": "abandoned"})
 
-    assert s.page(pod("x")) == [], "it is unchanged"
+    s.page(pod("x"))
     await s.handle(late)
 
     assert (s.uids(), s.informer.count, s.cache.queued) == (["x"], 1, {})
@@ -112,7 +119,7 @@ async def test_a_new_list_removes_what_was_deleted_in_between():
 
 async def test_an_event_that_changes_nothing_is_dropped_but_its_annotations_and_version_count():
     s = Setup()
-    await s.handle(s.page(pod("x")))
+    s.page(pod("x"))
     ours = {"kube-footprint.io/requests": "{}"}
 
     events, _ = s.watch(("MODIFIED", pod("x", version="7", annotations=ours | {"other": "a"})))
@@ -123,7 +130,7 @@ async def test_an_event_that_changes_nothing_is_dropped_but_its_annotations_and_
 
 async def test_a_change_that_is_undone_before_its_handler_runs_is_not_lost():
     s = Setup()
-    await s.handle(s.page(pod("x")))
+    s.page(pod("x"))
     before = s.cluster.get(Key("", "Pod", "a", "x"))
 
     events, _ = s.watch(("MODIFIED", pod("x", cpu="2")), ("MODIFIED", pod("x")))
@@ -190,7 +197,7 @@ async def test_data_is_stale_after_lasting_failure_or_silence():
 
 async def test_a_refusal_is_believed_only_twice_and_from_a_server_that_has_started():
     s, forbidden = Setup(), ApiError(403, "forbidden")
-    await s.handle(s.page(pod("x")))
+    s.page(pod("x"))
     s.answers["/readyz"], began = STARTING, s.clock.time
     while s.clock.time < began + MAX_START_SECONDS - POLL_SECONDS:
         await s.informer.list_failed(forbidden)
