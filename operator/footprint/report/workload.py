@@ -1,6 +1,5 @@
 """From a workload, and what is known of the cluster, to its Footprint."""
 
-import dataclasses
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple, get_args
@@ -23,31 +22,18 @@ from footprint.api.workload import (
     WorkloadRef,
 )
 from footprint.checks import (
-    budgets,
     device_counts,
     downward,
-    fit,
-    live,
-    misspelt,
-    object_quota,
-    prerequisites,
-    queued_fit,
-    queueing,
     quota,
-    recorded,
     replica_autoscaling,
-    rollout,
-    single_node_volumes,
-    template,
 )
+from footprint.checks.judgement import Gates, Judgement, judge, unsure
 from footprint.model import Owner, Pod, Version
-from footprint.queueing.standing import Standing, as_admitted, standing_of
+from footprint.queueing.standing import Standing
 from footprint.report import findings, kueue, pod_set
 from footprint.report.pod import MAX_DOWNWARD, resize_of
-from footprint.resources import NOTHING, Resources, gpus, total
+from footprint.resources import Resources, gpus, total
 from footprint.rules import resize
-from footprint.simulate import objects
-from footprint.state.catalog import QUOTA
 from footprint.state.changes import Topic
 from footprint.state.cluster import Cluster
 from footprint.state.view import Group, View
@@ -71,60 +57,21 @@ class Evaluation(NamedTuple):
     topics: frozenset[Topic] = frozenset()  # what else it depends on
 
 
-class _QuotaOutcome(NamedTuple):
-    allows: list[int | None]
-    problems: list[Problem]
-
-
 def evaluate(
     cluster: Cluster, view: View, ledger: quota.Ledger | None = None, foreseen: Sequence[Problem] = ()
 ) -> Evaluation:
-    """`foreseen` is the stall of a rollout, where the cluster has lost the old pods that showed it."""
-    settings, groups = cluster.settings, view.groups
-    standing = standing_of(cluster, view)
-    admitted = as_admitted(cluster, view, standing)
-    judged = _with_runs(view)
-    admission = view.problems + [view.about(group, found) for group in groups for found in _admission_problems(group)]
-    admission += (
-        judged.about(run, found) for run in view.runs for found in _admission_problems(run) if found.verdict != "Ok"
-    )
-    unmet = [[view.about(group, found) for found in prerequisites.check(cluster, view, group)] for group in groups]
-    admission += (found for problems in unmet for found in problems)
-    admission += (found for group in groups for found in prerequisites.unchecked(cluster, group))
-    admission += (judged.about(run, found) for run in view.runs for found in prerequisites.refusals(cluster, run))
-    within_quota = _check_quota(cluster, judged, ledger, foreseen)
-    if standing:
-        within_quota = _check_queue(cluster, judged, standing, within_quota)
-    placement = _check_placement(cluster, admitted, standing, foreseen)
-    refusals = recorded.create_failures(view, [*admission, *within_quota.problems])
-    admission += (found for found in refusals if found.verdict == "Rejected")
-    within_quota.problems.extend(found for found in refusals if found.verdict == "OverQuota")
-    devices = device_counts.count(cluster, admitted)
+    """Judges a workload and makes its report. The last two arguments are those of `judge`."""
+    settings, groups, judgement = cluster.settings, view.groups, judge(cluster, view, ledger, foreseen)
+    standing, devices = judgement.standing, device_counts.count(cluster, judgement.admitted)
     pod_sets = [
-        _pod_set(cluster, *parts)
-        for parts in zip(
-            groups, admitted.groups, within_quota.allows, placement.placeable, devices.per_pod, strict=False
-        )
+        _pod_set(cluster, group, index, judgement, devices.per_pod[index]) for index, group in enumerate(groups)
     ]
-    pod_sets = [replace(item, admitted=False) if found else item for item, found in zip(pod_sets, unmet, strict=True)]
-    others = [*live.resizes(view.pods, settings, cluster.allocatable), *live.booking_mismatches(view, settings)]
-    if not any(problem.verdict in ("NoNodeFits", "Rejected") for problem in (*admission, *placement.problems)):
-        others += single_node_volumes.check(cluster, admitted)
-    if standing:
-        others += queued_fit.idle_quota(standing, [*admission, *within_quota.problems, *placement.problems])
-    others += (*downward.stale(cluster, view), *budgets.check(cluster, view), *misspelt.check(cluster, view))
-    scaling = replica_autoscaling.check(
-        cluster, admitted, ledger, [*admission, *within_quota.problems, *placement.problems]
+    fallbacks = (
+        view.about(group, found)
+        for group, reported in zip(groups, pod_sets, strict=True)
+        for found in downward.fallbacks(reported.downward)
     )
-    others += scaling.problems if scaling else ()
-    others += devices.problems
-    for group, reported in zip(groups, pod_sets, strict=True):
-        others += (view.about(group, found) for found in (*live.drift(group), *downward.fallbacks(reported.downward)))
-
-    checked = [admission, within_quota.problems, placement.problems]
-    if any(group.doubted for group in groups):  # the pod that was checked may not be the real one
-        checked = [[_unsure(problem) for problem in problems] for problems in checked]
-    problems = findings.worst_first(problem for problems in (*checked, others) for problem in problems)
+    problems = findings.worst_first([*judgement.gates.problems, *judgement.others, *devices.problems, *fallbacks])
     verdict = problems[0].verdict if problems else "Ok"
     totals = Totals(
         total(group.shape.charge * group.count for group in groups),
@@ -145,11 +92,11 @@ def evaluate(
         pod_sets=shown,
         live=_live(view.pods, settings.version),
         rollout=_rollout(view, any(problem.reason is Reason.RolloutBlocked for problem in problems)),
-        autoscaling=scaling and _autoscaling(scaling),
+        autoscaling=judgement.scaling and _autoscaling(judgement.scaling),
         resize=resizes,
         kueue=kueue.of_workload(view, standing),
         findings=findings.to_findings(problems),
-        conditions=_conditions(view, checked, _why_not_placed(cluster, standing)),
+        conditions=_conditions(view, judgement.gates, _why_not_placed(cluster, standing)),
         truncated=tuple(truncated),
     )
     key = view.key
@@ -167,10 +114,6 @@ def _headline(problems: list[Problem]) -> str:
     return f"it waits in its queue, and would not run if admitted: {error.message}" if error else worst.message
 
 
-def _with_runs(view: View) -> View:
-    return dataclasses.replace(view, groups=view.groups + view.runs) if view.runs else view
-
-
 def _queued(totals: Totals, standing: Standing | None) -> Totals | None:
     """A workload that Kueue admits in parts has parts of one size."""
     if standing is None or not standing.without_quota:
@@ -179,77 +122,25 @@ def _queued(totals: Totals, standing: Standing | None) -> Totals | None:
     return Totals(*(Resources({name: value * share // parts for name, value in each.items()}) for each in totals))
 
 
-def _check_queue(cluster: Cluster, view: View, standing: Standing, within: _QuotaOutcome) -> _QuotaOutcome:
-    allows, problems = within
-    if standing.outlook == "Later" and not view.pods:  # those that it waits for will give back their ResourceQuota too
-        alone = quota.allowance(cluster, view, dict.fromkeys(cluster.namespace(view.key.namespace).quotas, NOTHING))
-        problems = [*alone.problems, *(found for found in problems if found.verdict == "Unknown")]
-        allows = allows if standing.near_the_front else [None] * len(allows)
-    return _QuotaOutcome(allows, [*problems, *queueing.check(cluster, view, standing)])
-
-
 def owned_by(owner: Owner) -> tuple[OwnerReference, ...]:
     """Neither controlling nor blocking: the report goes with its subject, and never holds it up."""
     return (OwnerReference(owner.api_version, owner.key.kind, owner.key.name, owner.uid),) if owner.uid else ()
 
 
-def _admission_problems(group: Group) -> list[Problem]:
-    problems = template.problems(group.shape)
-    return [found for found in problems if not (group.doubted and found.reason is Reason.RuntimeClassMismatch)]
-
-
-def _unsure(problem: Problem) -> Problem:
-    return problem if problem.verdict == "Ok" else problem._replace(verdict="Unknown")
-
-
-def _check_quota(
-    cluster: Cluster, view: View, ledger: quota.Ledger | None, foreseen: Sequence[Problem]
-) -> _QuotaOutcome:
-    namespace = view.key.namespace
-    wants_more = any(group.missing for group in view.groups)
-    if view.subject.uid and not (
-        wants_more or view.rollout or (view.replacement and objects.makes_replica_sets(view.key))
-    ):
-        # What is in use has no bearing, and need not be followed.
-        allowed = quota.allowance(cluster, view, dict.fromkeys(cluster.namespace(namespace).quotas, NOTHING))
-        later = object_quota.later_refusals(cluster, view, allowed.usage)
-        return _QuotaOutcome(list(allowed.allows), [*allowed.problems, *later])
-    ledger = ledger or quota.ledger_of(cluster, namespace)
-    allowed = quota.allowance(cluster, view, ledger.before(view.key))
-    blocked = [found for found in foreseen if found.verdict in ("Ok", "OverQuota")]
-    if not foreseen:
-        blocked = quota.blocked_rollout(view, ledger.after(allowed), sum(allowed.allows[:1]))
-    blocked += object_quota.refused_dependencies(view, ledger.objects.refused)
-    if not allowed.problems:
-        blocked += object_quota.later_refusals(cluster, view, ledger.after(allowed))
-    doubts = cluster.doubts(QUOTA, namespace) if wants_more else []
-    allows = [None if doubts and group.missing else n for group, n in zip(view.groups, allowed.allows, strict=True)]
-    return _QuotaOutcome(allows, [*allowed.problems, *doubts, *blocked])
-
-
-def _check_placement(cluster: Cluster, view: View, standing: Standing | None, foreseen: Sequence[Problem]) -> fit.Fit:
-    judged = _with_runs(view)
-    now = queued_fit.check(cluster, judged, standing) if standing else fit.check(cluster, judged)
-    placeable, problems = now if foreseen else rollout.check(cluster, view, now)
-    stalls = (found for found in foreseen if found.verdict in ("NoRoom", "NoNodeFits"))
-    return fit.Fit(placeable, [*problems, *stalls, *recorded.scheduling_failures(view, now.problems)])
-
-
-def _pod_set(
-    cluster: Cluster, group: Group, admitted: Group, allows: int | None, placeable: int | None, devices: Resources
-) -> PodSetReport:
+def _pod_set(cluster: Cluster, group: Group, index: int, judgement: Judgement, devices: Resources) -> PodSetReport:
     base = pod_set.of_shape(group.shape)
+    admitted = None if group.doubted else base.admitted
     stored_class = group.pods[0].qos_class if group.shape.template is None else ""
     return replace(
         base,
         name=group.name,
         count=group.count,
-        admitted=None if group.doubted else base.admitted,
+        admitted=False if judgement.lacks_prerequisite[index] else admitted,
         qos_class=stored_class or base.qos_class,
         devices=dict(sorted(devices.items())) or None,
-        quota_allows=None if group.remote else allows,
-        placeable=None if group.remote else placeable,
-        downward=downward.of_group(cluster, admitted),
+        quota_allows=None if group.remote else judgement.quota_allows[index],
+        placeable=None if group.remote else judgement.placeable[index],
+        downward=downward.of_group(cluster, judgement.admitted.groups[index]),
     )
 
 
@@ -320,17 +211,17 @@ def _why_not_placed(cluster: Cluster, standing: Standing | None) -> str:
     return Reason.WaitingInQueue.name if standing and not standing.near_the_front else ""
 
 
-def _conditions(view: View, checked: list[list[Problem]], not_placed: str) -> tuple[Condition, ...]:
+def _conditions(view: View, gates: Gates, not_placed: str) -> tuple[Condition, ...]:
     names = ("Admissible", "WithinQuota", "Schedulable")
     if view.problems and not view.groups:
         unknown = [findings.condition(name, view.problems) for name in names]
         return replace(unknown[0], type="Ready", status="False"), *unknown
-    conditions = [findings.condition(name, problems) for name, problems in zip(names, checked, strict=True)]
-    if not_placed and not checked[-1]:
+    conditions = [findings.condition(name, problems) for name, problems in zip(names, gates, strict=True)]
+    if not_placed and not gates.placement:
         conditions[-1] = Condition("Schedulable", "Unknown", not_placed)
     # Neither holds for sure of pods that are made elsewhere, or that may differ from those which were checked.
     is_unsure = any(group.remote or (group.doubted and group.missing) for group in view.groups)
     for index in (1, 2) if is_unsure else ():
         if conditions[index].status == "True":
-            conditions[index] = findings.condition(names[index], [_unsure(found) for found in view.problems])
+            conditions[index] = findings.condition(names[index], [unsure(found) for found in view.problems])
     return Condition("Ready", "True", "Computed"), *conditions

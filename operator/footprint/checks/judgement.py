@@ -1,0 +1,163 @@
+"""Runs every check on one workload, in the order in which a pod meets them: admission, quota, and then the nodes."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from footprint.api.reasons import Problem, Reason
+from footprint.checks import (
+    budgets,
+    downward,
+    fit,
+    live,
+    misspelt,
+    object_quota,
+    prerequisites,
+    queued_fit,
+    queueing,
+    quota,
+    recorded,
+    replica_autoscaling,
+    rollout,
+    single_node_volumes,
+    template,
+)
+from footprint.queueing.standing import Standing, as_admitted, standing_of
+from footprint.resources import NOTHING
+from footprint.simulate import objects
+from footprint.state.catalog import QUOTA
+from footprint.state.cluster import Cluster
+from footprint.state.view import Group, View
+
+
+class Gates(NamedTuple):
+    """The problems at each step that a pod has to pass. Each step is one condition of the report."""
+
+    admission: list[Problem]
+    quota: list[Problem]
+    placement: list[Problem]
+
+    @property
+    def problems(self) -> list[Problem]:
+        return [*self.admission, *self.quota, *self.placement]
+
+
+@dataclass
+class Judgement:
+    gates: Gates
+    others: list[Problem]  # those that stop no pod now
+    standing: Standing | None  # with Kueue
+    admitted: View  # with what Kueue's flavors add to the pods
+    scaling: replica_autoscaling.Range | None
+    # For each group:
+    lacks_prerequisite: list[bool]
+    quota_allows: list[int | None]
+    placeable: list[int | None]
+
+
+class _QuotaOutcome(NamedTuple):
+    allows: list[int | None]
+    problems: list[Problem]
+
+
+def judge(cluster: Cluster, view: View, ledger: quota.Ledger | None, foreseen: Sequence[Problem]) -> Judgement:
+    """`foreseen` is the stall of a rollout, where the cluster has lost the old pods that showed it."""
+    standing = standing_of(cluster, view)
+    admitted = as_admitted(cluster, view, standing)
+    unmet = [[view.about(group, found) for found in prerequisites.check(cluster, view, group)] for group in view.groups]
+    admission = [*_admission_problems(cluster, view), *(found for problems in unmet for found in problems)]
+    within_quota = _check_quota(cluster, _with_runs(view), ledger, foreseen)
+    if standing:
+        within_quota = _check_queue(cluster, _with_runs(view), standing, within_quota)
+    placement = _check_placement(cluster, admitted, standing, foreseen)
+    gates = Gates(admission, within_quota.problems, placement.problems)
+    for refusal in recorded.create_failures(view, [*gates.admission, *gates.quota]):
+        (gates.admission if refusal.verdict == "Rejected" else gates.quota).append(refusal)
+
+    scaling = replica_autoscaling.check(cluster, admitted, ledger, gates.problems)
+    others = [*_other_problems(cluster, view), *(scaling.problems if scaling else ())]
+    if not any(problem.verdict in ("NoNodeFits", "Rejected") for problem in (*gates.admission, *gates.placement)):
+        others += single_node_volumes.check(cluster, admitted)
+    if standing:
+        others += queued_fit.idle_quota(standing, gates.problems)
+    if any(group.doubted for group in view.groups):  # the pod that was checked may not be the real one
+        gates = Gates(*(list(map(unsure, problems)) for problems in gates))
+    lacking = list(map(bool, unmet))
+    return Judgement(gates, others, standing, admitted, scaling, lacking, within_quota.allows, placement.placeable)
+
+
+def unsure(problem: Problem) -> Problem:
+    """The same problem, with Unknown in place of any verdict that it forces."""
+    return problem if problem.verdict == "Ok" else problem._replace(verdict="Unknown")
+
+
+def _with_runs(view: View) -> View:
+    return dataclasses.replace(view, groups=view.groups + view.runs) if view.runs else view
+
+
+def _admission_problems(cluster: Cluster, view: View) -> Iterator[Problem]:
+    yield from view.problems
+    for group in view.groups:
+        yield from (view.about(group, found) for found in _template_problems(group))
+        yield from prerequisites.unchecked(cluster, group)
+    for run in view.runs:  # of a child's pods, only what stops them is said
+        refusals = [found for found in _template_problems(run) if found.verdict != "Ok"]
+        yield from (_with_runs(view).about(run, found) for found in (*refusals, *prerequisites.refusals(cluster, run)))
+
+
+def _template_problems(group: Group) -> list[Problem]:
+    problems = template.problems(group.shape)
+    return [found for found in problems if not (group.doubted and found.reason is Reason.RuntimeClassMismatch)]
+
+
+def _other_problems(cluster: Cluster, view: View) -> Iterator[Problem]:
+    yield from live.resizes(view.pods, cluster.settings, cluster.allocatable)
+    yield from live.booking_mismatches(view, cluster.settings)
+    yield from downward.stale(cluster, view)
+    yield from budgets.check(cluster, view)
+    yield from misspelt.check(cluster, view)
+    for group in view.groups:
+        yield from (view.about(group, found) for found in live.drift(group))
+
+
+def _check_quota(
+    cluster: Cluster, view: View, ledger: quota.Ledger | None, foreseen: Sequence[Problem]
+) -> _QuotaOutcome:
+    namespace = view.key.namespace
+    wants_more = any(group.missing for group in view.groups)
+    if view.subject.uid and not (
+        wants_more or view.rollout or (view.replacement and objects.makes_replica_sets(view.key))
+    ):
+        # What is in use has no bearing, and need not be followed.
+        allowed = quota.allowance(cluster, view, dict.fromkeys(cluster.namespace(namespace).quotas, NOTHING))
+        later = object_quota.later_refusals(cluster, view, allowed.usage)
+        return _QuotaOutcome(list(allowed.allows), [*allowed.problems, *later])
+    ledger = ledger or quota.ledger_of(cluster, namespace)
+    allowed = quota.allowance(cluster, view, ledger.before(view.key))
+    blocked = [found for found in foreseen if found.verdict in ("Ok", "OverQuota")]
+    if not foreseen:
+        blocked = quota.blocked_rollout(view, ledger.after(allowed), sum(allowed.allows[:1]))
+    blocked += object_quota.refused_dependencies(view, ledger.objects.refused)
+    if not allowed.problems:
+        blocked += object_quota.later_refusals(cluster, view, ledger.after(allowed))
+    doubts = cluster.doubts(QUOTA, namespace) if wants_more else []
+    allows = [None if doubts and group.missing else n for group, n in zip(view.groups, allowed.allows, strict=True)]
+    return _QuotaOutcome(allows, [*allowed.problems, *doubts, *blocked])
+
+
+def _check_queue(cluster: Cluster, view: View, standing: Standing, within: _QuotaOutcome) -> _QuotaOutcome:
+    allows, problems = within
+    if standing.outlook == "Later" and not view.pods:  # those that it waits for will give back their ResourceQuota too
+        alone = quota.allowance(cluster, view, dict.fromkeys(cluster.namespace(view.key.namespace).quotas, NOTHING))
+        problems = [*alone.problems, *(found for found in problems if found.verdict == "Unknown")]
+        allows = allows if standing.near_the_front else [None] * len(allows)
+    return _QuotaOutcome(allows, [*problems, *queueing.check(cluster, view, standing)])
+
+
+def _check_placement(cluster: Cluster, view: View, standing: Standing | None, foreseen: Sequence[Problem]) -> fit.Fit:
+    judged = _with_runs(view)
+    now = queued_fit.check(cluster, judged, standing) if standing else fit.check(cluster, judged)
+    placeable, problems = now if foreseen else rollout.check(cluster, view, now)
+    stalls = (found for found in foreseen if found.verdict in ("NoRoom", "NoNodeFits"))
+    return fit.Fit(placeable, [*problems, *stalls, *recorded.scheduling_failures(view, now.problems)])
