@@ -68,7 +68,7 @@ _ENDED_PHASES = ("Succeeded", "Failed", "Error", "Completed")
 
 def makes_pods(group: str, kind: str, obj: dict[str, Any]) -> bool:
     """Whether a custom resource is known to make pods, or holds a pod template or container resources."""
-    is_custom = "." in group and (group.count(".") > 2 or not group.endswith(".k8s.io"))
+    is_custom = "." in group and kind != "CustomResourceDefinition"
     status = obj.get("status")
     has_ended = isinstance(status, dict) and status.get("phase") in _ENDED_PHASES
     if not is_custom or has_ended or group.endswith(_POLICY_GROUPS):

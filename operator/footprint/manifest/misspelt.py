@@ -6,6 +6,7 @@ Other unknown fields are left alone: they may belong to a newer Kubernetes, and 
 
 from collections.abc import Iterator
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from footprint.manifest.field import Path
@@ -96,10 +97,17 @@ def _misspelt(value: Any, fields: _Fields, path: Path) -> Iterator[Misspelling]:
         for key, member in mapping.items():
             if nested := fields.read.get(key):
                 yield from _misspelt(member, nested, (*place, key))
-            elif key not in fields.read and key not in fields.others and _says_something(member):
-                names = {name.lower(): name for name in fields.read}
-                for close in get_close_matches(str(key).lower(), names, n=1, cutoff=0.85):
-                    yield Misspelling((*place, str(key)), names[close])
+            elif key not in fields.read and key not in fields.others:
+                meant = _closest(str(key), tuple(fields.read))
+                if meant and _says_something(member):
+                    yield Misspelling((*place, str(key)), meant)
+
+
+@lru_cache(maxsize=1024)
+def _closest(written: str, names: tuple[str, ...]) -> str:
+    """The name that was probably meant, whatever the case. Empty where none is close."""
+    by_lower = {name.lower(): name for name in names}
+    return next((by_lower[close] for close in get_close_matches(written.lower(), by_lower, n=1, cutoff=0.85)), "")
 
 
 def _misplaced(value: Any, path: Path) -> Iterator[Misspelling]:

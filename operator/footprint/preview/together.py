@@ -9,7 +9,7 @@ from footprint.report.reporter import Reporter
 from footprint.rules.quota import is_counted
 from footprint.state.cluster import Cluster
 
-_REASONS = {"OverQuota": Reason.OverQuotaTogether, "NoRoom": Reason.NoRoomTogether}
+_REASONS = {Reason.QuotaExceeded.name: Reason.OverQuotaTogether, Reason.NoRoom.name: Reason.NoRoomTogether}
 
 
 def problems_together(cluster: Cluster, keys: Iterable[Key]) -> dict[Key, list[Problem]]:
@@ -29,7 +29,8 @@ def problems_together(cluster: Cluster, keys: Iterable[Key]) -> dict[Key, list[P
         together = forecast.footprints(tops)
     found, reporter = {}, Reporter(cluster)
     for key, report in together.items():
-        reason = _REASONS.get(report.status.verdict)
+        # The worst finding decides, and not the verdict: waiting one's turn in a queue is OverQuota too.
+        reason = next((_REASONS.get(worst.reason) for worst in report.status.findings), None)
         alone = reporter.workload(key) if reason else None
         if reason and alone and alone.report.status.verdict in ("Ok", "Unknown"):
             message = f"it fits alone, but not with the other workloads in the files: {report.status.message}"

@@ -20,6 +20,7 @@ def custom(api_version, kind, **spec):
     [
         custom("postgresql.cnpg.io/v1", "Cluster", instances=3),
         custom("serving.knative.dev/v1", "Service"),
+        custom("sparkoperator.k8s.io/v1beta2", "ScheduledSparkApplication"),
         custom("example.com/v1", "Herd", roles=[{"template": {"spec": b.pod_spec()}}]),
         custom("example.com/v1", "Herd", broker={"resources": RESOURCES}),
         custom("example.com/v1", "Herd", sidecarResources={"limits": {b.GPU: 1}}),

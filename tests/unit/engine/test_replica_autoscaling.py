@@ -3,6 +3,7 @@ import pytest
 from tests.support import builders as b
 from tests.unit.engine import support as s
 from tests.unit.engine.support import assert_finding
+from tests.unit.kinds.test_bad_input import spoiled
 
 ONE = {"requests": {"cpu": 1}}
 CPU_TRIGGER = {"type": "cpu", "metricType": "Utilization", "metadata": {"value": "60"}}
@@ -120,3 +121,13 @@ def test_a_maximum_that_just_fits_leaves_a_rolling_update_no_room(limit):
     assert_finding(status, "ScaleUpBlocked", "to 3 replicas, and there a rolling update")
     work["spec"]["strategy"] = {"rollingUpdate": {"maxUnavailable": "34%"}}
     assert s.status(work, scaler, limit)["findings"] == []
+
+
+@pytest.mark.parametrize(
+    "scaler",
+    [b.pod_autoscaler("work", 1, 3, metrics=utilization("cpu", "main")), scaled_object(triggers=[CPU_TRIGGER])],
+    ids=lambda scaler: scaler["kind"],
+)
+def test_a_wrong_value_in_an_autoscaler_never_costs_the_workload_its_report(scaler):
+    for spec in spoiled(scaler["spec"]):
+        assert s.status(b.deployment("work", **ONE), scaler | {"spec": spec})["verdict"] == "Ok"
