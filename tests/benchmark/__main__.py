@@ -6,7 +6,19 @@ import os
 import sys
 from collections.abc import AsyncIterator
 
-from tests.benchmark import largest, offline, outage, pending, queued, scaling, soak, standard, stateful_set, varied
+from tests.benchmark import (
+    devices,
+    largest,
+    offline,
+    outage,
+    pending,
+    queued,
+    scaling,
+    soak,
+    standard,
+    stateful_set,
+    varied,
+)
 from tests.benchmark.objects import Objects
 from tests.benchmark.results import BenchmarkError, Row, progress, table
 from tests.benchmark.venue import filled
@@ -25,6 +37,7 @@ SELF_CONTAINED = {
     "queued": queued.queued,
     "varied": varied.varied,
     "inspect": offline.inspect,
+    "devices": devices.devices,
     "outage": outage.outage,
     "scaling": scaling.scaling,
     "statefulset": stateful_set.stateful_set,

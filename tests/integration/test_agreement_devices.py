@@ -76,3 +76,48 @@ def test_selectors_give_what_the_table_says(ns):
         return True
 
     eventually(agrees, interval=0.3)
+
+
+@pytest.mark.parametrize(
+    ("entry", "hard", "options"),
+    [
+        ("CLASS.deviceclass.resource.k8s.io/devices", 7, (2,)),
+        ("CLASS.deviceclass.resource.k8s.io/devices", 70, ("All",)),
+        ("CLASS.deviceclass.resource.k8s.io/devices", 7, (2, 3)),
+        ("count/resourceclaims.resource.k8s.io", 3, (1,)),
+    ],
+)
+def test_quota_allows_the_pods_whose_claims_are_made(ns, entry, hard, options):
+    quota = builders.quota(hard={entry.replace("CLASS", "metered"): hard})
+    template = d.claim_template("gpus", d.request(*(d.option(count, of="metered") for count in options)))
+    work = builders.job("work", parallelism=REPLICAS, **d.from_template("gpus"))
+    allows = generated.predict([quota, template, work], ns.namespace)["podSets"][0]["quotaAllows"]
+    ns.apply(quota, template)
+    eventually(lambda: ns.get("ResourceQuota", "quota")["status"]["used"])
+    ns.create(work)
+    eventually(lambda: any("exceeded quota" in event["message"] for event in ns.list("Event.")))
+
+    def agrees():
+        stored = [obj for kind in ("ResourceQuota", "Job", "Pod", "ResourceClaim") for obj in ns.list(kind)]
+        assert sum(obj["kind"] == "ResourceClaim" for obj in stored) == allows
+        status = generated.predict([template, *stored], ns.namespace)
+        return (status["verdict"], status["podSets"][0]["quotaAllows"]) == ("OverQuota", allows)
+
+    eventually(agrees)
+
+
+def test_the_operator_follows_a_slice_that_comes_and_goes(start_cluster, start_operator):
+    cluster = start_cluster(nodes=[builders.node("a")])
+    work = builders.job("work", parallelism=2, **d.from_template("gpus"))
+    cluster.apply(d.device_class(), d.claim_template("gpus", d.request(d.option(2))), work)
+    start_operator(cluster)
+
+    def seen():
+        status, node = cluster.get("Footprint", "job-work")["status"], cluster.get("NodeFootprint", "a")["status"]
+        return status["verdict"], status["gpu"], node["summary"].get("gpu")
+
+    eventually(seen, ("NoNodeFits", "4", None))
+    cluster.create(d.resource_slice("a", d.gpus(4), name="gpus"))
+    eventually(seen, ("Ok", "4", "0/4"))
+    cluster.delete("ResourceSlice", "gpus")
+    eventually(seen, ("NoNodeFits", "4", None))

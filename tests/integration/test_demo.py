@@ -19,4 +19,6 @@ def test_the_demo_prints_the_rows_of_the_readme():
     page = ROOT / "build" / "footprint.html"
     assert page.as_uri() in demo.stdout and "job/train" in page.read_text()
 
+    (claiming,) = (words for words in printed if words[:2] == ["default", "job-finetune"])
+    assert claiming[2:7] == ["3", "6", "24Gi", "3", "NoRoom"]
     assert ["job-sweep", "Later"] in printed and ["job-pretrain", "Never"] in printed, demo.stdout

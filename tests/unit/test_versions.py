@@ -102,3 +102,20 @@ def test_an_old_restart_policy_stops_only_the_resize_of_its_init_container(tmp_p
     pod = s.running("app", requests=SIZE, initContainers=[b.container("init", requests=SIZE, resizePolicy=RESTARTS)])
     outcome, _ = resize(tmp_path, node, pod, "-c", container, "--requests", "cpu=2", "--kube-version", "1.36")
     assert (outcome == "Refused") is refused
+
+
+def test_an_init_container_is_resized_only_on_a_node_that_declares_it(tmp_path):
+    node, pod = b.node("a"), s.running("app", requests=SIZE, initContainers=[b.container("init", requests=SIZE)])
+    flags = "-c", "init", "--requests", "cpu=2", "--kube-version", "1.36"
+    assert resize(tmp_path, node, pod, *flags)[0] == "Refused"
+    node["status"]["declaredFeatures"] = ["InPlacePodVerticalScalingInitContainers"]
+    assert resize(tmp_path, node, pod, *flags)[0] == "Done"
+
+
+@pytest.mark.parametrize(("version", "noted"), [("1.37", False), ("1.38", True)])
+def test_a_cluster_newer_than_the_rules_gets_a_note(tmp_path, version, noted):
+    path = tmp_path / "job.json"
+    path.write_text(json.dumps(b.job("work")))
+    assert ("newer than 1.37" in plugin("inspect", "-f", path, "--kube-version", version).err) is noted
+    namespace = s.statuses(b.job("work"), kind="NamespaceFootprint", kube_version=version)["default"]
+    assert ("NewerKubernetes" in s.findings(namespace)) is noted

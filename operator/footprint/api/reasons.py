@@ -197,6 +197,11 @@ class Reason(Enum):
         "The number of devices behind a ResourceClaim is not known, so they are in none of the figures.",
         "Add the named ResourceClaim or ResourceClaimTemplate to the input, with the cluster's ResourceSlices.",
     )
+    NewerKubernetes = Advice(
+        "info",
+        "The cluster is newer than any whose rules kube-footprint knows, so a figure or a verdict may be out of date.",
+        "Upgrade kube-footprint.",
+    )
     DevicesEstimated = Advice(
         "info",
         "A claim uses firstAvailable or All, so its devices are counted as they would be allocated now.",

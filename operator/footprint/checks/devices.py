@@ -1,5 +1,7 @@
 """The words for why devices cannot be had, or cannot be judged."""
 
+from collections.abc import Iterator
+
 from footprint.api.reasons import Problem, Reason
 from footprint.devices.undecided import Obstacle, Undecided
 from footprint.model.devices import MAX_DEVICES_PER_CLAIM, MAX_PODS_PER_CLAIM, DeviceClaim, DeviceRequest
@@ -11,9 +13,11 @@ from footprint.scheduling.filters.devices import (
     DevicesInUse,
     NoDevices,
 )
+from footprint.state import queued_devices
 from footprint.state.catalog import DEVICE_CLASS, RESOURCE_CLAIM, RESOURCE_SLICE
 from footprint.state.cluster import Cluster
 from footprint.state.device_counts import NodeDevices
+from footprint.state.view import View
 
 _MAX_REQUESTS_SHOWN = 3
 _MAX_EXPRESSION_SHOWN = 100
@@ -79,6 +83,18 @@ def node_doubts(cluster: Cluster, node: str, devices: NodeDevices) -> list[Probl
     if devices.by_class and not cluster.is_watched(RESOURCE_CLAIM) and cluster.devices.has_unseen_claims(node):
         messages.append("the ResourceClaims of its pods are not in the input")
     return [Problem(Reason.IncompleteData, f"its devices may be miscounted: {why}", "Unknown") for why in messages[:1]]
+
+
+def queue_doubts(cluster: Cluster, view: View) -> Iterator[Problem]:
+    """Why it is not known what Kueue will charge for the devices of a workload that it has not seen yet."""
+    for group in () if view.bookings else view.groups:
+        if gap := queued_devices.of_claims(cluster, view.key.namespace, group.shape.spec).gap:
+            why = {
+                "NoConfiguration": f"give --kueue-config, whose deviceClassMappings say how {gap[1]} is charged",
+                "TemplateUnknown": f"ResourceClaimTemplate {gap[1]} is not known",
+                "ChargedBySource": f"the mapping of {gap[1]} has sources, which are not modelled",
+            }[gap[0]]
+            yield Problem(Reason.DevicesNotJudged, f"Kueue's charge for its devices is not known: {why}", "Unknown")
 
 
 def undecided_problem(why: Undecided) -> Problem:

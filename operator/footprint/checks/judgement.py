@@ -23,6 +23,7 @@ from footprint.checks import (
     single_node_volumes,
     template,
 )
+from footprint.checks.devices import queue_doubts
 from footprint.queueing.standing import Standing, as_admitted, standing_of
 from footprint.resources import NOTHING
 from footprint.simulate import objects
@@ -113,7 +114,7 @@ def _template_problems(group: Group) -> list[Problem]:
 
 def _other_problems(cluster: Cluster, view: View) -> Iterator[Problem]:
     yield from live.resizes(view.pods, cluster.settings, cluster.allocatable)
-    yield from live.booking_mismatches(view, cluster.settings)
+    yield from live.booking_mismatches(cluster, view)
     yield from downward.stale(cluster, view)
     yield from budgets.check(cluster, view)
     yield from misspelt.check(cluster, view)
@@ -137,7 +138,7 @@ def _check_quota(
     allowed = quota.allowance(cluster, view, ledger.before(view.key))
     blocked = [found for found in foreseen if found.verdict in ("Ok", "OverQuota")]
     if not foreseen:
-        blocked = quota.blocked_rollout(view, ledger.after(allowed), sum(allowed.allows[:1]))
+        blocked = quota.blocked_rollout(cluster, view, ledger.after(allowed), sum(allowed.allows[:1]))
     blocked += object_quota.refused_dependencies(view, ledger.objects.refused)
     if not allowed.problems:
         blocked += object_quota.later_refusals(cluster, view, ledger.after(allowed))
@@ -152,7 +153,8 @@ def _check_queue(cluster: Cluster, view: View, standing: Standing, within: _Quot
         alone = quota.allowance(cluster, view, dict.fromkeys(cluster.namespace(view.key.namespace).quotas, NOTHING))
         problems = [*alone.problems, *(found for found in problems if found.verdict == "Unknown")]
         allows = allows if standing.near_the_front else [None] * len(allows)
-    return _QuotaOutcome(allows, [*problems, *queueing.check(cluster, view, standing)])
+    doubts = queue_doubts(cluster, view) if standing.unjudged else ()
+    return _QuotaOutcome(allows, [*problems, *doubts, *queueing.check(cluster, view, standing)])
 
 
 def _check_placement(cluster: Cluster, view: View, standing: Standing | None, foreseen: Sequence[Problem]) -> fit.Fit:

@@ -10,6 +10,8 @@ from footprint.resources import Resources, is_compute, show
 from footprint.rules import kueue, resize
 from footprint.rules.provenance import label
 from footprint.settings import Settings
+from footprint.state import queued_devices
+from footprint.state.cluster import Cluster
 from footprint.state.view import Group, View
 
 
@@ -95,13 +97,14 @@ def _limits_kept(pod: Pod) -> Iterator[Problem]:
                 yield Problem(Reason.ResizeFailed, message)
 
 
-def booking_mismatches(view: View, settings: Settings) -> Iterator[Problem]:
+def booking_mismatches(cluster: Cluster, view: View) -> Iterator[Problem]:
+    settings = cluster.settings
     pods = {pod.key: pod for pod in view.pods}
     for booking in view.bookings:
         for pod_set in booking.pod_sets:
             name, count, booked = pod_set.name, pod_set.count, pod_set.charge
             for held in _held_under(booking, name, view, pods, settings) if count else ():
-                charge = kueue.charge(held, settings.kueue)
+                charge = queued_devices.by_mapped_names(cluster, kueue.charge(held, settings.kueue))
                 if settings.kueue.ignore_undeclared:
                     charge = charge.only(booked.__contains__)
                 for resource in sorted(charge.keys() | booked.only(is_compute).keys()):

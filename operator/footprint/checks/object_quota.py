@@ -9,7 +9,7 @@ from footprint.quantity import UNIT
 from footprint.resources import NOTHING, Resources
 from footprint.rules.quota import Limit, Usage, added, counts_pods, first_to_run_out
 from footprint.simulate import objects
-from footprint.state.catalog import SERVICE_ACCOUNT
+from footprint.state.catalog import RESOURCE_CLAIM, SERVICE_ACCOUNT
 from footprint.state.cluster import Cluster
 from footprint.state.view import View
 
@@ -74,6 +74,7 @@ def refused_dependencies(view: View, refused: Mapping[Key, Limit]) -> Iterator[P
         if group.missing and group.pod_set:
             template = group.pod_set.template
             keys = [claim_key(namespace, volume.claim) for volume in template.volumes]
+            keys += (Key(*RESOURCE_CLAIM.id, namespace, entry.claim) for entry in template.claims)
             for key in (*keys, Key(*SERVICE_ACCOUNT.id, namespace, template.service_account)):
                 if limit := refused.get(key):
                     message = refusal(f"its {key.kind} {key.name}", limit)

@@ -36,6 +36,9 @@ _CLOSED = {
     "NamespaceNotSelected": "the namespaceSelector of ClusterQueue {name} does not match this namespace",
     "PriorityClassMissing": "its {name} does not exist",
     "Deactivated": "its Workload {name} is deactivated: spec.active is false",
+    "SharedResourceClaim": "Kueue does not admit pods that name ResourceClaim {name}; use a ResourceClaimTemplate",
+    "VariableDeviceRequest": "Kueue does not admit firstAvailable or All, which ResourceClaimTemplate {name} uses",
+    "DeviceClassUnmapped": "DeviceClass {name} is not in Kueue's deviceClassMappings",
     "BadSparkSize": "Kueue cannot read the size {name}; write it as Spark does, such as 512m or 4g",
 }
 _TOPOLOGY = {

@@ -16,7 +16,7 @@ from footprint.rules.object_quota import counts_claims
 from footprint.rules.provenance import label
 from footprint.rules.quota import Limit, added, first_to_run_out
 from footprint.rules.quota import Usage as Usage
-from footprint.simulate import objects
+from footprint.simulate import device_quota, objects
 from footprint.simulate.demands import new_pods
 from footprint.simulate.quota import used_by_pods, with_usage
 from footprint.simulate.rollout import play
@@ -47,7 +47,11 @@ def allowance(cluster: Cluster, view: View, usage: Usage) -> Allowance:
         if limit:
             message = f"ResourceQuota {limit.quota.key.name} allows {group.existing + allowed} of {group.count} pods"
             refusals.append(Problem(Reason.QuotaExceeded, f"{message}: {limit.describe()}", "OverQuota"))
-        if allowed and group.shape.admission.admitted is not False and not prerequisites.refusals(cluster, group):
+        if (
+            after is not usage
+            and group.shape.admission.admitted is not False
+            and not prerequisites.refusals(cluster, group)
+        ):
             usage = after
         first_limit = first_limit or limit
         allows.append(group.existing + allowed)
@@ -56,9 +60,14 @@ def allowance(cluster: Cluster, view: View, usage: Usage) -> Allowance:
 
 
 def _let_in(cluster: Cluster, group: Group, usage: Usage) -> tuple[int, Usage, Limit | None]:
-    """How many of the missing pods get in, the usage with them, and what keeps out the next."""
-    allowed = 0
-    for count, needs in new_pod_needs(cluster, group, group.missing, list(usage)):
+    """How many of the missing pods get in, the usage with them, and what keeps out the next.
+
+    The number is negative where pods that exist cannot get their ResourceClaims.
+    """
+    claims = _device_needs(cluster, group, list(usage))
+    unclaimed = device_quota.pods_without_claims(cluster, group) if claims else 0
+    allowed, first = -unclaimed, [(unclaimed, claims)] if unclaimed else []
+    for count, needs in (*first, *new_pod_needs(cluster, group, group.missing, list(usage))):
         limit = first_to_run_out(needs, usage)
         taken = min(count, limit.room) if limit else count
         allowed, usage = allowed + taken, added(usage, needs, taken)
@@ -69,7 +78,7 @@ def _let_in(cluster: Cluster, group: Group, usage: Usage) -> tuple[int, Usage, L
 
 def new_pod_needs(cluster: Cluster, group: Group, count: int, quotas: list[Quota]) -> Iterator[tuple[int, Usage]]:
     """What so many more pods of a group need: how many of them are alike, and what one of those needs."""
-    own = _pod_needs(group.shape.spec, quotas)
+    own = added(_pod_needs(group.shape.spec, quotas), _device_needs(cluster, group, quotas))
     has_claims = group.pod_set and any(volume.template for volume in group.pod_set.template.volumes)
     if not (has_claims and any(counts_claims(entry) for quota in quotas for entry in quota.hard)):
         yield from [(count, own)] if count else ()
@@ -79,6 +88,13 @@ def new_pod_needs(cluster: Cluster, group: Group, count: int, quotas: list[Quota
         for claim in objects.claims_to_make(cluster, demand.pod):
             needs = added(needs, objects.claim_needs(cluster, quotas, claim))
         yield demand.count, needs
+
+
+def _device_needs(cluster: Cluster, group: Group, quotas: list[Quota]) -> Usage:
+    """What the ResourceClaims that are made for one pod need."""
+    owner = group.workload or next(iter(group.pods), None)
+    amounts = owner and device_quota.of_new_pod(cluster, owner.key.namespace, group.shape.spec)
+    return objects.unscoped(quotas, amounts) if amounts else {}
 
 
 def _pod_needs(spec: PodSpec, quotas: Iterable[Quota]) -> Usage:
@@ -112,7 +128,7 @@ def _unspecified(group: Group, usage: Usage) -> Iterator[Problem]:
             yield Problem(Reason.QuotaNeedsResources, message, "Rejected")
 
 
-def blocked_rollout(view: View, usage: Usage, allowed: int | None = None) -> list[Problem]:
+def blocked_rollout(cluster: Cluster, view: View, usage: Usage, allowed: int | None = None) -> list[Problem]:
     """Whether a rolling update would stall. `usage` includes the `allowed` pods, by default all of them."""
     if view.rollout is None or not usage or not view.groups[0].count:
         return []
@@ -130,6 +146,9 @@ def blocked_rollout(view: View, usage: Usage, allowed: int | None = None) -> lis
         limit = _stall(spec, old, pods - len(old), count, floor, usage)
     else:  # where old and new are alike, one swap decides them all
         limit = _tightest(spec, _with_pods(usage, spec, -max(pods - floor, 0)))
+    if limit is None or limit.room:
+        claims = _device_needs(cluster, group, list(usage))
+        limit = first_to_run_out(claims, added(usage, claims, floor - max(pods, floor)))
     if limit is None or limit.room:
         return []
     quota, need = f"ResourceQuota {limit.quota.key.name}", limit.describe()

@@ -73,7 +73,7 @@ def _quota_outcome(cluster: Cluster, grown: View, sizes: Sequence[int], ledger: 
     if limit := allowed.limit:
         what = f"ResourceQuota {limit.quota.key.name} runs"
         return _Outcome(_Limit(_replicas(allowed.allows, sizes), what, limit.describe()))
-    return _Outcome(stalls=quota.blocked_rollout(grown, allowed.usage))
+    return _Outcome(stalls=quota.blocked_rollout(cluster, grown, allowed.usage))
 
 
 def _node_outcome(cluster: Cluster, grown: View, sizes: Sequence[int]) -> _Outcome:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from footprint.api.workload import Footprint
+from footprint.checks.versions import newer_than_rules
 from footprint.cli import selectors, terminal
 from footprint.cli.errors import UNUSABLE, Failure
 from footprint.cli.files.reading import read_all, read_one
@@ -128,6 +129,8 @@ class Scene:
         return self.forecast.footprints(keys)
 
     def show_faults(self) -> None:
+        for problem in newer_than_rules(self.cluster.settings.version):
+            terminal.note(problem.message)
         for fault in self._faults:
             terminal.error(fault)
 

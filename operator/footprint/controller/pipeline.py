@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Coroutine
 
+from footprint.checks.versions import newer_than_rules
 from footprint.connection.client import ApiError, Client
 from footprint.controller import outputs
 from footprint.controller.cache import Cache
@@ -89,6 +90,8 @@ class Pipeline:
             if not self._knows_version or version != self.cluster.settings.version:
                 verified = OLDEST_KNOWN <= version <= NEWEST_VERIFIED
                 log.info("following Kubernetes", extra={"version": f"{version[0]}.{version[1]}", "verified": verified})
+                for problem in newer_than_rules(version):
+                    log.warning(problem.message)
             self.cluster.set_version(version)
             self._knows_version = True
             await self.clock.sleep(_VERSION_POLL_SECONDS)

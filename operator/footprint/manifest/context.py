@@ -37,6 +37,7 @@ def read_node(obj: Field, meta: Meta) -> Node:
         taints=tuple(taint for taint in taints if taint.effect != "PreferNoSchedule"),
         allocatable=shared(status["allocatable"].resources().to_units() if status["allocatable"] else capacity),
         capacity=shared(capacity),
+        declared_features=shared(status["declaredFeatures"].texts()),
         lacks_cordon_taint=lacks_cordon_taint,
     )
 

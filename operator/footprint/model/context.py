@@ -20,6 +20,7 @@ class Node(Object, frozen=True, kw_only=True):
     taints: tuple[Taint, ...]  # those that repel pods; a cordon is one of them
     allocatable: Resources
     capacity: Resources
+    declared_features: tuple[str, ...] = ()
     lacks_cordon_taint: bool = False  # it is cordoned, and no controller has added the taint that says so
 
 

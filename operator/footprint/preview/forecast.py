@@ -206,7 +206,7 @@ class Forecast:
         if (view := admitted_view(cluster, key)) and (update := view.rollout):
             view.rollout = replace(update, under_way=not workload.plan.by_children)
             usage = quota.allowance(cluster, view, quota.ledger_of(cluster, key.namespace).before(key)).usage
-            self._stalls[key] = quota.blocked_rollout(view, usage)
+            self._stalls[key] = quota.blocked_rollout(self.cluster, view, usage)
             if cluster.nodes and any(pod.accepted for pod in outdated):
                 self._stalls[key] += rollout.stalls(cluster, view, view.rollout, outdated)
 

@@ -119,10 +119,20 @@ def _node_refusals(cluster: Cluster, pod: Pod, new: PodSpec) -> Iterator[str]:
         return
     node = cluster.nodes.get(pod.node)
     if node is None:
+        if cluster.is_watched(NODE) and not cluster.doubts(NODE, name=pod.node):
+            yield f"node {pod.node} was not found"
         return
     if (system := node.labels.get("kubernetes.io/os", "linux")) != "linux":
         yield f"node {pod.node} runs {system}, and only pods on Linux can be resized"
     pairs = list(zip(pod.spec.containers, new.containers, strict=True))
+    needed = {
+        "InPlacePodVerticalScalingInitContainers": any(
+            old != item for old, item in pairs if old.type == "InitContainer"
+        ),
+        "InPlacePodLevelResourcesVerticalScaling": new.pod_level != pod.spec.pod_level,
+    }
+    for feature in (name for name, is_needed in needed.items() if is_needed and name not in node.declared_features):
+        yield f"node {pod.node} does not declare the feature {feature}"
     if any(old.requests != changed.requests for old, changed in pairs):
         for name, need in sorted(totals.requests(new).only(is_compute).items()):
             if need > (allocatable := node.allocatable.get(name, 0)):

@@ -16,6 +16,7 @@ from footprint.resources import NOTHING, Resources, total
 from footprint.rules import kueue, limit_range
 from footprint.rules.kueue import KueueSettings
 from footprint.scheduling.priority import SYSTEM_CLASSES
+from footprint.state import queued_devices
 from footprint.state.catalog import LIMIT_RANGE, PRIORITY_CLASS, RUNTIME_CLASS, WORKLOAD_PRIORITY_CLASS
 from footprint.state.cluster import Cluster
 from footprint.state.view import Group, View
@@ -158,6 +159,10 @@ def submission_of(cluster: Cluster, view: View, units: list[Unit], cluster_queue
         sizes = (group.pod_set.unreadable_size for group in unit.groups if group.pod_set)
         if (size := next(filter(None, sizes), "")) and cluster.settings.kueue.has(Change.SparkRequests):
             return Submission([], Closed("BadSparkSize", size))
+        for group in unit.groups:
+            devices = queued_devices.of_claims(cluster, view.key.namespace, group.shape.spec)
+            if devices.refusal or devices.gap:
+                return Submission([], Closed(*devices.refusal) if devices.refusal else None)
         priority = _priority(cluster, unit)
         if isinstance(priority, Unseen):
             if cluster.knows_all(priority.resource) and not cluster.doubts(priority.resource, name=priority.name):

@@ -110,6 +110,7 @@ class Closed(Record, frozen=True):
         "LocalQueueMissing", "LocalQueueStopped", "ClusterQueueMissing", "ClusterQueueStopped",
         "ClusterQueueTerminating", "FlavorMissing", "TopologyMissing", "CheckMissing", "CheckInactive", "CohortCycle",
         "NoNamespaceSelector", "NamespaceNotSelected", "PriorityClassMissing", "Deactivated", "BadSparkSize",
+        "SharedResourceClaim", "VariableDeviceRequest", "DeviceClassUnmapped",
     ]  # fmt: skip
     name: str
 

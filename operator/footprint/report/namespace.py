@@ -13,6 +13,7 @@ from footprint.checks import device_counts
 from footprint.checks.object_quota import refused_objects
 from footprint.checks.quota import Ledger, Usage
 from footprint.checks.template import suspicious
+from footprint.checks.versions import newer_than_rules
 from footprint.model import Key, LimitRange, Owner, Quota, Requirement
 from footprint.quantity import exact
 from footprint.report.findings import to_findings
@@ -97,7 +98,15 @@ def evaluate(cluster: Cluster, name: str, tally: Tally, ledger: Ledger) -> Names
         bounds=tuple(filter(None, (_bounds(kind, state.limit_ranges) for kind in ("Container", "Pod")))),
         quotas=tuple(_quota(quota, ledger.total[quota]) for quota in state.quotas[:MAX_QUOTAS]),
         tightest_quota=_tightest(ledger.total),
-        findings=to_findings([*doubts, *_problems(offered), *_slips(state), *refused_objects(ledger.objects.refused)]),
+        findings=to_findings(
+            [
+                *doubts,
+                *_problems(offered),
+                *_slips(state),
+                *newer_than_rules(cluster.settings.version),
+                *refused_objects(ledger.objects.refused),
+            ]
+        ),
         truncated=("quotas",) if len(state.quotas) > MAX_QUOTAS else (),
     )
     owners = owned_by(Owner(obj.key, obj.api_version, obj.uid)) if obj else ()

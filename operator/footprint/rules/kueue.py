@@ -29,6 +29,8 @@ class KueueSettings(Record, frozen=True, kw_only=True):
     transformations: tuple[Transformation, ...] = ()
     ignore_undeclared: bool = False  # a resource that the ClusterQueue does not cover is neither checked nor booked
     fair_sharing: bool = False
+    device_classes: Labels | None = None  # each mapped DeviceClass, with its quota's name; None with no Configuration
+    classes_with_sources: frozenset[str] = frozenset()  # those charged by a counter or a capacity, not by the device
 
     @property
     def defaulting(self) -> Defaulting:

@@ -20,6 +20,7 @@ from footprint.sandbox.process import SandboxError, wait_until
 
 CRDS = Path("crds")
 EXAMPLES = Path("examples")
+DEVICES = Path("docs/examples/devices")
 QUEUES = Path("docs/examples/kueue")
 PAGE = Path("build/footprint.html")
 QUIET_SECONDS = 2
@@ -59,7 +60,7 @@ def _run(version: str, keep: bool) -> None:
         with _step("Starting kube-scheduler, kube-controller-manager and a stand-in for the kubelets"):
             for process in (plane.scheduler, plane.controller_manager, plane.fake_kubelet):
                 process.start()
-        with _step(f"Applying {EXAMPLES}/ and {QUEUES}/"):
+        with _step(f"Applying {EXAMPLES}/, {DEVICES}/ and {QUEUES}/"):
             _apply_examples(plane)
         with _step("Starting footprint-operator"):
             operator = OperatorProcess(plane, kubeconfig=plane.admin_kubeconfig)
@@ -89,6 +90,8 @@ def _apply_examples(plane: ControlPlane) -> None:
     for path in sorted(EXAMPLES.glob("*.yaml")):
         plane.kubectl("apply", "-f", path)
         wait_until(quotas_counted, "the quota controller")  # until then, a quota stops nothing
+    if "resource.k8s.io/v1" in plane.kubectl("api-versions").split():  # from 1.34
+        plane.kubectl("apply", "-f", DEVICES)
     plane.kubectl("apply", "-f", QUEUES)  # no Kueue runs, so its Jobs stay suspended
     _settle(plane, "replicasets", "pods")
 

@@ -10,6 +10,7 @@ from footprint.rules.kueue import KueueSettings
 
 OLDEST_KNOWN: Version = (1, 32)
 NEWEST_VERIFIED: Version = (1, 34)
+NEWEST_KNOWN: Version = (1, 37)
 
 
 class Settings(Record, frozen=True, kw_only=True):

@@ -8,7 +8,7 @@ from footprint.documents.parsing import parse_text
 from footprint.kinds.custom import read_kinds
 from footprint.manifest.field import Field, InputError
 from footprint.manifest.pools import read_configured_pools
-from footprint.model import kueue_versions
+from footprint.model import Labels, kueue_versions
 from footprint.model.kueue_versions import KueueVersion
 from footprint.rules.kueue import Defaulting, KueueSettings, Transformation
 from footprint.settings import NEWEST_VERIFIED, OLDEST_KNOWN, Settings, parse_version
@@ -66,7 +66,10 @@ def _read_kueue(document: Field, version: str | None, defaulting: Defaulting | N
         rule = _read_transformation(item)
         if transformations.setdefault(rule.input, rule) is not rule:
             raise item["input"].error(f"{rule.input} is transformed twice")
+    mappings = [(name, item) for item in resources["deviceClassMappings"] for name in item["deviceClassNames"].texts()]
     return KueueSettings(
+        device_classes=Labels({name: item["name"].required().text() for name, item in mappings}) if document else None,
+        classes_with_sources=frozenset(name for name, item in mappings if item["sources"].value),
         version=None if version is None else _kueue_version(version),
         stated_defaulting=defaulting,
         excluded_prefixes=resources["excludeResourcePrefixes"].texts(),

@@ -7,13 +7,15 @@ from msgspec.structs import replace
 
 from footprint.kinds.apps import POD
 from footprint.model import ClaimSpec, Key, Object, Pod, Quota, Workload
+from footprint.model.devices import ResourceClaim
 from footprint.model.other import OtherObject
 from footprint.model.storage import Claim, claim_key
 from footprint.resources import Resources
 from footprint.rules import object_quota as rules
 from footprint.rules.quota import Usage, counts_pods
 from footprint.scheduling.claims import default_class
-from footprint.state.catalog import CLAIM, OTHER_KINDS
+from footprint.simulate import device_quota
+from footprint.state.catalog import CLAIM, OTHER_KINDS, RESOURCE_CLAIM
 from footprint.state.changes import workloads_in
 from footprint.state.cluster import Cluster
 from footprint.state.view import View
@@ -64,9 +66,17 @@ def around_workloads(cluster: Cluster, namespace: str, quotas: Sequence[Quota]) 
             yield Counted(
                 claim.key, not claim.stored, claim_needs(cluster, quotas, claim.spec, is_new=not claim.stored)
             )
+    if any(map(device_quota.counts_devices, entries)):
+        for held in cluster.objects(ResourceClaim, RESOURCE_CLAIM, namespace):
+            needs = unscoped(quotas, device_quota.of_claim(cluster, held.spec))
+            yield Counted(held.key, not (held.uid or held.allocation), needs)
     for resource in cluster.catalog.resources.values():
         usage = rules.one_object(resource.group, resource.plural)
-        if resource is not CLAIM and resource.id not in cluster.catalog.kinds and not entries.isdisjoint(usage):
+        if (
+            resource not in (CLAIM, RESOURCE_CLAIM)
+            and resource.id not in cluster.catalog.kinds
+            and not entries.isdisjoint(usage)
+        ):
             for obj in cluster.objects(Object, resource, namespace):
                 is_stored = obj.uid or (isinstance(obj, Quota) and obj.used is not None)
                 yield Counted(obj.key, not is_stored, unscoped(quotas, usage))

@@ -21,14 +21,14 @@ from footprint.state.view import View
 
 def delete(cluster: Cluster, pods: list[Pod]) -> None:
     """Removes pods of one namespace, and frees their quota."""
+    if unfinished := [pod for pod in pods if not pod.finished]:
+        quota.release(cluster, unfinished)
     for pod in pods:
         for child in cluster.ownership.children(pod.key):
             if isinstance(child, Booking):
                 cluster.remove(child.key)
         _release_claims(cluster, pod)
         cluster.remove(pod.key)
-    if unfinished := [pod for pod in pods if not pod.finished]:
-        quota.release(cluster, unfinished)
 
 
 def _release_claims(cluster: Cluster, pod: Pod) -> None:

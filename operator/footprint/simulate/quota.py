@@ -10,6 +10,7 @@ from footprint.quantity import UNIT
 from footprint.resources import NOTHING, Resources, total
 from footprint.rules import quota as rules
 from footprint.rules import resize
+from footprint.simulate import device_quota
 from footprint.state.cluster import Cluster
 
 
@@ -55,4 +56,7 @@ def release(cluster: Cluster, pods: list[Pod]) -> None:
         for spec, count in Counter(resize.scheduler_view(pod, cluster.settings.version) for pod in pods).items():
             if rules.applies(quota, spec):
                 used -= (rules.usage(spec) * count).at_most(used).only(used.__contains__)
+        if not quota.scopes:
+            claims = total(device_quota.of_stored_pod(cluster, pod) for pod in pods)
+            used -= claims.at_most(used).only(used.__contains__)
         cluster.put(replace(quota, used=used))

@@ -27,7 +27,7 @@ from footprint.model.other import is_uncounted
 from footprint.model.security import UNKNOWN_SECURITY
 from footprint.rules import kueue, resize, scheduler
 from footprint.rules.admission import Admitter
-from footprint.state import filling, scaling, shape
+from footprint.state import filling, queued_devices, scaling, shape
 from footprint.state.catalog import LIMIT_RANGE, NAMESPACE, RUNTIME_CLASS
 from footprint.state.changes import workloads_in
 from footprint.state.cluster import Cluster
@@ -167,7 +167,20 @@ def _declared_group(cluster: Cluster, view: View, workload: Workload, pod_set: P
     figures = shape.of_template(
         _bare(pod_set.template), pod_set.charged and _bare(pod_set.charged), kind, admitter, settings.kueue
     )
-    return Group(pod_set.name, pod_set.count, figures, doubted=bool(doubts), workload=workload, pod_set=pod_set)
+    return Group(
+        pod_set.name,
+        pod_set.count,
+        _with_devices(cluster, namespace, figures),
+        doubted=bool(doubts),
+        workload=workload,
+        pod_set=pod_set,
+    )
+
+
+def _with_devices(cluster: Cluster, namespace: str, figures: shape.Shape) -> shape.Shape:
+    if not cluster.settings.kueue.device_classes:
+        return figures
+    return shape.with_charge(figures, queued_devices.with_devices(cluster, namespace, figures.spec, figures.charge))
 
 
 def _bare(template: PodSpec) -> PodSpec:
@@ -221,7 +234,12 @@ def _single_pod(cluster: Cluster, view: View, pod: Pod | Workload) -> Group:
     if isinstance(pod, Workload):
         return _declared_group(cluster, view, pod, pod.plan.pod_sets[0], POD)
     held = resize.held(pod, cluster.settings.version)
-    return Group(MAIN, 1, shape.of_stored(pod.spec, held, cluster.settings.kueue), [pod])
+    return Group(
+        MAIN,
+        1,
+        _with_devices(cluster, pod.key.namespace, shape.of_stored(pod.spec, held, cluster.settings.kueue)),
+        [pod],
+    )
 
 
 def _missing_from_group(members: list[Object]) -> list[Problem]:

@@ -1,6 +1,6 @@
 """One pod's figures, worked out once for all pods that are alike."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from footprint.kinds.base import Kind
@@ -43,6 +43,11 @@ def of_template(
     return Shape(
         template, admission, held, estimate, charge, admitter.limit_ranges, settings.defaulting == "limitrange-first"
     )
+
+
+@lru_cache(maxsize=SHAPES_CACHED)
+def with_charge(shape: Shape, charge: Resources) -> Shape:
+    return shape if charge == shape.charge else replace(shape, charge=charge)
 
 
 @lru_cache(maxsize=SHAPES_CACHED)
