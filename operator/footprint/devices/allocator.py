@@ -138,7 +138,7 @@ class Allocator:
         return relevant
 
     def _candidate(self, driver: str, device: Device, taints: tuple[Taint, ...]) -> Candidate | None:
-        self._budget.spend(len(self._asked) // 4)  # nothing for an ordinary claim, however many devices there are
+        self._budget.spend(sum(len(selectors) + 1 for selectors in self._selectors) // 8)  # nothing for a small claim
         selected = tuple(
             [
                 self._matcher.matches(selectors, driver, device) if consumption(request, device) is not None else False

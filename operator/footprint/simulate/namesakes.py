@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from footprint.manifest.field import Field, InputError
 from footprint.model import Key, Labels, Namespace, Node, Object, Pod, Quota, Workload
+from footprint.model.devices import ResourceClaim
 from footprint.model.storage import Claim
 from footprint.simulate.apply import Proposal
 from footprint.simulate.demands import ordinal
@@ -85,6 +86,8 @@ def superseding(old: Object | None, new: Object) -> Object:
     if isinstance(new, Workload):
         return replace(new, updates_stored=True)
     if isinstance(new, Claim) and isinstance(old, Claim):  # it keeps its volume, and only its size can change
+        return old
+    if isinstance(new, ResourceClaim) and isinstance(old, ResourceClaim):  # it keeps its devices, and cannot change
         return old
     if isinstance(new, Namespace) and isinstance(old, Namespace):  # applying it leaves other people's labels
         new = replace(new, labels=Labels(old.labels | new.labels))

@@ -3,6 +3,10 @@
 import pytest
 
 from footprint.devices import allocator
+from footprint.report.reporter import Reporter
+from footprint.settings import Settings
+from footprint.state.catalog import CLAIM_TEMPLATE, DEVICE_CLASS, DEVICE_TAINT_RULE, RESOURCE_CLAIM, RESOURCE_SLICE
+from footprint.state.cluster import Cluster
 from tests.support import builders as b
 from tests.support import devices as d
 from tests.unit.engine import support as s
@@ -193,3 +197,14 @@ def test_v1beta1_reads_as_v1_does():
         obj | {"apiVersion": "resource.k8s.io/v1beta1"} for obj in (CLUSTER[1], d.resource_slice("a", nested), template)
     ]
     assert s.pod_set(CLUSTER[0], *old, job)["placeable"] == 1
+
+
+@pytest.mark.parametrize("resource", [DEVICE_CLASS, RESOURCE_SLICE, RESOURCE_CLAIM, CLAIM_TEMPLATE, DEVICE_TAINT_RULE])
+def test_a_forbidden_kind_makes_only_workloads_with_claims_unknown(resource):
+    cluster = Cluster(Settings())
+    cluster.set_access(resource, "", watched=False, forbidden=True)
+    objects = (*CLUSTER, *wanting(d.option()), b.job("plain"))
+    s.put(cluster, *(obj for obj in objects if obj["kind"] != resource.kind))
+    plain, work, node, _ = (report.status for report in Reporter(cluster).everything())
+    assert (plain.verdict, work.verdict) == ("Ok", "Unknown") and resource.plural in work.message
+    assert node.partial is (resource is RESOURCE_CLAIM)

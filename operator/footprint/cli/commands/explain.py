@@ -146,6 +146,8 @@ def _show_whole(status: FootprintStatus) -> None:
     widest = max(map(len, lines))
     for text, values in lines.items():
         terminal.line(f"{text:{widest}}   {figures.listed(values)}", indent=2, hang=widest + 3)
+    if status.devices:
+        terminal.line(f"{'it claims':{widest}}   {figures.listed_devices(status.devices)}", indent=2, hang=widest + 3)
     if status.resize:
         terminal.heading("Unfinished resizes")
         for pod in status.resize.pods:
