@@ -11,7 +11,6 @@ from footprint.resources import PODS, Resources, approximate, is_compute, is_gpu
 from footprint.rules import scheduler
 from footprint.scheduling import Demand, Stall
 from footprint.scheduling.filters.resources import Insufficient, TooSmall
-from footprint.scheduling.margin import following_room
 from footprint.simulate.demands import next_pod, wanted_by
 from footprint.simulate.growth import Growth, Refusal, grow
 from footprint.simulate.nodes import NodeTemplate
@@ -75,8 +74,7 @@ def prospects(cluster: Cluster, demands: Sequence[Demand], supply: PoolSupply) -
     """One for each demand, when they are placed together."""
     placements = (demand.pod.spec.placement for demand in demands)
     affects_others = any(each.pod_affinity or each.anti_affinity or each.spread for each in placements)
-    # It follows the room of no old node: the placement that found the shortage does that.
-    with following_room(cluster, 0), cluster.fork():
+    with cluster.fork():
         results = grow(cluster, demands, supply, simulated=_SIMULATED_NODES if affects_others else 1)
     return [_prospect(cluster, supply, result) for result in results]
 

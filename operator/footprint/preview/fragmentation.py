@@ -4,13 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from footprint.api.common import Type
+from footprint.checks import device_counts
 from footprint.model import Key
 from footprint.preview.groups import waiting_pods
 from footprint.preview.headroom import Headroom
 from footprint.quantity import UNIT
-from footprint.resources import Resources, is_gpu
+from footprint.resources import DEVICE_CLASS_PREFIX, Resources, is_gpu
 from footprint.state.cluster import Cluster
 from footprint.state.grouping import view_of
+from footprint.state.resource_claims import is_gpu_class
 
 _USUAL_SIZES = (1, 2, 4, 8)
 
@@ -30,16 +32,24 @@ class GpuFragmentation(Type, frozen=True):
 
 
 def fragmentation(cluster: Cluster, keys: Iterable[Key]) -> list[GpuFragmentation]:
-    """One entry for each GPU resource. It counts GPUs alone: cpu, memory and taints may strand more."""
+    """One for each GPU resource and DeviceClass. It counts GPUs alone: cpu, memory and taints may strand more."""
     waiting: defaultdict[str, Counter[int]] = defaultdict(Counter)
     for view in filter(None, (view_of(cluster, key) for key in keys)):
         for reserved, count in waiting_pods(cluster, view):
             for name, amount in _whole_gpus(reserved).items():
                 waiting[name][amount] += count
+        for group, devices in zip(view.groups, device_counts.count(cluster, view).per_pod, strict=True):
+            if count := group.missing + sum(not pod.node for pod in group.pods):
+                for device_class, amount in devices.nonzero().items():
+                    waiting[DEVICE_CLASS_PREFIX + device_class][amount] += count
     offered: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)  # allocatable and free, for each node
     for name, node in cluster.nodes.items():
+        headroom = Headroom(name, [node], cluster)
         for resource, amount in _whole_gpus(node.allocatable).items():
-            offered[resource].append((amount, Headroom(name, [node], cluster).free.get(resource, 0) // UNIT))
+            offered[resource].append((amount, headroom.free.get(resource, 0) // UNIT))
+        for device_class, supply in headroom.devices.items():
+            if is_gpu_class(cluster, device_class):
+                offered[DEVICE_CLASS_PREFIX + device_class].append((supply.allocatable, supply.free))
     return [_of_resource(resource, nodes, waiting[resource]) for resource, nodes in sorted(offered.items())]
 
 

@@ -19,6 +19,7 @@ from footprint.scheduling import Demand, Outcome, Placed, place
 from footprint.scheduling.outcome import assume_all
 from footprint.scheduling.placer import MAX_STEPS
 from footprint.simulate.nodes import NodeTemplate
+from footprint.simulate.pods import release_claims
 from footprint.simulate.pools import PoolSupply, pools_of
 from footprint.state.catalog import NODE
 from footprint.state.cluster import Cluster
@@ -63,6 +64,8 @@ class Outages:
         with cluster.fork():
             for pod in bound:
                 cluster.assume(pod, -1)
+                if pod.spec.claims:
+                    release_claims(cluster, pod)
             with cluster.fork():
                 for name in names:
                     cluster.remove(Key(*NODE.id, "", name))

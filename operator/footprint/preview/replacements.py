@@ -74,8 +74,9 @@ class Replacements:
         allowed = (item.count if item.quota_allows is None else item.quota_allows for item in report.status.pod_sets)
         if sum(allowed) >= sum(min(len(group.pods), group.count) for group in view.groups):
             return None
-        finding = next(finding for finding in report.status.findings if finding.message == report.status.message)
-        return Problem(Reason[finding.reason], finding.message, report.status.verdict)
+        status = report.status
+        is_refused = status.verdict in ("OverQuota", "Rejected")
+        return Problem(Reason[status.findings[0].reason], status.message, status.verdict) if is_refused else None
 
 
 def _with_injected(fresh: Pod, live: Pod) -> Pod:

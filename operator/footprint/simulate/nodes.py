@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from footprint.model import Key, Labels, Node, Owner, Pod
+from footprint.model.devices import NodeSelection, ResourceSlice
 from footprint.model.node_labels import HOSTNAME
 from footprint.model.pools import NodePool
 from footprint.scheduling import Demand, Placer
@@ -23,7 +24,7 @@ _PASSING_TAINTS = ("node.kubernetes.io/", "ToBeDeletedByClusterAutoscaler", "kar
 
 
 class NodeTemplate(NamedTuple):
-    """What a new node would be. Where `node` is in the cluster, its static pods and volume limits are copied too."""
+    """What a new node would be. A `node` of the cluster brings its static pods, devices and volume limits."""
 
     node: Node
     pool: NodePool | None = None
@@ -61,6 +62,9 @@ class NodeMaker:
         cluster.put(replace(model, key=model.key._replace(name=name), labels=Labels(labels), uid=""))
         if csi_node := cluster.get(Key(*CSI_NODE.id, "", model.key.name)):
             cluster.put(replace(csi_node, key=csi_node.key._replace(name=name)))
+        for item in _own_slices(cluster, model.key.name):
+            key = item.key._replace(name=f"{item.key.name}+{name}")
+            cluster.put(replace(item, key=key, pool=f"{item.pool}+{name}", nodes=NodeSelection(name), owner=None))
         cluster.tracker.read(room_on(model.key.name))
         for pod in list(cluster.loads.on(model.key.name).pods.values()):
             has_template = pod.owner is not None and cluster.get(pod.owner.key) is not None
@@ -74,6 +78,18 @@ class NodeMaker:
         for pod in self._daemon_pods:
             if Placer(cluster, hopeful=True).feasible(Demand(pod, 1, cluster.nodes.bit(node))):
                 cluster.put(replace(pod, key=pod.key._replace(name=cluster.new_name()), node=node, accepted=True))
+
+
+def _own_slices(cluster: Cluster, node: str) -> list[ResourceSlice]:
+    """The ResourceSlices of the devices that are in a node, and not only within its reach."""
+    inventory = cluster.devices.inventory
+    devices = (
+        inventory.reachable(node, cluster.settings.version).devices if inventory and cluster.nodes.bit(node) else ()
+    )
+    pools = {(item.slice.driver, item.slice.pool): item.slice for item in devices}
+    # A pool may keep its counters in a slice that has no devices.
+    slices = (item for one in pools.values() for item in inventory.pool_of(one))
+    return [item for item in slices if item.nodes == NodeSelection(node)]
 
 
 def _daemon_pods(cluster: Cluster) -> Iterator[Pod]:

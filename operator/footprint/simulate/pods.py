@@ -27,11 +27,11 @@ def delete(cluster: Cluster, pods: list[Pod]) -> None:
         for child in cluster.ownership.children(pod.key):
             if isinstance(child, Booking):
                 cluster.remove(child.key)
-        _release_claims(cluster, pod)
+        release_claims(cluster, pod)
         cluster.remove(pod.key)
 
 
-def _release_claims(cluster: Cluster, pod: Pod) -> None:
+def release_claims(cluster: Cluster, pod: Pod) -> None:
     """A pod's own ResourceClaims go with it. A shared one gives up its devices when its last pod has gone."""
     for own in cluster.claims_of(pod):
         cluster.remove(own.key)

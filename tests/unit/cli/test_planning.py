@@ -1,11 +1,16 @@
 """`outage`, `nodes-needed`, and the nodes and deletions of `what-if`."""
 
+import tempfile
+from pathlib import Path
+
 import pytest
 
 from tests.support import ROOT
 from tests.support import builders as b
+from tests.support import devices as d
 from tests.support.plugin import on_terminal, plugin, saved
 from tests.unit.engine import support as s
+from tests.unit.engine.world import for_random_clusters, random_object
 
 EAST, WEST = {b.ZONE: "east"}, {b.ZONE: "west"}
 
@@ -190,6 +195,28 @@ def test_queued_pods_keep_to_the_nodes_of_their_flavor(run):
     assert casualties(run("outage", [*nodes(EAST, WEST), *queued_job(1)]))["n1"] == {"etl": (1, "NoNodeFits")}
 
 
+def gpu_nodes(*counts):
+    slices = (d.resource_slice(f"n{number}", d.gpus(count)) for number, count in enumerate(counts, 1))
+    return [*nodes(*[EAST] * len(counts)), *slices, d.device_class(), d.claim_template("two", d.request(d.option(2)))]
+
+
+def test_a_new_node_has_the_devices_of_its_model(run):
+    job = b.job("train", parallelism=5, **d.from_template("two"))
+    assert needed(run("nodes-needed", [*gpu_nodes(4), job], "--like", "n1")) == (2, {})
+
+
+def test_claimed_gpus_are_in_the_page(run):
+    (gpus,) = run("report", [*gpu_nodes(3, 3), b.job("train", parallelism=3, **d.from_template("two"))]).json["gpus"]
+    assert (gpus["free"], gpus["sizes"][1]) == (6, {"gpus": 2, "pods": 2, "stranded": 2, "waiting": 3})
+
+
+@pytest.mark.parametrize(("spare", "stranded"), [(1, {}), (0, {"serve": (1, "NoNodeFits")})])
+def test_a_shared_claim_is_allocated_again_after_an_outage(run, spare, stranded):
+    claim = d.allocated(d.claim("model", d.request(d.option(1))), "n1", "gpu-0", pods=("serve-0",))
+    cluster = [*gpu_nodes(1, spare), claim, *app("serve", 1, "n1", **d.sharing("model"))]
+    assert casualties(run("outage", cluster))["n1"] == stranded
+
+
 def test_a_pool_grows_in_the_zones_that_spread_needs(run):
     cluster = [*nodes(EAST, WEST), b.deployment("web", replicas=6, requests={"cpu": 4}, **b.spread(app="web"))]
     assert run("nodes-needed", cluster, "--like", "pool=old").json["zones"] == {"east": 2, "west": 2}
@@ -297,3 +324,15 @@ def test_figures_that_do_not_fit_a_narrow_terminal_move_into_the_text():
     flags = "--against", ROOT / "docs/examples/cluster.yaml", "--remove-node", "pool=cpu", "--add-node", "cpu"
     shown = on_terminal("what-if", *flags, columns=80, TERM="dumb")
     assert max(map(len, shown.splitlines())) <= 80 and "pods 5 -> 3, cpu 2500m -> 1500m" in " ".join(shown.split())
+
+
+@for_random_clusters(6)
+def test_every_command_answers_for_any_cluster(rng):
+    """An exception would be raised here. Some objects are unreadable, so the exit status may be 2."""
+    with tempfile.TemporaryDirectory() as folder:
+        old, new = (saved(Path(folder), *(random_object(rng) for _ in range(60)), *nodes(EAST)) for _ in range(2))
+        assert "n1" in casualties(plugin("outage", "-f", old, "-o", "json"))
+        assert plugin("nodes-needed", "-f", old, "--like", "n1", "--include-queued", "-o", "json").json["nodes"] >= 0
+        assert "items" in plugin("what-if", "--against", old, "--remove-node=n1", "--add-node=n1", "-o", "json").json
+        assert plugin("diff", old, new, "-o", "markdown").out.startswith("### Footprint")
+        assert plugin("report", "-f", old, "--group-by", "tier").out.endswith("</html>\n")
