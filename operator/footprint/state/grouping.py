@@ -209,7 +209,11 @@ def _observed_groups(cluster: Cluster, view: View, members: list[Object]) -> lis
     loose: dict[Hashable, Group] = {}
     for obj in filter(_is_active, members):
         if isinstance(obj, Workload) and obj.key.kind != POD.kind:
-            for group in _declared_groups(cluster, view, obj):
+            earlier = len(view.problems)
+            declared = _declared_groups(cluster, view, obj)
+            if declared and not any(group.count or group.pods for group in declared):
+                del view.problems[earlier:]  # doubts about a workload that is scaled to zero, such as an old revision
+            for group in declared:
                 group.name = obj.key.name if group.name == MAIN else f"{obj.key.name}-{group.name}"
                 if group.count or group.pods:
                     groups.append(group)

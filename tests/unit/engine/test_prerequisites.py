@@ -92,3 +92,10 @@ def test_an_account_that_may_not_be_looked_up_is_taken_to_exist():
 def test_a_spark_driver_needs_its_account():
     status = s.status(spark({"serviceAccount": "spark"}), s.stored(b.service_account("default")))
     assert_finding(status, "ServiceAccountMissing", "driver: ServiceAccount spark")
+
+
+def test_an_old_revision_under_an_unknown_owner_casts_no_doubt():
+    owner = s.foreign("work")
+    old = s.stored(b.replica_set("old", replicas=0, runtimeClassName="kata"), owner=owner)
+    assert s.status(old, s.stored(b.replica_set("new"), owner=owner))["verdict"] == "Ok"
+    assert s.reports(old) == []
