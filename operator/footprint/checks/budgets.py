@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from footprint.api.reasons import Problem, Reason
+from footprint.kinds.apps import POD
 from footprint.kinds.labels import added_labels
 from footprint.model import Budget, Key, Labels, Object, Pod, Workload
 from footprint.rules import scheduler
@@ -51,8 +52,11 @@ def _selected_pods(cluster: Cluster, key: Key) -> int:
     cluster.tracker.read(workloads_in(key.namespace))
     for top in cluster.namespace(key.namespace).tops:
         obj = cluster.ownership.members.get(top)
-        if isinstance(obj, Pod):
-            pods += not obj.finished and scheduler.matches(budget.selector, obj.all_labels)
+        if obj and obj.owner:  # a cycle of owners can turn on an owned pod, whose changes are not followed here
+            continue
+        if top[:2] == POD.id:  # for the same reason, what a pod owns is left out
+            pods += isinstance(obj, Pod) and not obj.finished and scheduler.matches(budget.selector, obj.all_labels)
+            continue
         for each in [obj] if isinstance(obj, Workload) else cluster.ownership.children(top):
             pods += sum(
                 count for count, labels in _lasting_pods(cluster, each) if scheduler.matches(budget.selector, labels)

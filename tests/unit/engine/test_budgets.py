@@ -5,6 +5,7 @@ import pytest
 from tests.support import builders as b
 from tests.unit.engine import support as s
 from tests.unit.engine.support import assert_finding
+from tests.unit.engine.test_incremental import Follower
 
 WORK = {"app": "work"}
 
@@ -37,3 +38,18 @@ def test_two_budgets_on_one_pod_block_it_whatever_they_allow():
 @pytest.mark.parametrize("work", [b.job("work"), b.daemon_set("work"), b.deployment("work", replicas=0)])
 def test_what_a_drain_need_not_evict_gets_no_warning(work):
     assert s.status(work, b.node("a"), b.disruption_budget("keep", {}, maxUnavailable=0))["findings"] == []
+
+
+def test_the_count_of_selected_pods_stays_current_as_an_owning_pod_arrives():
+    follower, launcher = Follower(), b.pod("launcher")
+    launched = s.stored(b.replica_set("launched"), owner=launcher)
+    objects = [b.disruption_budget("keep", {}, minAvailable=5), s.stored(b.deployment("work")), launched]
+    s.put(follower.cluster, *objects)
+    follower.catch_up()
+    s.put(follower.cluster, s.running("launcher", owner=b.job("parent")))
+    follower.catch_up()
+    (finding,) = follower.reports()["Footprint", "default", "deployment-work"].status.findings
+    assert (
+        finding.message
+        == s.findings(s.status(*objects, s.running("launcher", owner=b.job("parent"))))["EvictionBlocked"]
+    )
