@@ -11,8 +11,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-import yaml
-
+from footprint.documents.yaml_writing import to_yaml
 from tests.benchmark.objects import Objects, Size
 from tests.benchmark.results import Row, progress, ratio_row, require, require_equal
 
@@ -57,7 +56,7 @@ def _write(path: Path, size: Size) -> Path:
     objects = Objects(size)
     makers = (objects.limit_range, objects.node, objects.replica_set, objects.job)
     documents = (make(index) for make, count in zip(makers, size, strict=True) for index in range(count))
-    path.write_text(yaml.dump_all(documents, Dumper=yaml.CSafeDumper))
+    path.write_text("---\n".join(map(to_yaml, documents)))
     return path
 
 
