@@ -126,12 +126,12 @@ class Forecast:
         if self._is_strict(line[0]):
             return line[0], self._attempt(line[0])
         node = self._now.tree[line[0].request.cluster_queue]
-        room, preempts_above = _room(node), preemption.lowest_victim_priority(node)
+        room, preempts_above = _room(node), preemption.highest_priority_without_victims(node)
         while line and self._failures[node.name] < self._max_failures:
             request = line[0].request
-            # Most entries of a long line are ruled out by this sum alone.
-            has_room = all(amount <= room.get(name, amount) for name, amount in request.least.items())
-            if (has_room or request.priority > preempts_above) and (result := self._attempt(line[0])).starts:
+            if (request.priority > preempts_above or _has_room(request, room)) and (
+                result := self._attempt(line[0])
+            ).starts:
                 return line[0], result
             line.popleft()
         line.clear()
@@ -167,11 +167,19 @@ def _outcome_of(result: Attempt) -> Outcome:
 
 
 def _room(node: QuotaNode) -> dict[str, int]:
-    """What is available of each resource, over all flavors."""
+    """The most that is available or can be reclaimed of each resource, over all flavors."""
     room: dict[str, int] = {}
     for key in node.quotas:
-        room[key.resource] = room.get(key.resource, 0) + max(node.available(key), 0)
+        room[key.resource] = room.get(key.resource, 0) + max(node.available(key), preemption.reclaimable(node, key))
     return room
+
+
+def _has_room(request: Request, room: dict[str, int]) -> bool:
+    """Most entries of a long line are ruled out by this sum alone."""
+    for name, amount in request.least.items():  # noqa: SIM110 - a loop is twice as quick, and this runs for every entry
+        if amount > room.get(name, amount):
+            return False
+    return True
 
 
 def _held_for(node: QuotaNode, result: Attempt) -> Usage:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from footprint.model import Key
 from footprint.model.kueue import Booking, ClusterQueue, FlavorResource, Preemption, PreemptionPolicy, Usage
-from footprint.queueing.tree import QuotaNode
+from footprint.queueing.tree import QuotaNode, total_usage
 
 
 class Victim(NamedTuple):
@@ -28,8 +28,12 @@ class Preemptor:
         self, usage: Usage, short: Collection[FlavorResource], nodes_suffice: Callable[[Sequence[Victim]], bool]
     ) -> list[Victim]:
         """A set from which none can be spared, or nothing. `short` is what `usage` lacks."""
-        others = list(self._in_other_queues(usage, short))
         own = [Victim(item, self._node) for item in self._preemptible(self._node, self._policy.within_queue, short)]
+        freed = total_usage(item.booking.usage for item in own)
+        need_not_borrow = all(
+            amount <= self._node.unused(key) + freed.get(key, 0) for key, amount in usage.items() if amount
+        )
+        others = list(self._in_other_queues(usage, short, need_not_borrow))
         # The sorts are stable, so the last decides first.
         candidates = sorted([*others, *own], key=lambda item: item.booking.uid)
         candidates.sort(key=lambda item: item.booking.reserved_at, reverse=True)
@@ -102,20 +106,26 @@ class Preemptor:
         below_threshold = threshold is None or booking.priority <= threshold
         return self._policy.while_borrowing and booking.priority < self._priority and below_threshold
 
-    def _in_other_queues(self, usage: Usage, short: Collection[FlavorResource]) -> Iterator[Victim]:
+    def _in_other_queues(
+        self, usage: Usage, short: Collection[FlavorResource], need_not_borrow: bool
+    ) -> Iterator[Victim]:
         owed, side = False, self._node
         while self._policy.reclaim != "Never" and (cohort := side.parent):
             owed = owed or all(amount <= side.unused(key) for key, amount in usage.items())
             usage = {key: max(amount - side.kept_unused(key), 0) for key, amount in usage.items()}
-            for queue in _borrowing_queues([child for child in cohort.children if child is not side], short):
-                for booking in self._preemptible(queue, self._policy.reclaim, short):
+            may_take = owed or need_not_borrow or self._policy.while_borrowing
+            for queue in _borrowing_queues(cohort, short, side) if may_take else ():
+                takes_any = (owed or need_not_borrow) and self._policy.reclaim == "Any"
+                for booking in self._preemptible(queue, "Any" if takes_any else "LowerPriority", short):
                     yield Victim(booking, queue, cohort, owed)
             side = cohort
 
     def _preemptible(
         self, queue: QuotaNode, policy: PreemptionPolicy, short: Collection[FlavorResource]
     ) -> Iterator[Booking]:
-        for booking in queue.bookings if policy != "Never" else ():
+        if policy == "Never" or (policy == "LowerPriority" and queue.lowest_priority >= self._priority):
+            return
+        for booking in queue.bookings:
             is_newer_equal = booking.priority == self._priority and booking.queued_at > self._queued_at
             allowed = booking.priority < self._priority or policy == "Any"
             allowed = allowed or (policy == "LowerOrNewerEqualPriority" and is_newer_equal)
@@ -123,17 +133,21 @@ class Preemptor:
                 yield booking
 
 
-def lowest_victim_priority(node: QuotaNode) -> float:
-    """A workload of this priority or lower can preempt no one from this ClusterQueue."""
+def highest_priority_without_victims(node: QuotaNode) -> float:
+    """A workload of this priority or lower can take no more from others than `reclaimable` says."""
     policy = node.queue.preemption if node.queue else Preemption()
-    if policy.reclaim != "Never" and (
-        policy.while_borrowing or any(node.lender(key, 1) is not node.root for key in node.quotas)
-    ):
-        return -math.inf
-    if policy.within_queue == "Never":
-        return math.inf
-    lowest = min((booking.priority for booking in node.bookings), default=math.inf)
-    return lowest - (policy.within_queue == "LowerOrNewerEqualPriority")
+    lowest = math.inf if policy.within_queue == "Never" else node.lowest_priority
+    lowest -= policy.within_queue == "LowerOrNewerEqualPriority"
+    if policy.while_borrowing and policy.reclaim != "Never":
+        lowest = min(lowest, node.root.lowest_priority)
+    return lowest
+
+
+def reclaimable(node: QuotaNode, key: FlavorResource) -> int:
+    """At most this much of a quota belongs to the queue, or to a cohort that it can take it back for."""
+    if node.queue is None or node.queue.preemption.reclaim == "Never":
+        return 0
+    return sum(max(each.unused(key), 0) for each in node.lineage() if each.parent)
 
 
 def release(victims: Sequence[Victim]) -> None:
@@ -146,7 +160,7 @@ def restore(victims: Sequence[Victim]) -> None:
         victim.queue.use(victim.booking.usage)
 
 
-def _borrowing_queues(nodes: list[QuotaNode], short: Collection[FlavorResource]) -> Iterator[QuotaNode]:
-    for node in nodes:
-        if node.borrows(short):
-            yield from [node] if node.queue else _borrowing_queues(node.children, short)
+def _borrowing_queues(cohort: QuotaNode, short: Collection[FlavorResource], but: QuotaNode) -> Iterator[QuotaNode]:
+    borrowers = {node for key in short for node in cohort.borrowers.get(key, ()) if node is not but}
+    for node in sorted(borrowers, key=lambda node: node.name):
+        yield from [node] if node.queue else _borrowing_queues(node, short, but)

@@ -34,6 +34,7 @@ class ClusterQueues:
         self.setup = setup = Setup(cluster)
         self.lines: dict[str, list[Entry]] = {}  # by ClusterQueue
         self.shut_out = Counter[str]()  # by ClusterQueue, the entries that it is closed to
+        merged = set[str]()  # those that several LocalQueues lead to
         for local in cluster.objects(LocalQueue, LOCAL_QUEUE):
             route = setup.route(local.key.namespace, local.key.name)
             if route.name in setup.queues:
@@ -41,9 +42,10 @@ class ClusterQueues:
                 if route.closed:
                     self.shut_out[route.name] += len(line)
                 else:
+                    merged.update([route.name] if route.name in self.lines else ())
                     self.lines.setdefault(route.name, []).extend(line)
-        for line in self.lines.values():
-            line.sort(key=queue_order)
+        for name in merged:
+            self.lines[name].sort(key=queue_order)
 
         self.reserved = {name: _with_unseen(cluster, queue) for name, queue in setup.queues.items()}
         if setup.flavors.topologies:  # the forecast looks at the nodes only when it is asked, so say now that it may
@@ -68,7 +70,7 @@ class ClusterQueues:
         for name, node in nodes.items():
             node.use(self.reserved[name].usage)
             if not self.setup.closed(name):  # Kueue preempts nothing in an inactive queue
-                node.bookings = self.reserved[name].bookings
+                node.hold(self.reserved[name].bookings)
         return nodes
 
     def is_near_the_front(self, entry: Entry) -> bool:

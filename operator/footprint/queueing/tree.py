@@ -1,5 +1,6 @@
 """The quota tree: ClusterQueues at its leaves, and cohorts above them."""
 
+import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -21,6 +22,15 @@ class QuotaNode:
     capacity: Usage = field(default_factory=dict)  # its own nominal quota, and what its children lend
     usage: Usage = field(default_factory=dict)  # for a cohort, what its children use beyond what they keep
     bookings: Collection[Booking] = ()  # the Workloads that hold a ClusterQueue's quota
+    lowest_priority: float = math.inf  # among all such Workloads under it
+    borrowers: dict[FlavorResource, set["QuotaNode"]] = field(default_factory=dict)  # those of its children
+
+    def hold(self, bookings: Collection[Booking]) -> None:
+        """Says which Workloads could be preempted here. Their usage is added apart."""
+        self.bookings = bookings
+        lowest = min((booking.priority for booking in bookings), default=math.inf)
+        for node in self.lineage():
+            node.lowest_priority = min(node.lowest_priority, lowest)
 
     def quota(self, key: FlavorResource) -> FlavorQuota:
         return self.quotas.get(key, _NO_QUOTA)
@@ -61,6 +71,9 @@ class QuotaNode:
             while node and change:
                 before, kept = node.usage.get(key, 0), node.kept(key)
                 node.usage[key] = before + change
+                if node.parent:
+                    borrowers = node.parent.borrowers.setdefault(key, set())
+                    (borrowers.add if node.unused(key) < 0 else borrowers.discard)(node)
                 node, change = node.parent, max(before + change - kept, 0) - max(before - kept, 0)
 
     def lender(self, key: FlavorResource, amount: int) -> "QuotaNode":
