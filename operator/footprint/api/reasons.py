@@ -248,6 +248,12 @@ class Reason(Enum):
         "Kueue records that it has reserved no quota for the workload, and our rules do not explain why.",
         "Do what Kueue's message asks. For a moment after quota is freed, this is normal.",
     )
+    EvictedByKueue = Advice(
+        "warning",
+        "In a forecast, a workload that Kueue placed by topology loses more than one node, or one that its domain "
+        "cannot replace. Kueue then evicts the whole workload, and it waits in its queue again.",
+        "Let it finish first, or add a node to the same domain and remove one node at a time.",
+    )
     QuotaHeldIdle = Advice(
         "warning",
         "Kueue holds quota for pods that are refused, find no node or do not exist, and others wait behind it.",

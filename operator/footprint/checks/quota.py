@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from copy import copy
+from functools import reduce
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from footprint.api.reasons import Problem, Reason
 from footprint.checks import object_quota, prerequisites
 from footprint.model import Key, PodSpec, Quota
-from footprint.resources import NOTHING
+from footprint.resources import NOTHING, Resources
 from footprint.rules import quota as rules
 from footprint.rules.object_quota import counts_claims
 from footprint.rules.provenance import label
@@ -23,6 +24,7 @@ from footprint.simulate.rollout import play
 from footprint.state.changes import quota_usage
 from footprint.state.cluster import Cluster
 from footprint.state.grouping import view_of
+from footprint.state.stages import stages_of
 from footprint.state.view import Group, View
 
 _PLENTY = 2**200  # more pods than any quota has room for
@@ -40,6 +42,38 @@ def allowance(cluster: Cluster, view: View, usage: Usage) -> Allowance:
     if not usage:
         return Allowance([group.count for group in view.groups], [], usage)
     usage, blocks = object_quota.create_before_pods(cluster, view, usage)
+    stages = stages_of(view)
+    found = [_let_groups_in(cluster, stage.view, _after(stage.earlier, usage), blocks) for stage in stages]
+    if len(found) == 1:
+        return found[0]
+    return Allowance(
+        [
+            min(each.allows[index] for each, stage in zip(found, stages, strict=True) if index in stage.members)
+            for index in range(len(view.groups))
+        ],
+        [problem for each in found for problem in each.problems],
+        {
+            quota: reduce(Resources.at_least, (each.usage[quota] for each in found), used)
+            for quota, used in usage.items()
+        },
+        next((each.limit for each in found if each.limit), None),
+    )
+
+
+def _after(complete: list[Group], usage: Usage) -> Usage:
+    """The usage once all pods of these groups have succeeded, and count only as objects."""
+    for group in complete:
+        for pod in group.pods:
+            usage = _with_pods(usage, pod.spec, -1)
+        objects_only = {
+            quota: needs.only(lambda name: name == rules.POD_OBJECTS)
+            for quota, needs in _pod_needs(group.shape.spec, usage).items()
+        }
+        usage = added(usage, objects_only, len(group.pods) + group.missing)
+    return usage
+
+
+def _let_groups_in(cluster: Cluster, view: View, usage: Usage, blocks: list[Problem]) -> Allowance:
     allows, problems, first_limit = [], list(blocks), None
     for group in view.groups:
         refusals = list(_unspecified(group, usage))

@@ -30,8 +30,19 @@ def read_pod_sets(jobset: Field, succeeded: dict[str, int]) -> tuple[PodSet, ...
         template = read_template(job_spec["template"])
         if any(owner["metadata"]["annotations"][_EXCLUSIVE] for owner in (jobset, job["template"])):
             template = with_unmodelled(template, "exclusive topology")
-        pod_sets[name] = PodSet(name.lower(), replicas * pods_at_once(job_spec), template, Labels({_JOB_LABEL: name}))
+        count, after = replicas * pods_at_once(job_spec), _complete_before(job, pod_sets)
+        pod_sets[name] = PodSet(name.lower(), count, template, Labels({_JOB_LABEL: name}), after=after)
     return tuple(pod_sets.values())
+
+
+def _complete_before(job: Field, earlier: dict[str, PodSet]) -> tuple[str, ...]:
+    """The pod sets that are complete when this one starts: by its own `dependsOn`, or that of those it depends on."""
+    complete: set[str] = set()
+    for dependency in job["dependsOn"]:
+        if (other := earlier.get(dependency["name"].text())) is None:
+            raise dependency["name"].error("must name a replicated job that comes before this one")
+        complete.update(other.after, [other.name] if dependency["status"].text() == "Complete" else ())
+    return tuple(sorted(complete))
 
 
 def _read(obj: Field) -> Plan:

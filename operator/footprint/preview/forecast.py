@@ -21,9 +21,11 @@ from footprint.simulate.apply import Proposal
 from footprint.simulate.demands import Wanted, wanted_by
 from footprint.simulate.nodes import DAEMON_SET, NodeMaker, NodeTemplate
 from footprint.simulate.quota import with_usage
+from footprint.simulate.requeue import requeue_if_stranded
 from footprint.state.catalog import BOOKING
 from footprint.state.cluster import Cluster
 from footprint.state.grouping import view_of
+from footprint.state.stages import largest_stage
 from footprint.state.view import View
 
 _RECORDED = (Reason.FailedScheduling.name, Reason.FailedCreate.name, Reason.QuotaNotReserved.name)
@@ -78,7 +80,12 @@ class Forecast:
 
     def remove_nodes(self, names: Iterable[str]) -> None:
         self._begin_changes()
-        self._displace(pods.remove_nodes(self.cluster, names))
+        displaced = pods.remove_nodes(self.cluster, names)
+        self._displace(displaced)
+        for key in displaced:
+            if requeue_if_stranded(self.cluster, key):
+                message = "Kueue cannot replace its lost nodes, so it stops all its pods and queues it again"
+                self.known[key] = [*self.known[key], Problem(Reason.EvictedByKueue, message)]
 
     def delete(self, key: Key) -> None:
         self._begin_changes()
@@ -233,7 +240,7 @@ class Forecast:
         cluster = self.cluster
         if (view := view_of(cluster, key)) is None or (view := self.started(view)) is None:
             return
-        wanted, _ = self.create_pods(view)
+        wanted, _ = self.create_pods(largest_stage(view))
         if cluster.nodes:
             outcome, preempted = pods.schedule(cluster, wanted)
             self.placed[key] += outcome.placed

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple, get_args
 
 from msgspec.structs import replace
@@ -36,6 +37,7 @@ from footprint.resources import Resources, gpus, total
 from footprint.rules import resize
 from footprint.state.changes import Topic
 from footprint.state.cluster import Cluster
+from footprint.state.stages import stages_of
 from footprint.state.view import Group, View
 
 MAX_POD_SETS = 32
@@ -73,17 +75,18 @@ def evaluate(
     )
     problems = findings.worst_first([*judgement.gates.problems, *judgement.others, *devices.problems, *fallbacks])
     verdict = problems[0].verdict if problems else "Ok"
+    stages = [stage.view.groups for stage in stages_of(view)]  # Kueue charges them all, and nodes hold one at a time
     totals = Totals(
         total(group.shape.charge * group.count for group in groups),
-        total(group.shape.held.reserved * group.count for group in groups),
-        total(group.shape.held.limits * group.count for group in groups),
+        reduce(Resources.at_least, (total(item.shape.held.reserved * item.count for item in each) for each in stages)),
+        reduce(Resources.at_least, (total(item.shape.held.limits * item.count for item in each) for each in stages)),
     )
     shown, truncated = _bounded(pod_sets)
     resizes = _resizes(view.pods, settings.version, truncated)
     status = FootprintStatus(
         verdict=verdict,
         message="" if verdict == "Ok" else findings.one_line(_headline(problems)),
-        count=sum(group.count for group in groups) if groups or not view.problems else None,
+        count=max(sum(group.count for group in each) for each in stages) if groups or not view.problems else None,
         requests=totals.requests.to_text(),
         reserved=totals.reserved.to_text(),
         limits=totals.limits.to_text(),

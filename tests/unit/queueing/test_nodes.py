@@ -103,7 +103,7 @@ def test_a_drained_pod_comes_back_only_on_its_flavor(tmp_path):
     assert drained(tmp_path, *present, pool_node("a0"), b.node("other")) == {"work": "NoNodeFits"}
 
 
-def test_a_drained_pod_stays_in_its_required_domain(tmp_path):
+def test_a_drained_pod_stays_in_its_required_domain_or_its_workload_queues_again(tmp_path):
     job = k.stored(k.job(pods=2, cpu=4, topology="rack"))
     booking = k.workload(job)
     booking["spec"]["podSets"][0]["topologyRequest"] = {"required": "rack"}
@@ -112,7 +112,10 @@ def test_a_drained_pod_stays_in_its_required_domain(tmp_path):
     job["spec"]["suspend"] = False
     pods = [s.running(f"work-{node}", requests={"cpu": 4}, owner=job, node=node) for node in ("a0", "a1")]
     assert drained(tmp_path, *QUEUE, *RACKS, job, booking, *pods, *rack_nodes(a=3)) == {}
-    assert drained(tmp_path, *QUEUE, *RACKS, job, booking, *pods, *rack_nodes(a=2, b=1)) == {"work": "NoRoom"}
+    assert drained(tmp_path, *QUEUE, *RACKS, job, booking, *pods, *rack_nodes(a=2, b=1)) == {"work": "OverQuota"}
+    elsewhere = saved(tmp_path, *QUEUE, *RACKS, job, booking, *pods, *rack_nodes(a=2, b=2))
+    (change,) = plugin("what-if", "--remove-node", "a0", "--against", elsewhere, "-o", "json").json["items"]
+    assert (change["after"]["verdict"], change["newFindings"][0]["reason"]) == ("Ok", "EvictedByKueue")
 
 
 def test_what_if_says_who_would_start_wait_or_never_start(tmp_path):

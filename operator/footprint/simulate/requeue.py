@@ -1,0 +1,35 @@
+"""What Kueue does when a workload that it placed by topology loses nodes."""
+
+import dataclasses
+
+from msgspec.structs import replace
+
+from footprint.model import Booking, Key
+from footprint.queueing.holdings import pods_of
+from footprint.queueing.standing import admitted_view
+from footprint.scheduling import place
+from footprint.simulate import pods
+from footprint.simulate.demands import wanted_by
+from footprint.state.cluster import Cluster
+
+
+def requeue_if_stranded(cluster: Cluster, workload: Key) -> bool:
+    """Kueue replaces one lost node, within the required domain. Otherwise it evicts and requeues the Workload.
+
+    Returns whether it has. A workload that is admitted in parts is left alone.
+    """
+    bookings = [obj for obj in cluster.ownership.children(workload) if isinstance(obj, Booking) and not obj.finished]
+    if len(bookings) != 1 or not (lost := _lost_domains(cluster, booking := bookings[0])):
+        return False
+    if lost == 1 and (view := admitted_view(cluster, workload)):
+        demands = [dataclasses.replace(item.demand, may_preempt=False) for item in wanted_by(cluster, view)]
+        if place(cluster, demands).is_complete:
+            return False
+    pods.delete(cluster, pods_of(cluster, booking))
+    cluster.put(replace(booking, cluster_queue="", pod_sets=(), usage={}, reserved_at="", admitted=False))
+    return True
+
+
+def _lost_domains(cluster: Cluster, booking: Booking) -> int:
+    domains = {labels for pod_set in booking.pod_sets for labels, _ in pod_set.domains}
+    return sum(not cluster.nodes.with_labels(labels) for labels in domains)
