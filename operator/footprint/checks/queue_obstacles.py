@@ -16,6 +16,7 @@ from footprint.queueing.results import (
     Uncovered,
     UntoleratedTaint,
 )
+from footprint.queueing.tree import MAX_DEPTH
 from footprint.resources import Resources, show
 from footprint.state.cluster import Cluster
 
@@ -31,7 +32,7 @@ _CLOSED = {
     "TopologyMissing": "ClusterQueue {queue} is inactive, because the Topology {name} of a flavor does not exist",
     "CheckMissing": "ClusterQueue {queue} is inactive, because its AdmissionCheck {name} does not exist",
     "CheckInactive": "ClusterQueue {queue} is inactive, because its AdmissionCheck {name} is not active",
-    "CohortCycle": "ClusterQueue {queue} is inactive, because the parents of its cohort {name} form a cycle",
+    "CohortCycle": f"the parents of cohort {{name}} form a cycle, or a chain of more than {MAX_DEPTH}",
     "NoNamespaceSelector": "ClusterQueue {name} has no namespaceSelector, so it takes no namespace; {{}} takes all",
     "NamespaceNotSelected": "the namespaceSelector of ClusterQueue {name} does not match this namespace",
     "PriorityClassMissing": "its {name} does not exist",

@@ -34,6 +34,7 @@ class Forecast:
         self._gone: set[Key] = set()  # preempted
         self._started: dict[tuple[Key, int], Outcome] = {}
         self._failed: dict[tuple[Request, str], Attempt] = {}
+        self._alone: dict[tuple[Request, str], Attempt] = {}  # against what the cycles left
         self._in_empty_queues: dict[Request, Attempt] = {}
         self._blockers: dict[str, Entry] = {}  # by ClusterQueue, the StrictFIFO head that holds it up
         self._failures: Counter[str] = Counter()
@@ -50,7 +51,9 @@ class Forecast:
         """Also for an entry that is in no line, which then comes after all that start."""
         if started := self._started.get((entry.key, entry.part)):
             return started
-        now, blocker = self._attempt(entry), self._blocker(entry)
+        alike = (entry.request, entry.queued_at)
+        now = self._alone.get(alike) or self._alone.setdefault(alike, self._attempt(entry))
+        blocker = self._blocker(entry)
         if now.starts and not blocker:
             return _outcome_of(now)
         at_best = self.at_best(entry)

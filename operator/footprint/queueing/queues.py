@@ -20,6 +20,8 @@ from footprint.state.grouping import view_of
 # Changes with any queue or Kueue Workload. It moves with the cluster, so its readers are refreshed at a bounded rate.
 QUEUES = Topic(GROUP, "*", "", "queues")
 
+# Of a stored workload whose pods are not being created. More would let one such workload slow every forecast.
+_MAX_STORED_PARTS = 50
 _SHORT_LINE = 20  # entries in one cohort tree
 
 
@@ -89,9 +91,9 @@ def _line(cluster: Cluster, local: LocalQueue) -> list[Entry]:
     line = [requests.entry_of(cluster, item, local.cluster_queue) for item in waiting if item.is_queued]
     for key in cluster.unsubmitted.in_queue(namespace, name):
         if view := view_of(cluster, key):
-            line += requests.submission_of(
-                cluster, view, requests.unsubmitted_units(cluster, view), local.cluster_queue
-            ).entries
+            units = requests.unsubmitted_units(cluster, view)
+            entries = requests.submission_of(cluster, view, units, local.cluster_queue).entries
+            line += entries[:_MAX_STORED_PARTS] if view.subject.uid else entries
     return sorted(line, key=queue_order)
 
 

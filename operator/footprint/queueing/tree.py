@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 from footprint.model.kueue import Booking, ClusterQueue, Cohort, FlavorQuota, FlavorResource, Usage
 
+MAX_DEPTH = 64
+
 _NO_QUOTA = FlavorQuota()
 
 
@@ -98,10 +100,10 @@ class QuotaNode:
 
 
 def cohorts_above(name: str, cohorts: Mapping[str, Cohort]) -> list[str] | None:
-    """A cohort and its ancestors, nearest first, or None if they form a cycle. A cohort needs no object to exist."""
+    """A cohort and its ancestors, nearest first, or None for a cycle or too long a chain. A cohort needs no object."""
     path: dict[str, None] = {}
     while name:
-        if name in path:
+        if name in path or len(path) == MAX_DEPTH:
             return None
         path[name] = None
         name = cohorts[name].parent if name in cohorts else ""

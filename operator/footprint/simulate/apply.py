@@ -3,7 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from footprint.model import Key, Node, Object, Pod, Quota, Workload
+from footprint.model.kueue import ClusterQueue
 from footprint.simulate import pods, quota
 from footprint.simulate.demands import ordinal
 from footprint.state.catalog import NAMESPACE, NODE
@@ -24,6 +27,10 @@ def apply_context(cluster: Cluster, obj: Object) -> list[Key]:
     """Puts in an object that is no workload. Returns the workloads that lose pods by it."""
     if isinstance(obj, Node):
         return pods.put_node(cluster, obj)
+    if isinstance(obj, ClusterQueue) and isinstance(old := cluster.get(obj.key), ClusterQueue):  # its status stays
+        obj = replace(
+            obj, reserved=old.reserved, reserving_workloads=old.reserving_workloads, fair_sharing=old.fair_sharing
+        )
     cluster.put(quota.recounted(cluster, obj) if isinstance(obj, Quota) else obj)
     return []
 

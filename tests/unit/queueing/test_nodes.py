@@ -164,3 +164,19 @@ def test_queues_shows_the_tree_and_what_no_queue_shows(tmp_path):
 def test_queues_refuses_what_it_does_not_know(tmp_path):
     assert "no ClusterQueue is known" in plugin("queues", "-f", saved(tmp_path, b.node("a"))).err
     assert "is called typo" in plugin("queues", "typo", "-f", saved(tmp_path, *QUEUE)).err
+
+
+def test_a_proposed_cluster_queue_keeps_the_usage_in_its_status(tmp_path):
+    used = {
+        "reservingWorkloads": 1,
+        "flavorsReservation": [{"name": "plain", "resources": [{"name": "cpu", "total": "8"}]}],
+    }
+    present = saved(tmp_path, *QUEUE[::2], k.cluster_queue() | {"status": used}, k.job(cpu=4))
+    proposal = saved(tmp_path, k.cluster_queue(quotas={"plain": {"cpu": 10}}))
+    assert plugin("what-if", "-f", proposal, "--against", present, "-o", "json").json["items"] == []
+
+
+def test_explain_names_the_flavors(tmp_path):
+    lines = plugin("explain", "-f", saved(tmp_path, *QUEUE, k.job(pods=2))).lines
+    assert "Kueue starts it in ClusterQueue shared: Now" in lines
+    assert "main: 2 pods, with cpu on flavor plain" in lines

@@ -14,9 +14,9 @@ from footprint.cli.scene import Scene
 from footprint.cli.selectors import parse_names
 from footprint.model import Container, PodSpec
 from footprint.preview import capacity
+from footprint.queueing.standing import admitted_view
 from footprint.resources import is_pod_level, show
 from footprint.rules import totals
-from footprint.state.grouping import view_of
 from footprint.state.view import Group
 
 _TYPES = {"Container": "", "InitContainer": " (init)", "Sidecar": " (sidecar)"}
@@ -50,7 +50,7 @@ def command(names: tuple[str, ...], output: str, **flags: Any) -> None:
     if output in formats.DATA:
         formats.write_data(report, output)
         return scene.finish()
-    status, view = report.status, view_of(scene.cluster, key)
+    status, view = report.status, admitted_view(scene.cluster, key)
     terminal.line(f"{key}: {status.verdict}", label=terminal.coloured(status.verdict))
     if status.message:
         terminal.line(status.message, indent=2)
@@ -60,6 +60,7 @@ def command(names: tuple[str, ...], output: str, **flags: Any) -> None:
             terminal.heading("  What rules out the nodes")
             show_node_groups(capacity.of_group(scene.cluster, view, group, {}).nodes)
     _show_whole(status)
+    _show_queue(status)
     _show_findings(status)
     return scene.finish()
 
@@ -127,6 +128,17 @@ def _downward(entry: Downward) -> tuple[str, ...]:
     value = entry.value or (f"{entry.min} to {entry.max}" if entry.min else "unknown")
     stale = f"; a restart gives {entry.after_restart}" if entry.after_restart else ""
     return where, entry.resource, value, _DOWNWARD_SOURCES[entry.source] + stale
+
+
+def _show_queue(status: FootprintStatus) -> None:
+    if not (status.kueue and status.kueue.outlook and status.kueue.cluster_queue):
+        return
+    terminal.heading(f"Kueue starts it in ClusterQueue {status.kueue.cluster_queue}: {status.kueue.outlook}")
+    for item in status.kueue.assignments:
+        flavors = ", ".join(f"{resource} on flavor {flavor}" for resource, flavor in item.flavors.items())
+        terminal.line(
+            f"{item.pod_set}: {figures.counted(item.count, 'pod')}, with {flavors or 'no quota'}", indent=2, hang=2
+        )
 
 
 def _show_whole(status: FootprintStatus) -> None:
