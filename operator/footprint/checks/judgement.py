@@ -21,6 +21,7 @@ from footprint.checks import (
     replica_autoscaling,
     rollout,
     single_node_volumes,
+    staged_fit,
     template,
 )
 from footprint.checks.devices import queue_doubts
@@ -158,8 +159,10 @@ def _check_queue(cluster: Cluster, view: View, standing: Standing, within: _Quot
 
 
 def _check_placement(cluster: Cluster, view: View, standing: Standing | None, foreseen: Sequence[Problem]) -> fit.Fit:
-    judged = _with_runs(view)
-    now = queued_fit.check(cluster, judged, standing) if standing else fit.check(cluster, judged)
+    def fit_of(stage: View) -> fit.Fit:
+        return queued_fit.check(cluster, stage, standing) if standing else fit.check(cluster, stage)
+
+    now = staged_fit.check(cluster, _with_runs(view), fit_of)
     placeable, problems = now if foreseen else rollout.check(cluster, view, now)
     stalls = (found for found in foreseen if found.verdict in ("NoRoom", "NoNodeFits"))
     return fit.Fit(placeable, [*problems, *stalls, *recorded.scheduling_failures(view, now.problems)])

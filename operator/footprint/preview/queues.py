@@ -96,6 +96,9 @@ def overview(cluster: Cluster) -> QueueOverview:
         for resource in (CLUSTER_QUEUE, COHORT, FLAVOR, LOCAL_QUEUE, BOOKING, NODE)
         for doubt in cluster.doubts(resource)
     ]
+    if not cluster.knows_all(FLAVOR):
+        unseen = sorted({item.flavor for item in flavors}.difference(named))
+        doubts += (Problem(Reason.IncompleteData, f"ResourceFlavor {name} is not known") for name in unseen)
     return QueueOverview(trees, flavors, problems, [*doubts, *unseen_pods(cluster)])
 
 

@@ -180,3 +180,8 @@ def test_explain_names_the_flavors(tmp_path):
     lines = plugin("explain", "-f", saved(tmp_path, *QUEUE, k.job(pods=2))).lines
     assert "Kueue starts it in ClusterQueue shared: Now" in lines
     assert "main: 2 pods, with cpu on flavor plain" in lines
+
+
+def test_queues_names_a_flavor_that_the_files_leave_out(tmp_path):
+    result = plugin("queues", "-f", saved(tmp_path, k.cluster_queue(), b.node("a")), "-o", "json")
+    assert (result.json["partial"], "ResourceFlavor plain is not known" in result.err) == (True, True)
