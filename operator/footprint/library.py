@@ -58,7 +58,7 @@ class DocumentReader:
         self._generated: Counter[tuple[str, str, str]] = Counter()
 
     def read(self, document: Any) -> Iterator[tuple[Field, Object]]:
-        """Each object that matters, with its place in the document."""
+        """Yields the record of each object that matters, with its place in the document."""
         return ((obj, record) for obj in self.objects(document) if (record := self.record(obj)))
 
     @staticmethod
@@ -67,7 +67,10 @@ class DocumentReader:
         return (obj for item in (top if isinstance(document, list) else [top]) for obj in _objects(item))
 
     def record(self, obj: Field) -> Object | None:
-        """None for an object of a kind that is not in the catalog, if it has no name or cannot be read."""
+        """Reads one object into a record.
+
+        Returns None for one of a kind that is not in the catalog, if it has no name or cannot be read.
+        """
         if resource := self._catalog.resource_of(obj):
             key = self._catalog.key_of(obj, resource, self._default_namespace, self._generated_name(obj))
             return self._catalog.read(obj.value, key)
@@ -79,7 +82,10 @@ class DocumentReader:
         return None
 
     def _generated_name(self, obj: Field) -> str:
-        """Stands in for the random suffix, and keeps objects with the same prefix apart."""
+        """Returns a name for an object that has only `generateName`.
+
+        Objects with the same prefix get different names.
+        """
         metadata = obj["metadata"]
         if metadata["name"].value or not (prefix := metadata["generateName"].text()):
             return ""

@@ -23,7 +23,7 @@ class QuantityError(ValueError):
 
 @lru_cache(maxsize=4096)
 def parse(text: str) -> int:
-    """The value in nano-units, rounded away from zero as apimachinery does."""
+    """Parses a quantity into nano-units, rounded away from zero as apimachinery does."""
     if len(text) > MAX_LENGTH:
         raise QuantityError(f"a quantity may have at most {MAX_LENGTH} characters")
     match = _SYNTAX.fullmatch(text) if text else None
@@ -67,12 +67,12 @@ def divide_up(value: int, divisor: int) -> int:
 
 
 def round_up(value: int, step: int) -> int:
-    """Away from zero, as apimachinery does, so that a negative value stays negative."""
+    """Rounds to a multiple of `step`, away from zero as apimachinery does, so a negative value stays negative."""
     return value + -value % step if value >= 0 else value - value % step
 
 
 def exact(value: int) -> str:
-    """The value with nothing rounded away and no large suffix: 2, 1500m, 10u."""
+    """Formats a value with nothing rounded away and no large suffix: 2, 1500m, 10u."""
     for suffix, step in (("", UNIT), ("m", MILLI), ("u", 1000)):
         if value % step == 0:
             return f"{value // step}{suffix}"
@@ -80,7 +80,7 @@ def exact(value: int) -> str:
 
 
 def shortest(value: int) -> str:
-    """The shortest exact form of a size: 3Gi, 2G, 1500."""
+    """Formats a size in its shortest exact form: 3Gi, 2G, 1500."""
     if value == 0 or value % UNIT:
         return exact(value)
     units = value // UNIT

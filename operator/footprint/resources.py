@@ -15,7 +15,7 @@ DEVICE_CLASS_PREFIX = "deviceclass.resource.kubernetes.io/"  # with its name, th
 
 
 class Resources(dict[str, int]):
-    """Resource name to nano-units. Hashable and widely shared, so never changed once built."""
+    """A map from resource name to nano-units. Hashable and widely shared, so never changed once built."""
 
     __slots__ = ()
 
@@ -55,11 +55,11 @@ class Resources(dict[str, int]):
         return Resources({name: value for name, value in self.items() if value})
 
     def to_milli(self) -> "Resources":
-        """As the API server stores them."""
+        """Rounds up to thousandths, as the API server stores quantities."""
         return Resources({name: quantity.round_up(value, MILLI) for name, value in self.items()})
 
     def to_units(self) -> "Resources":
-        """As the scheduler and Kueue count them: millicores, and whole units of everything else."""
+        """Rounds up as the scheduler and Kueue count: to millicores, and to whole units of everything else."""
         return Resources({name: quantity.round_up(value, _step(name)) for name, value in self.items()})
 
     def to_text(self) -> dict[str, str]:
@@ -92,13 +92,13 @@ def _step(name: str) -> int:
 
 @lru_cache(maxsize=4096)
 def show(name: str, value: int) -> str:
-    """An exact value in the form that people use for this resource, or for a quota on it."""
+    """Formats a value exactly, in the form that people use for this resource or for a quota on it."""
     is_size = name.endswith((MEMORY, "storage")) or HUGEPAGES_PREFIX in name or value >= 10**6 * UNIT
     return quantity.shortest(value) if is_size else quantity.exact(value)
 
 
 def approximate(name: str, value: int) -> str:
-    """For a narrow column: a size that has no short exact form is rounded, as in 22.3Gi."""
+    """Formats a value for a narrow column, rounding a size that has no short exact form, as in 22.3Gi."""
     text = show(name, value)
     if len(text) > 6 and name.endswith((MEMORY, "storage")):
         for power, suffix in ((50, "Pi"), (40, "Ti"), (30, "Gi"), (20, "Mi")):
@@ -120,12 +120,12 @@ def is_compute(name: str) -> bool:
 
 
 def is_pod_level(name: str) -> bool:
-    """Whether a pod's own `spec.resources` may name it."""
+    """Whether a pod's own `spec.resources` may name the resource."""
     return is_compute(name) or is_hugepages(name)
 
 
 def is_gpu(name: str) -> bool:
-    """Whole GPUs of any vendor, and NVIDIA's MIG and shared slices."""
+    """Whether a resource is a whole GPU of any vendor, or one of NVIDIA's MIG and shared slices."""
     return name.endswith(("/gpu", "/gpu.shared", "intel.com/i915", "intel.com/xe")) or name.startswith(
         "nvidia.com/mig-"
     )

@@ -126,7 +126,10 @@ def crd(definition: Definition) -> Json:
 
 
 def _schema(info: types.Type) -> Json:
-    """Nothing is required and no value is enumerated, so that reports stay valid across upgrades and rollbacks."""
+    """Returns the OpenAPI schema of a type.
+
+    Nothing is required and no value is enumerated, so that reports stay valid across upgrades and rollbacks.
+    """
     match info:
         case types.Metadata(inner, {"description": description}):
             return {"description": description} | _schema(inner)

@@ -34,7 +34,7 @@ class Prospect(NamedTuple):
 
 
 def check(cluster: Cluster, view: View, problems: list[Problem]) -> list[Problem]:
-    """The problems of placing a workload on today's nodes, as they stand once the node pools are counted."""
+    """Revises a workload's placement problems, given the nodes that the pools could add."""
     shortages = [problem for problem in problems if problem.reason in _SHORTAGES]
     if cluster.nodes and not shortages:
         return problems
@@ -71,7 +71,7 @@ def adds_node_for(cluster: Cluster, demand: Demand) -> bool:
 
 
 def prospects(cluster: Cluster, demands: Sequence[Demand], supply: PoolSupply) -> list[Prospect]:
-    """One for each demand, when they are placed together."""
+    """Returns what the node pools can do for each demand, when all are placed together."""
     placements = (demand.pod.spec.placement for demand in demands)
     affects_others = any(each.pod_affinity or each.anti_affinity or each.spread for each in placements)
     with cluster.fork():
@@ -80,12 +80,15 @@ def prospects(cluster: Cluster, demands: Sequence[Demand], supply: PoolSupply) -
 
 
 def with_new_nodes(problem: Problem, prospect: Prospect) -> Problem:
-    """A NoRoom or NoNodeFits of pods that are yet to be made, as it stands once the pools are counted."""
+    """Revises a NoRoom or NoNodeFits problem of pods that are yet to be made, given what the pools can do."""
     return _waiting(prospect, is_pending=False) if prospect.helps else _extended(problem, prospect.message)
 
 
 def _waiting(prospect: Prospect, *, is_pending: bool) -> Problem:
-    """Pods that are pending have no room until the node really comes, which it may never do."""
+    """Returns the problem of pods that wait for a new node.
+
+    Pods that are pending have no room until the node really comes, which it may never do.
+    """
     if not prospect.is_sure:
         return Problem(Reason.NewNodeUnsure, prospect.message, "Unknown")
     return Problem(Reason.WaitsForNewNode, prospect.message or "waits for a new node", "NoRoom" if is_pending else "Ok")
@@ -116,7 +119,10 @@ def _prospect(cluster: Cluster, supply: PoolSupply, result: Growth) -> Prospect:
 
 
 def _assumption(cluster: Cluster, template: NodeTemplate, pod: Pod) -> str:
-    """It names no node, since the nodes of an autoscaled pool come and go."""
+    """Says what was assumed about the new node, as a clause.
+
+    It names no node, since the nodes of an autoscaled pool come and go.
+    """
     need = scheduler.need_of(pod.spec, cluster.settings.ignored_resources)
     if template.doubtful:
         unseen = _listed(need.only(template.doubtful.__contains__))
@@ -135,7 +141,7 @@ def _listed(amounts: Resources) -> str:
 
 
 def _obstacles(supply: PoolSupply, result: Growth) -> Iterator[str]:
-    """For each pool, what stops the node that came closest. Pools that are only full come first."""
+    """Says for each pool what rules out the node that came closest. Pools that are only full come first."""
     closest = {refusal.template.pool: refusal for refusal in sorted(result.refusals, key=_closeness)}
     for pool in sorted(supply.pools, key=lambda pool: pool not in closest or closest[pool].stall is not None):
         yield f"pool {pool.key.name} {_obstacle(supply, pool, closest.get(pool))}"

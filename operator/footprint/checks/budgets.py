@@ -20,7 +20,10 @@ _CONSEQUENCE = "so draining a node that runs one will hang"
 
 
 def check(cluster: Cluster, view: View) -> Iterator[Problem]:
-    """Only for workloads that keep replicas running. A drain skips DaemonSets, and can wait for a job to end."""
+    """Finds the PodDisruptionBudgets that would never allow an eviction.
+
+    Only workloads that keep replicas running are checked: a drain skips DaemonSets, and can wait for a job to end.
+    """
     groups = [group for group in view.groups if group.count and group.workload and group.workload.plan.keeps_replicas]
     for group in groups if groups and cluster.has_any(BUDGET, view.key.namespace) else ():
         matching = _selecting(cluster, view.key.namespace, next_pod(cluster, group).labels)

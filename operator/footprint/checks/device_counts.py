@@ -21,7 +21,7 @@ _MAX_PREDICTED = 512  # pods; any more are taken to get what the last of these d
 
 
 class Devices(NamedTuple):
-    """Whole devices by class, and how many of them are GPUs; then the same of those that are already allocated."""
+    """Counts of whole devices by class, and of the GPUs among them, both in all and for those already allocated."""
 
     by_class: Resources = NOTHING
     gpus: int = 0
@@ -122,7 +122,10 @@ def _preferred(spec: DeviceClaim) -> Resources | None:
 
 
 class _Counter:
-    """An allocated claim counts as allocated. One whose size depends on the node counts as the placer allocates it."""
+    """Counts the devices of one workload's claims.
+
+    An allocated claim counts as allocated. One whose size depends on the node counts as the placer allocates it.
+    """
 
     def __init__(self, cluster: Cluster, view: View) -> None:
         self._cluster, self._view = cluster, view
@@ -157,7 +160,7 @@ class _Counter:
         return whole, most.nonzero()
 
     def _sizes(self, group: Group, item: Resolved, existing: list[Resolved], claims: int) -> Counter[Resources]:
-        """How many of so many `claims` have each size."""
+        """Counts how many of the `claims` claims have each size."""
         held = [each.claim for each in existing if each.claim and each.claim.allocation]
         sizes = Counter(_allocated(claim.spec, claim.allocation) for claim in held if claim.allocation)
         allocated = total(size * times for size, times in sizes.items())

@@ -17,7 +17,10 @@ from footprint.state.view import Group, View
 
 
 def of_group(cluster: Cluster, group: Group) -> tuple[Downward, ...]:
-    """A lone stored pod has its own values; any other group has those of its next pod."""
+    """Returns what each `resourceFieldRef` gives in a group's pods.
+
+    A lone stored pod has its own values; any other group has those of its next pod.
+    """
     if not group.shape.spec.field_refs:
         return ()
     if group.shape.template is None and group.count == 1 and group.pods[0].node:
@@ -36,14 +39,17 @@ def of_group(cluster: Cluster, group: Group) -> tuple[Downward, ...]:
 
 
 def _possible_nodes(cluster: Cluster, group: Group) -> NodeSet:
-    """Where the group's pods are, if it has no template; or else the nodes that could ever take its next."""
+    """Returns the nodes that could ever take the group's next pod or, with no template, those that its pods are on."""
     if group.shape.template is None and all(pod.node for pod in group.pods):
         return cluster.nodes.set_of(pod.node for pod in group.pods) & cluster.nodes.all
     return could_ever_take(cluster, replace(next_pod(cluster, group), volumes=()))
 
 
 def of_pod(cluster: Cluster, pod: Pod) -> tuple[Downward, ...]:
-    """Files follow the desired spec at once. Variables keep what was allocated when their container started."""
+    """Returns what each `resourceFieldRef` gives in a stored pod.
+
+    Files follow the desired spec at once. Variables keep what was allocated when their container started.
+    """
     allocatable, allocated = cluster.allocatable(pod.node), resize.allocated_view(pod)
     history = cluster.env_history.get(pod.key, {})
     entries = []

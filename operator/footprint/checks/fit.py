@@ -58,7 +58,7 @@ def check(cluster: Cluster, view: View) -> Fit:
 
 
 def never(cluster: Cluster, view: View) -> list[Problem]:
-    """Only what waiting cannot cure: pods that no node could take even when empty."""
+    """Finds the pods that no node could take even when empty, which waiting cannot cure."""
     problems = []
     with cluster.tracker.recording() as topics:
         for group, demand, _ in wanted_by(cluster, view):
@@ -88,7 +88,7 @@ def unseen_pods(cluster: Cluster, node: str = "") -> list[Problem]:
 def stall_problems(
     cluster: Cluster, demand: Demand, stall: Stall, pods: int, *, with_amounts: bool = True
 ) -> list[Problem]:
-    """Why a demand's next pod goes nowhere, where the workload wants so many `pods` at once."""
+    """Returns why a demand's next pod fits nowhere. `pods` is how many the workload wants at once."""
     name = _named_node(demand.pod)
     if name and name not in cluster.nodes:
         return [Problem(Reason.NoNodeFits, f"node {name} was not found", "NoNodeFits")]
@@ -110,7 +110,10 @@ class _Judge:
         self._cluster, self._view, self._group, self._outcome, self._margin = cluster, view, group, outcome, margin
 
     def run(self, results: list[tuple[Wanted, Placed]]) -> tuple[int | None, list[Problem]]:
-        """What we cannot see may make "fits" wrong. Only a node that we cannot read makes "does not fit" wrong."""
+        """Returns how many of the group's pods are placeable, or None if that is not known, and the problems.
+
+        What we cannot see may make "fits" wrong. Only a node that we cannot read makes "does not fit" wrong.
+        """
         cluster, group = self._cluster, self._group
         settled = group.spared + sum(pod.accepted for pod in group.pods)
         have = settled + sum(placed.count for _, placed in results)
@@ -146,7 +149,7 @@ class _Judge:
         return [problem._replace(message=lead + problem.message)]
 
     def _is_crowded_out(self, placed: Placed) -> bool:
-        """Whether it lacks only resources, and would have them but for the workload's other pod sets."""
+        """Whether the demand lacks only resources, and would have them without the workload's other pod sets."""
         assert placed.stall is not None
         if (
             len(self._view.groups) == 1
@@ -157,7 +160,10 @@ class _Judge:
         return place(self._cluster, [placed.demand], self._margin).is_complete
 
     def _is_of_template(self, pod: Pod) -> bool:
-        """Not so for a pending pod from before an edit, whose figures would otherwise puzzle the reader."""
+        """Whether a pod has the needs and the node selector of the current template.
+
+        A pending pod from before an edit may not, and its figures would puzzle the reader.
+        """
         own = self._group.shape.spec
         is_alike = (scheduler.need_of(own), own.placement.selector) == (
             scheduler.need_of(pod.spec),
@@ -166,7 +172,10 @@ class _Judge:
         return self._group.shape.template is None or is_alike
 
     def _outgrown(self, settled: int) -> list[Problem]:
-        """Pods that run say nothing of a template that has outgrown them, or of a manifest about to replace them."""
+        """Finds out whether the template fits no node, although all the workload's pods run.
+
+        They may come from an earlier, smaller template.
+        """
         cluster, group = self._cluster, self._group
         is_whole = group.pods and 0 < group.count <= settled
         if group.shape.template is None or group.shape.spec.placement.node_name or not is_whole:
@@ -220,7 +229,10 @@ def _order_matters(view: View, outcome: Outcome, wanted: int) -> Problem:
 
 
 def _preemptions(view: View, outcome: Outcome) -> Iterator[Problem]:
-    """The victims in other namespaces are counted, and not named."""
+    """Yields a finding if the workload gets room only by preemption.
+
+    The victims in other namespaces are counted, and not named.
+    """
     preemptions = [item for placed in outcome.placed if not placed.doubts for item in placed.preemptions]
     victims = [victim for preemption in preemptions for victim in preemption.victims]
     if not victims:

@@ -81,7 +81,10 @@ def resizes(
 
 
 def _beyond_node(desired: Resources, allocatable: Resources | None) -> str:
-    """The kubelet defers, rather than refuses, memory that is just above what its node offers."""
+    """Returns a clause that says so if a resize asks for more than its node has.
+
+    The kubelet defers, rather than refuses, memory that is just above what its node offers.
+    """
     for name, amount in sorted(desired.items()):
         if allocatable and amount > allocatable.get(name, amount):
             return f"; waiting will not help, as its node has only {show(name, allocatable[name])} {name} allocatable"
@@ -89,7 +92,10 @@ def _beyond_node(desired: Resources, allocatable: Resources | None) -> str:
 
 
 def _limits_kept(pod: Pod) -> Iterator[Problem]:
-    """A limit resized to zero looks finished, while the old one stays in force."""
+    """Finds limits that were resized to zero and not removed.
+
+    A limit resized to zero looks finished, while the old one stays in force.
+    """
     for desired, actual in zip(pod.spec.containers, resize.actual_view(pod).containers, strict=True):
         for name, kept in sorted(actual.limits.items()):
             if kept and desired.limits.get(name) == 0:
@@ -118,7 +124,7 @@ def booking_mismatches(cluster: Cluster, view: View) -> Iterator[Problem]:
 
 
 def _held_under(booking: Booking, name: str, view: View, pods: dict[Key, Pod], settings: Settings) -> set[Resources]:
-    """The distinct holdings of the pods behind one booked pod set: those that exist, or else the next."""
+    """Returns the distinct reservations of the pods in a Kueue pod set: those that exist, or else the next."""
     if booking.owner and booking.owner.key in pods:
         return {resize.held(pods[booking.owner.key], settings.version).reserved}
     if booking.owner and booking.owner.key != view.key and booking.owner.key.kind == "Job":  # one run of several

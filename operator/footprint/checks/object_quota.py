@@ -29,7 +29,10 @@ class ObjectUsage:
             self._count(cluster, namespace, quotas)
 
     def of(self, quota: Quota, used: Resources) -> Resources:
-        """Adds to what a quota has counted. Where it has not counted an entry, the known objects stand in."""
+        """Adds the objects' usage to what a quota has counted.
+
+        Where it has not counted an entry, the known objects stand in.
+        """
         if quota.key not in self._stored:
             return used
         return used.filled_from(self._stored[quota.key]) + self._new[quota.key]
@@ -68,7 +71,7 @@ def refused_objects(refused: Mapping[Key, Limit]) -> Iterator[Problem]:
 
 
 def refused_dependencies(view: View, refused: Mapping[Key, Limit]) -> Iterator[Problem]:
-    """The claims and ServiceAccounts that its pods need, and that the files would fail to create."""
+    """Finds the claims and ServiceAccounts that a workload's pods need, and that a quota would refuse."""
     namespace = view.key.namespace
     for group in view.groups if refused else ():
         if group.missing and group.pod_set:
@@ -82,7 +85,7 @@ def refused_dependencies(view: View, refused: Mapping[Key, Limit]) -> Iterator[P
 
 
 def create_before_pods(cluster: Cluster, view: View, usage: Usage) -> tuple[Usage, list[Problem]]:
-    """Adds the workload itself, if it is new, and what its controller makes on the way to a pod."""
+    """Adds to `usage` the workload itself, if it is new, and the objects that its controller creates before any pod."""
     quotas = [quota for quota in usage if objects.limits_objects(quota)]
     for kind, amounts in objects.before_pods(cluster, view) if quotas else ():
         needs = objects.unscoped(quotas, amounts)
@@ -94,7 +97,10 @@ def create_before_pods(cluster: Cluster, view: View, usage: Usage) -> tuple[Usag
 
 
 def later_refusals(cluster: Cluster, view: View, usage: Usage) -> Iterator[Problem]:
-    """What a workload that runs now will be refused later. `usage` includes what it needs now."""
+    """Finds the objects that a quota will refuse later, for a workload that runs now.
+
+    `usage` includes what it needs now.
+    """
     quotas = [quota for quota in usage if objects.limits_objects(quota)]
     top = cluster.get(view.key) if quotas else None
     if not isinstance(top, Workload):

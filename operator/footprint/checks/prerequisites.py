@@ -17,7 +17,10 @@ _MAX_NAMED_CONTAINERS = 2
 
 
 def check(cluster: Cluster, view: View, group: Group) -> list[Problem]:
-    """A workload that has all its pods keeps them, and is only warned of what the next one would meet."""
+    """Finds the prerequisites that a group's pods lack.
+
+    A workload that has all its pods keeps them, and is only warned of what the next one would meet.
+    """
     problems = refusals(cluster, group)
     update = view.rollout or view.replacement
     if group.missing or view.failing or (update and update.under_way):
@@ -33,7 +36,10 @@ def refusals(cluster: Cluster, group: Group) -> list[Problem]:
 
 
 def unchecked(cluster: Cluster, group: Group) -> Iterator[Problem]:
-    """What a pod that is yet to be made names, and we may not look up. The cluster will record a refusal anyway."""
+    """Reports the objects that a future pod names, and that RBAC forbids us to look up.
+
+    The cluster will record a refusal anyway.
+    """
     if group.missing and group.workload and group.pod_set:
         for resource, key, _ in _named(group.workload.key.namespace, group.pod_set.template):
             if cluster.is_forbidden(resource, key.namespace) and cluster.get(key) is None:
@@ -60,7 +66,7 @@ def _refusals(cluster: Cluster, namespace: str, template: PodSpec) -> Iterator[P
 
 
 def _describe(policy: Policy, violations: tuple[Violation, ...]) -> str:
-    """Settings that are wrong in the same containers are listed together."""
+    """Puts Pod Security violations into words. Settings that are wrong in the same containers are listed together."""
     holders: defaultdict[tuple[bool, str], list[str]] = defaultdict(list)
     for setting, required in violations:
         text = f"{setting.value} volumes" if setting.field == "volume" else f"{setting.field}={setting.value}"

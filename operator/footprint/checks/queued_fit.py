@@ -21,7 +21,7 @@ _NO_NODE = ("NoNodeFits", "NoRoom")
 
 
 def check(cluster: Cluster, view: View, standing: Standing) -> Fit:
-    """`view` is as admitted."""
+    """Checks node fit for a queued workload. `view` already has its flavors' labels and tolerations."""
     if not cluster.nodes or not any(group.missing or not all(pod.node for pod in group.pods) for group in view.groups):
         return fit.check(cluster, view)
     if standing.awaits_nodes:
@@ -43,7 +43,7 @@ def check(cluster: Cluster, view: View, standing: Standing) -> Fit:
 
 
 def _on_unknown_flavors(cluster: Cluster, view: View, standing: Standing, result: Fit) -> Fit:
-    """A flavor that is not known may tolerate the taints that are in the way."""
+    """Makes the result Unknown if a flavor that is not known could change it by tolerating the nodes' taints."""
     groups = [with_flavors(group, [(group.count, (_TOLERATES_ALL,), NO_LABELS)]) for group in view.groups]
     hoped = fit.check(cluster, dataclasses.replace(view, groups=groups))
     if hoped.placeable == result.placeable and [p.verdict for p in hoped.problems] == [
@@ -71,7 +71,10 @@ def flavor_without_nodes(cluster: Cluster, flavor: ResourceFlavor) -> Iterator[P
 
 
 def idle_quota(standing: Standing, problems: list[Problem]) -> Iterator[Problem]:
-    """Kueue counts an admitted workload as running, even while its pods are refused or find no node."""
+    """Reports quota that is held for pods that cannot run.
+
+    Kueue counts an admitted workload as running, even while its pods are refused or find no node.
+    """
     if standing.without_quota or not any(problem.verdict not in ("Ok", "Unknown") for problem in problems):
         return
     if usage := total_usage(part.outcome.usage for part in standing.parts):

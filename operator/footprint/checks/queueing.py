@@ -39,7 +39,10 @@ def _held_back(cluster: Cluster, view: View, standing: Standing, part: Part) -> 
 
 
 def _refusal(view: View, standing: Standing) -> Iterator[Problem]:
-    """Kueue's own word, where our rules do not explain it. It also refuses while it waits for victims to go."""
+    """Quotes Kueue's reason for reserving no quota, where our rules do not explain it.
+
+    A Workload that waits for its victims to go is left out, since Kueue refuses it too.
+    """
     preempting = {part.booking.key for part in standing.parts if part.booking and part.outcome.victims}
     for booking in view.bookings:
         if booking.refusal and not booking.cluster_queue and booking.key not in preempting:
@@ -80,7 +83,10 @@ def _undecided(cluster: Cluster, standing: Standing) -> Iterator[Problem]:
 
 
 def _doubts(cluster: Cluster, view: View, standing: Standing) -> Iterator[Problem]:
-    """Files that leave out the queues altogether are ordinary, and get no outlook and no finding."""
+    """Reports what could not be read of the objects that decide admission.
+
+    Files that leave out the queues altogether are ordinary, and get no outlook and no finding.
+    """
     for unseen in standing.unseen:
         resource = unseen.resource
         if resource in (WORKLOAD_PRIORITY_CLASS, PRIORITY_CLASS) and standing.outlook in ("Now", "Never"):

@@ -1,4 +1,4 @@
-"""The cluster's own word: failures that it records, and that our rules do not explain."""
+"""Failures that the cluster records in status conditions, and that our rules do not explain."""
 
 import re
 from collections.abc import Sequence
@@ -10,7 +10,10 @@ _POD_NAME = re.compile(r'^pods? "[^"]*" is (forbidden|invalid): ', re.IGNORECASE
 
 
 def create_failures(view: View, ours: Sequence[Problem]) -> list[Problem]:
-    """From ReplicaFailure conditions. `ours` are the problems that admission and quota show."""
+    """Reports the ReplicaFailure conditions that our rules do not explain.
+
+    `ours` are the problems that admission and quota show.
+    """
     if any(problem.verdict in ("Rejected", "OverQuota") for problem in ours):
         return []
     return [
@@ -24,7 +27,10 @@ def create_failures(view: View, ours: Sequence[Problem]) -> list[Problem]:
 
 
 def scheduling_failures(view: View, ours: Sequence[Problem]) -> list[Problem]:
-    """From PodScheduled conditions. `ours` are the problems that placing the pods as things stand shows."""
+    """Reports the PodScheduled conditions that our rules do not explain.
+
+    `ours` are the problems that placing the pods as things stand shows.
+    """
     if any(problem.verdict in ("NoNodeFits", "NoRoom") for problem in ours):
         return []
     preempts = any(problem.reason is Reason.PreemptsOthers for problem in ours)

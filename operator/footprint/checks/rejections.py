@@ -117,7 +117,7 @@ def _volume_phrase(rejection: Rejection) -> str:
 
 @singledispatch
 def cause(rejection: Rejection, cluster: Cluster, demand: Demand, stall: Stall, pods: int) -> str:
-    """A sentence on why the nodes that have room are ruled out. The workload wants so many `pods` at once."""
+    """Says in a sentence why the nodes that have room are ruled out. `pods` is how many the workload wants at once."""
     domain = _domain(rejection.topology_key)
     match rejection:
         case Avoided(selects_itself=True):
@@ -199,5 +199,8 @@ OTHER_NAMESPACES = Problem(Reason.IncompleteData, "pods in other namespaces are 
 
 
 def unreadable_pods(node: str) -> Problem:
-    """The pod is not named, since it may be another tenant's."""
+    """Returns the problem of a node that has an unreadable pod.
+
+    The pod is not named, since it may be another tenant's.
+    """
     return Problem(Reason.Unreadable, f"a pod on node {node} cannot be read, so the node may be fuller", "Unknown")

@@ -22,7 +22,10 @@ class Range(NamedTuple):
 
 
 def check(cluster: Cluster, view: View, ledger: quota.Ledger | None, present: Sequence[Problem]) -> Range | None:
-    """`present` are the problems at its present size. What is wrong already gets no second warning for the maximum."""
+    """Checks whether a workload can grow to its autoscaler's maximum.
+
+    `present` are the problems at its present size. What is wrong already gets no second warning for the maximum.
+    """
     autoscaler, workload = view.autoscaler, view.groups[0].workload if view.groups else None
     if autoscaler is None or workload is None:
         return None
@@ -99,7 +102,10 @@ def _unmeasurable(autoscaler: Autoscaler, view: View) -> Iterator[Problem]:
 
 
 def _lack(target: UtilizationTarget, spec: PodSpec) -> str:
-    """Every container that keeps running needs the request, unless the pod has one of its own."""
+    """Says which request a utilization target lacks, or returns an empty string.
+
+    Every container that keeps running needs the request, unless the pod has one of its own.
+    """
     if not target.container and spec.pod_level and target.resource in spec.pod_level.requests:
         return ""
     measured = [

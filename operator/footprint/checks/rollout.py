@@ -19,7 +19,7 @@ _NO_NODE = (Reason.NoRoom, Reason.NoNodeFits)
 
 
 def check(cluster: Cluster, view: View, fit: Fit) -> Fit:
-    """Adds to `fit` what playing the update through shows."""
+    """Simulates the workload's update on the nodes, and adds what that shows to `fit`."""
     update = view.rollout or view.replacement
     if update is None or not cluster.nodes or not _is_worth_playing(cluster, view.groups[0], update):
         return fit
@@ -39,7 +39,10 @@ def check(cluster: Cluster, view: View, fit: Fit) -> Fit:
 
 
 def _is_worth_playing(cluster: Cluster, group: Group, update: Rollout) -> bool:
-    """Where each old pod goes first, only pods that exist can stand in the way of their successors."""
+    """Whether the update could stall on the nodes, and so has to be simulated.
+
+    Where each old pod goes first, only pods that exist can stand in the way of their successors.
+    """
     spec = group.shape.spec
     if not group.count or group.doubted or spec.placement.node_name:
         return False

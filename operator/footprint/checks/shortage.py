@@ -38,7 +38,7 @@ def by_first_rejection(rejections: list[Rejection], nodes: NodeSet) -> list[tupl
 
 
 def never(cluster: Cluster, demand: Demand, stall: Stall) -> str:
-    """For a pod that no node could take even when empty."""
+    """Says why no node could take a pod, even when empty."""
     nodes, too_small = cluster.nodes, [item for item in stall.rejections if isinstance(item, TooSmall)]
     for shortage in too_small:
         if not nodes.lists(name := shortage.resource):
@@ -90,9 +90,10 @@ def unallocatable_devices(node: Node) -> dict[str, int]:
 
 
 def not_now(cluster: Cluster, demand: Demand, stall: Stall, pods: int, *, with_amounts: bool = True) -> str:
-    """For a pod that some node could take, but not now. The workload wants so many `pods` at once.
+    """Says why a pod that some node could take has no room now.
 
-    Free amounts are those of the cluster as it is, so leave them out where pods were removed on paper.
+    `pods` is how many the workload wants at once. Free amounts are those of the cluster as it is, so leave them out
+    where pods were removed in a simulation.
     """
     passing = [item for item in stall.rejections if not item.lasting and item.nodes & stall.allowed]
     shortages = [item for item in passing if isinstance(item, Insufficient)]
@@ -151,7 +152,10 @@ def _coarse(name: str, amount: int, below: int) -> int:
 def on_each_node(
     cluster: Cluster, demand: Demand, stall: Stall, *, with_amounts: bool = True
 ) -> list[tuple[Verdict, str]]:
-    """For pods that each need one particular node: what is wrong with the first few. Lasting faults come first."""
+    """Says what is wrong with the first few nodes, for pods that each need one particular node.
+
+    Lasting faults come first.
+    """
     nodes, found = cluster.nodes, list[tuple[Verdict, str]]()
     verdicts: tuple[tuple[Verdict, NodeSet], ...] = (
         ("NoNodeFits", stall.among & ~stall.allowed),

@@ -97,7 +97,7 @@ def _dominant_init_container(spec: PodSpec) -> Iterator[Problem]:
 
 
 def _suspicious_quantities(spec: PodSpec, sources: Sources) -> Iterator[Problem]:
-    """Each is laid at the door of whoever wrote it."""
+    """Finds quantities that are probably slips, and names the container, LimitRange or RuntimeClass that has each."""
     parts: list[tuple[str, str, Container | Requirements]] = [
         (item.name, label(item), item) for item in spec.containers
     ]

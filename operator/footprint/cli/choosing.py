@@ -11,7 +11,10 @@ from footprint.model import Key
 
 
 def workloads(scene: Scene, names: Sequence[Name] = ()) -> list[Key]:
-    """A pod or a ReplicaSet stands for the top-level workload above it."""
+    """Returns the top-level workloads that the names and flags choose.
+
+    A pod or a ReplicaSet stands for the top-level workload above it.
+    """
     chosen = [key for name in names for key in named(scene, name)] if names else _in_scope(scene, is_named=False)
     tops = {scene.cluster.ownership.top(key) for key in chosen if scene.is_selected(key)}
     return sorted(tops, key=lambda key: (key.namespace, key.kind, key.name))
@@ -57,7 +60,10 @@ def where(scene: Scene) -> str:
 
 
 def _in_scope(scene: Scene, *, is_named: bool) -> list[Key]:
-    """Files are taken whole, whatever -n says, so that a check never passes over part of them."""
+    """Returns the objects in the namespaces that the command covers.
+
+    Files are taken whole, whatever -n says, so that a check never passes over part of them.
+    """
     request, members = scene.request, scene.cluster.ownership.members
     keys = [key for key in scene.manifests if key in members] if request.files else list(members)
     if request.all_namespaces or (request.files and not (is_named and request.namespace)):

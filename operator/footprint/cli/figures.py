@@ -9,7 +9,7 @@ from footprint.resources import CPU, MEMORY, approximate
 
 
 def cell(values: Quantities, name: str) -> str:
-    """Rounded where the exact form would not fit a column."""
+    """Formats one resource for a table, rounded where the exact form would not fit a column."""
     return approximate(name, quantity.parse(values[name])) if name in values else ""
 
 

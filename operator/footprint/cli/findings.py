@@ -18,6 +18,6 @@ def without(findings: Iterable[Finding], reasons: frozenset[str]) -> tuple[Findi
 
 
 def show(finding: Finding, *, place: str = "", subject: str = "", indent: int = 0) -> None:
-    """In the form that compilers use, which editors make a link of."""
+    """Prints a finding in the form that compilers use, which editors turn into a link."""
     parts = filter(None, (place, finding.severity, subject, f"{finding.message} [{finding.reason}]"))
     terminal.line(": ".join(parts), indent=indent, hang=2, label=terminal.coloured(finding.severity))

@@ -1,4 +1,4 @@
-"""Writing for programs."""
+"""Writes the output formats that are meant for programs: JSON, YAML, CSV and GitHub's annotations."""
 
 import csv
 import sys
@@ -35,7 +35,7 @@ def write_csv(rows: Iterable[Sequence[object]]) -> None:
 
 
 def write_github(subject: str, finding: Finding, place: Place | None) -> None:
-    """A workflow command, which GitHub shows beside the line."""
+    """Prints a finding as a workflow command, which GitHub shows beside the line."""
     properties = {"file": place.file, "line": str(place.line)} if place and not place.is_piped else {}
     properties["title"] = finding.reason
     listed = ",".join(

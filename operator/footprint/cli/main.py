@@ -82,7 +82,10 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def complete() -> None:
-    """kubectl runs this, as kubectl_complete-footprint, with the words so far."""
+    """Prints the completions of a command line.
+
+    kubectl runs this, as kubectl_complete-footprint, with the words so far.
+    """
     from click.shell_completion import ShellComplete
 
     *words, typed = sys.argv[1:] or [""]
@@ -99,7 +102,10 @@ def complete() -> None:
 
 
 def _as_click_expects(arguments: Sequence[str]) -> list[str]:
-    """kubectl's users write -o=json, and put flags before the command."""
+    """Rewrites the arguments into the form that click takes.
+
+    kubectl's users write -o=json, and put flags before the command.
+    """
     words = [
         part
         for word in in_clicks_form(arguments)

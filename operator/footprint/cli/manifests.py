@@ -26,7 +26,7 @@ class Manifest(NamedTuple):
     document: Document
 
     def place(self, message: str = "") -> Place:
-        """Of the field or the one container that a finding's message is about, or else of the object."""
+        """Returns where the field or container is that a finding's message is about, or else where the object is."""
         if isinstance(self.record, Unreadable):
             return self.document.place(self.field.path + self.record.path)
         for found in self.record.misspellings if isinstance(self.record, Workload) else ():
@@ -72,7 +72,7 @@ def _add(found: dict[Key, Manifest], manifest: Manifest) -> None:
 
 
 def _refuse_wrong_version(obj: Field, catalog: Catalog) -> None:
-    """A known kind under a wrong apiVersion would otherwise hide a workload or a rule."""
+    """Raises for a known kind under a wrong apiVersion, which would otherwise hide a workload or a rule."""
     api_version, kind = obj["apiVersion"].text(), obj["kind"].text()
     for known in catalog.resources.values():
         # The API server would refuse a group with no dot that is not its own, so this is no other product's kind.

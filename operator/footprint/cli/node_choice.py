@@ -19,7 +19,10 @@ from footprint.simulate.pools import PoolSupply, by_size
 
 
 def named(scene: Scene, texts: Sequence[str]) -> list[str]:
-    """Each text is a label selector, or names with commas between them."""
+    """Returns the names of the nodes that the user chose.
+
+    Each text is a label selector, or names with commas between them.
+    """
     known, names = scene.cluster.nodes, list[str]()
     for text in texts:
         if _is_selector(text):
@@ -33,7 +36,7 @@ def named(scene: Scene, texts: Sequence[str]) -> list[str]:
 
 
 def like(scene: Scene, text: str) -> list[NodeTemplate]:
-    """The node that a name, a pool, a selector or a file stands for: one for each zone that it can be in."""
+    """Returns the node templates that a name, a pool, a selector or a file stands for, one for each zone."""
     sizes = _sizes(scene, text)
     if len(sizes) > 1:
         terminal.note(f"{text} has nodes of several sizes, so the largest is taken, like {sizes[0][0].node.key.name}")
@@ -43,7 +46,7 @@ def like(scene: Scene, text: str) -> list[NodeTemplate]:
 
 
 def several_like(scene: Scene, text: str) -> list[NodeTemplate]:
-    """From LIKE or LIKE:COUNT. A pool's zones take turns."""
+    """Parses LIKE or LIKE:COUNT into a template for each new node. A pool's zones take turns."""
     counted = re.fullmatch(r"(.+):([0-9]+)", text)
     model, count = (counted[1], int(counted[2][:9])) if counted else (text, 1)
     if not 0 < count <= MAX_NODES:

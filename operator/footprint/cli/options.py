@@ -41,7 +41,7 @@ class Request:
         return self.cluster or self.dry_run or not self.files
 
     def everywhere_by_default(self) -> "Request":
-        """For the commands that are about the whole cluster unless -n narrows them."""
+        """Returns the request for all namespaces, unless -n names one."""
         return replace(self, all_namespaces=self.all_namespaces or not self.namespace)
 
 

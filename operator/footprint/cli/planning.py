@@ -14,7 +14,7 @@ from footprint.state.catalog import NODE
 
 
 def load(request: Request) -> tuple[Scene, list[Key]]:
-    """Also the top-level workloads that -n and -l choose, which by default are all."""
+    """Reads the whole cluster, and returns it with the top-level workloads that -n and -l choose, by default all."""
     scene = Scene.load(replace(request, all_namespaces=True))
     ownership, namespace = scene.cluster.ownership, None if request.all_namespaces else request.namespace
     chosen = (key for key in ownership.members if scene.is_selected(key) and namespace in (None, key.namespace))
@@ -42,6 +42,6 @@ def rows(casualties: Sequence[Casualty]) -> list[terminal.Row]:
 
 
 def as_findings(errors: Iterable[Casualty], warnings: Iterable[Casualty]) -> list[Finding]:
-    """For --fail-on."""
+    """Turns the affected workloads into findings, for --fail-on."""
     found = [Finding(item.reason, "error", item.message) for item in errors]
     return found + [Finding(item.reason, "warning", item.message) for item in warnings]

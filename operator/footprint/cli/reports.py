@@ -13,7 +13,7 @@ from footprint.state.catalog import NAMESPACE, NODE
 
 
 def reports_of(scene: Scene, keys: Sequence[Key], *, with_context: bool, ignore: frozenset[str]) -> dict[Key, Report]:
-    """Less the findings whose reasons are in `ignore`."""
+    """Returns the reports to show, without the findings whose reasons are in `ignore`."""
     reports: dict[Key, Report] = {**scene.footprints(keys)}
     if with_context:
         reports.update(_context(scene))

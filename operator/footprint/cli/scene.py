@@ -44,7 +44,7 @@ class Scene:
 
     @classmethod
     def load(cls, request: Request) -> "Scene":
-        """The files, the cluster, or the cluster with the files applied to it."""
+        """Reads the files, or the cluster, or the cluster with the files applied to it."""
         scene = cls(request)
         scene.manifests = scene.read_files(request.files)
         if not request.is_live:
@@ -107,7 +107,7 @@ class Scene:
             self.cluster.put(record)
 
     def document(self, key: Key) -> Field:
-        """An object in full, which its record is not."""
+        """Returns an object in full, from the files or the API server. Its record holds only some fields."""
         if key in self.manifests:
             return Field(self.manifests[key].field.value)
         from footprint.cli.live.listing import fetch
@@ -120,7 +120,7 @@ class Scene:
         return not self.request.selector or key in self._labelled
 
     def footprints(self, keys: Sequence[Key]) -> dict[Key, Footprint]:
-        """Finished workloads have none."""
+        """Returns the reports of these workloads. Finished workloads have none."""
         if not self.request.files:
             self.put(self._dry_run(filter(None, map(self.cluster.get, keys))))
         elif not self.request.is_live:
@@ -135,7 +135,10 @@ class Scene:
             terminal.error(fault)
 
     def finish(self, status: int = 0) -> None:
-        """An object in the files that could not be read costs none of the other answers, but fails the command."""
+        """Ends the command with an exit status.
+
+        An object in the files that could not be read costs none of the other answers, but fails the command.
+        """
         self.show_faults()
         click.get_current_context().exit(UNUSABLE if self._faults else status)
 
@@ -169,7 +172,7 @@ class Scene:
 
 
 def proposals_of(manifests: Iterable[Manifest], namesakes: Namesakes) -> list[Proposal]:
-    """What applying each manifest comes to, given the objects that it replaces."""
+    """Turns each manifest into a proposal, given the stored object that it replaces."""
     proposals = []
     for manifest in manifests:
         try:

@@ -23,7 +23,7 @@ _OPERATORS = {"=": "In", "==": "In", "in": "In", "!=": "NotIn", "notin": "NotIn"
 
 
 class Name(NamedTuple):
-    """An empty name stands for every object of the kind."""
+    """A KIND/NAME as the user typed it. An empty name stands for every object of the kind."""
 
     kind: str  # as typed, in lower case
     name: str
@@ -36,12 +36,12 @@ class Name(NamedTuple):
 
 
 def short_name(key: Key) -> str:
-    """In the form that the commands take."""
+    """Returns kind/name, in the form that the commands take."""
     return f"{key.kind.lower()}/{key.name}"
 
 
 def parse_names(words: Sequence[str]) -> tuple[Name, ...]:
-    """`deploy/web job/etl`, `deploy web api` or `deploy`."""
+    """Parses names as kubectl does: `deploy/web job/etl`, `deploy web api` or `deploy`."""
     if files := [word for word in words if word.endswith((".yaml", ".yml", ".json")) and Path(word).is_file()]:
         raise Failure(f"{files[0]} is a file; put -f before it")
     if words and "/" not in words[0]:

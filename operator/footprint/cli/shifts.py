@@ -32,7 +32,10 @@ def moving(shifts: Sequence[Shift]) -> list[str]:
 
 
 def show(rows: Sequence[terminal.Row], last: str, *, indent: int = 0) -> None:
-    """A table whose `last` column is free text. On a terminal too narrow for the figures, they move into that."""
+    """Prints a table whose `last` column is free text.
+
+    On a terminal too narrow for the figures, they move into that.
+    """
     fixed = [title for title in rows[0] if title != last]
     widths = (max(len(title), *(len(_text(row[title])) for row in rows)) + 2 for title in fixed)
     if indent + sum(widths) - 2 > terminal.width():

@@ -1,4 +1,7 @@
-"""Writing for people. All text passes through `safe`, so no object can move the cursor or command a CI job."""
+"""Writes text and tables for people.
+
+All text passes through `safe`, so no object can move the cursor or command a CI job.
+"""
 
 import os
 import shutil
@@ -39,12 +42,12 @@ def safe(text: str) -> str:
 
 
 def width() -> int:
-    """A pipe has no edge, so that each record stays on one line for grep."""
+    """Returns the width to wrap at. A pipe has no edge, so that each record stays on one line for grep."""
     return shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
 
 
 def line(text: str = "", *, indent: int = 0, hang: int = 0, label: Cell | None = None) -> None:
-    """`label` is the part of the text to colour."""
+    """Prints one line, wrapped to the terminal. `label` is the part of the text to colour."""
     margins = {"initial_indent": " " * indent, "subsequent_indent": " " * (indent + hang)}
     wrapped = "\n".join(_wrap(safe(text), width(), **margins))
     print(wrapped.replace(label.text, _styled(label), 1) if label else wrapped)
@@ -56,7 +59,10 @@ def heading(text: str) -> None:
 
 
 def table(rows: Sequence[Sequence[str | Cell]], *, indent: int = 0, cut: bool = False) -> None:
-    """The first row names the columns. The last column wraps, or is `cut`, to fit; with no room, it goes below."""
+    """Prints a table.
+
+    The first row names the columns. The last column wraps, or is `cut`, to fit; with no room, it goes below.
+    """
     cells = [[_safe_cell(cell) for cell in row] for row in rows]
     widths = [max(len(row[column].text) for row in cells) for column in range(len(cells[0]) - 1)]
     longest, wanted = max(len(row[-1].text) for row in cells), indent + sum(widths)
@@ -91,7 +97,7 @@ def error(text: str) -> None:
 
 
 def progress(text: str = "") -> None:
-    """Each call replaces the last, and one with no text clears it."""
+    """Shows a line of progress on standard error. Each call replaces the last, and one with no text clears it."""
     if sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
         fitting = safe(text)[: shutil.get_terminal_size().columns - 1]
         print(_CLEAR_LINE + fitting, end="", file=sys.stderr, flush=True)

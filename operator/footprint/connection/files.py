@@ -18,7 +18,10 @@ from footprint.documents.parsing import parse_bytes
 
 @dataclass
 class Kubeconfig:
-    """Several files as one. Relative paths are resolved, each against the folder of the file that held it."""
+    """Several kubeconfig files, merged.
+
+    Relative paths are resolved, each against the folder of the file that held it.
+    """
 
     current_context: str = ""
     clusters: dict[str, ClusterInfo] = field(default_factory=dict)

@@ -12,7 +12,7 @@ class ConfigError(Exception):
 
 @dataclass(frozen=True, kw_only=True)
 class ConnectionFlags:
-    """Each flag that is given replaces what the kubeconfig says."""
+    """kubectl's connection flags. Each flag that is given replaces what the kubeconfig says."""
 
     kubeconfig: str = ""
     context: str = ""

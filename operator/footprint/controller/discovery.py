@@ -74,7 +74,10 @@ class Discovery:
         return answer
 
     async def _check_start(self) -> set[str]:
-        """/readyz also fails while requests are served, as in a shutdown delay, so only its start-up checks count."""
+        """Raises if the server is still starting.
+
+        /readyz also fails while requests are served, as in a shutdown delay, so only its start-up checks count.
+        """
         try:
             await self._get("/version")
         except ApiError as error:

@@ -33,19 +33,22 @@ DECORATED = (POD, LIMIT_RANGE, NODE)  # the kinds that `registry` has handlers f
 
 @kopf.on.event("v1", "pods", registry=registry)
 async def pod_changed(type: str | None, body: kopf.Body, memo: Any, **_: Any) -> None:
-    """A pod counts towards its workload, its node and its namespace's quotas."""
+    """Updates the cache for a pod. A pod counts towards its workload, its node and its namespace's quotas."""
     memo.cache.update(POD, body, deleted=type == "DELETED")
 
 
 @kopf.on.event("v1", "limitranges", registry=registry)
 async def limit_range_changed(type: str | None, body: kopf.Body, memo: Any, **_: Any) -> None:
-    """A LimitRange sets the defaults and bounds of every workload in its namespace."""
+    """Updates the cache for a LimitRange.
+
+    A LimitRange sets the defaults and bounds of every workload in its namespace.
+    """
     memo.cache.update(LIMIT_RANGE, body, deleted=type == "DELETED")
 
 
 @kopf.on.event("v1", "nodes", registry=registry)
 async def node_changed(type: str | None, body: kopf.Body, memo: Any, **_: Any) -> None:
-    """A node decides where waiting pods fit."""
+    """Updates the cache for a node. A node decides where waiting pods fit."""
     memo.cache.update(NODE, body, deleted=type == "DELETED")
 
 

@@ -70,7 +70,7 @@ class Metrics(Collector):
         yield _gauge("namespace_devices", help_text, self._devices(), "namespace", "device_class")
 
     def _devices(self) -> dict[tuple[str, ...], float]:
-        """Bounded as the resources are."""
+        """Returns the allocated devices by namespace and class. The numbers of both are bounded."""
         held = {name: tally.devices.total.allocated for name, tally in self._pipeline.reporter.tallies.items()}
         classes = sorted({name for devices in held.values() for name in devices})[:MAX_RESOURCES]
         values: Counter[tuple[str, ...]] = Counter()
@@ -80,7 +80,10 @@ class Metrics(Collector):
         return dict(values)
 
     def _about_resources(self) -> Iterator[Metric]:
-        """Users can invent resource names and often namespaces, so both are bounded."""
+        """Yields the metrics on resources.
+
+        Users can invent resource names and often namespaces, so both are bounded.
+        """
         cluster = self._pipeline.cluster
         nodes = cluster.nodes
         names = sorted({CPU, MEMORY, EPHEMERAL_STORAGE, *nodes.resources()}, key=importance)[:MAX_RESOURCES]

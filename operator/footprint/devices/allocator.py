@@ -31,7 +31,7 @@ _OPTIONS_KEPT_APART_SINCE = (1, 36)
 
 
 class Offering(NamedTuple):
-    """All that drivers and administrators have published."""
+    """The devices, classes and taint rules that drivers and administrators have published."""
 
     inventory: Inventory
     classes: Mapping[str, DeviceClass]
@@ -40,7 +40,9 @@ class Offering(NamedTuple):
 
 
 class Allocator:
-    """Prepared once for the claims of a pod, and then asked about many nodes. Every class that they name must exist.
+    """Allocates devices to one pod's claims.
+
+    It is prepared once, and then asked about many nodes. Every class that they name must exist.
 
     Its work is bounded: past the limits of `Matcher` and `Budget`, it raises `Undecided`.
     """
@@ -66,7 +68,7 @@ class Allocator:
         self._found: dict[tuple[tuple[Candidate, ...], tuple[int, ...]], tuple[Pick, ...] | None] = {}
 
     def allocate(self, node: str, usage: DeviceUsage) -> list[Allocation] | None:
-        """An allocation for each claim, or None where the node cannot serve them all."""
+        """Returns an allocation for each claim, or None where the node cannot serve them all."""
         found = self._search(node, usage)
         if found is None:
             return None
@@ -188,7 +190,10 @@ class Allocator:
     def _refuse_misplaced_check(
         self, earlier: list[tuple[Option, Published]], option: Option, published: Published, usage: DeviceUsage
     ) -> None:
-        """For a request's nth device, 1.34 also demands capacity of the slice's nth device, whichever it allocates."""
+        """Raises `Undecided` where a defect of the 1.34 scheduler could change the outcome.
+
+        For a request's nth device, 1.34 also demands capacity of the slice's nth device, whichever it allocates.
+        """
         devices = published.slice.devices[sum(other == option for other, _ in earlier) :]
         if devices and (amounts := consumption(self._asked[option.number], devices[0])) is not None:
             checked = published.id._replace(name=devices[0].name)

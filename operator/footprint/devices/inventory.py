@@ -66,7 +66,7 @@ class Inventory:
         return any(not selection.name for item in slices for selection in _selections(item))
 
     def forget(self, node: str) -> None:
-        """Says that a node's labels may have changed."""
+        """Forgets which devices a node reaches, since its labels may have changed."""
         self._reachable.pop(node, None)
 
     def reachable(self, node: str, version: Version) -> Reachable:

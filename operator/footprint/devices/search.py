@@ -27,7 +27,7 @@ class Option(NamedTuple):
 
 
 class Candidate(NamedTuple):
-    """A device. The first three fields have an item for each option."""
+    """A device, as the search sees it. The first three fields have an item for each option."""
 
     selected: tuple[bool | Undecided, ...]
     tolerated: tuple[bool, ...]

@@ -19,7 +19,10 @@ class Matcher:
         self._spent = 0
 
     def matches(self, selectors: Iterable[str], driver: str, device: Device) -> bool | Undecided:
-        """A failure is returned, not raised: it matters only if the scheduler gets as far as this device."""
+        """Whether a device passes all the selectors.
+
+        A failure is returned, not raised: it matters only if the scheduler gets as far as this device.
+        """
         for text in selectors:
             expression = analyse(text)
             key = expression, expression.subject(driver, device)

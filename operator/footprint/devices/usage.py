@@ -15,7 +15,7 @@ class DeviceUsage:
         self.consumed: dict[DeviceId, Resources] = {}
 
     def add(self, devices: Iterable[AllocatedDevice], times: int = 1) -> None:
-        """Releases them if `times` is -1. Admin access holds nothing."""
+        """Counts the devices as held, or releases them if `times` is -1. Admin access holds nothing."""
         for device in devices:
             if device.admin_access:
                 continue

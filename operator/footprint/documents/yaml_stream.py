@@ -124,7 +124,10 @@ class _Builder:
         return entries
 
     def _merge(self, entries: dict[str, Any], sources: Any, event: Any) -> None:
-        """As in kubectl, and against the YAML specification, a merge replaces the keys written above it."""
+        """Applies a `<<` merge key.
+
+        As in kubectl, and against the YAML specification, a merge replaces the keys written above it.
+        """
         for source in reversed(sources) if type(sources) is list else [sources]:
             if type(source) is not dict:
                 raise self._error(event, "<< takes a mapping, or a list of mappings")

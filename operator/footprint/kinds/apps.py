@@ -53,7 +53,7 @@ def _read_deployment(obj: Field) -> Plan:
 
 
 def read_rolling_update(bounds: Field, replicas: int, *, under_way: bool) -> Rollout:
-    """From `maxSurge` and `maxUnavailable`, which are 25% unless written."""
+    """Reads `maxSurge` and `maxUnavailable`, which are 25% unless written."""
     (surge, surge_percent), (unavailable, unavailable_percent) = (
         (bound.count(), None) if bound and not isinstance(bound.value, str) else (0, _hundredths(bound, 1))
         for bound in (bounds["maxSurge"], bounds["maxUnavailable"])
@@ -101,7 +101,10 @@ def _read_daemon_set(obj: Field) -> Plan:
 
 
 def _daemon_update(obj: Field) -> Rollout:
-    """With a surge, a node's new pod comes before its old one goes. With none, the old one goes first."""
+    """Reads a DaemonSet's update strategy.
+
+    With a surge, a node's new pod comes before its old one goes. With none, the old one goes first.
+    """
     strategy, status = obj["spec"]["updateStrategy"], obj["status"]
     if strategy["type"].text() == "OnDelete":
         return Rollout(0, 1)

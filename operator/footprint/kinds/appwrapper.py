@@ -79,7 +79,10 @@ def _declared(component: Field) -> list[tuple[Field, int]]:
 
 
 def _inferred(wrapped: Field) -> Iterator[tuple[Field, int]]:
-    """AppWrapper's own reading, which has no CRD defaults, no numOfHosts and no RayJob submitter."""
+    """Yields the templates and counts that AppWrapper infers for a component.
+
+    Its reading has no CRD defaults, no numOfHosts and no RayJob submitter.
+    """
     spec = wrapped["spec"]
     match wrapped["apiVersion"].text(), wrapped["kind"].text():
         case "v1", "Pod":
@@ -126,7 +129,10 @@ def _pod_set(template: Field, count: int, own: PodSet | None) -> PodSet:
 
 
 def _as_copied(spec: PodSpec) -> PodSpec:
-    """AppWrapper hands Kueue a copy without the RuntimeClass, pod-level resources or a sidecar's restartPolicy."""
+    """Returns the spec as Kueue sees it.
+
+    AppWrapper hands Kueue a copy without the RuntimeClass, pod-level resources or a sidecar's restartPolicy.
+    """
     containers = tuple(
         Container(
             item.name,
@@ -140,7 +146,7 @@ def _as_copied(spec: PodSpec) -> PodSpec:
 
 
 def _as_admitted(pod_set: PodSet, info: Field) -> PodSet:
-    """Kueue writes a flavor's node labels and tolerations beside the template, not into it."""
+    """Adds a flavor's node labels and tolerations to a pod set. Kueue writes them beside the template, not into it."""
     placement = pod_set.template.placement
     placement = replace(
         placement,
@@ -151,7 +157,10 @@ def _as_admitted(pod_set: PodSet, info: Field) -> PodSet:
 
 
 def _told_apart(pod_set: PodSet, wrapped: Field, template: Field) -> PodSet:
-    """A kind's own selector parts its roles, but not one component from another."""
+    """Adds labels to a pod set's selector that tell its component's pods from another's.
+
+    A kind's own selector tells only its roles apart.
+    """
     label, name = _OWNER_LABELS.get(_group_kind(wrapped)), wrapped["metadata"]["name"].text()
     labels = {label: name} if label and name else template["metadata"]["labels"].labels()
     return replace(pod_set, selector=Labels(labels | pod_set.selector))
@@ -171,7 +180,10 @@ def _terms(counts: list[int]) -> str:
 
 
 def kind(wrappable: tuple[Kind, ...]) -> Kind:
-    """Takes the other kinds as an argument, because the registry that lists them also lists this one."""
+    """Returns the AppWrapper kind.
+
+    It takes the other kinds as an argument, because the registry that lists them also lists this one.
+    """
     return Kind(
         group="workload.codeflare.dev",
         kind="AppWrapper",

@@ -1,4 +1,4 @@
-"""What a file in this folder provides."""
+"""The types that describe a kind: how to watch it and, for a workload, how to read it."""
 
 from collections.abc import Callable
 
@@ -11,7 +11,7 @@ _REQUIRED_CONTEXT = {"Node", "Namespace", "LimitRange", "ResourceQuota", "Runtim
 
 
 class ApiResource(Record, frozen=True, kw_only=True):
-    """Enough to watch a kind, to grant access to it and to name it on a command line."""
+    """A kind of object, with what is needed to watch it, grant access to it and name it on a command line."""
 
     group: str
     kind: str

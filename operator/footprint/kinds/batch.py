@@ -36,7 +36,7 @@ def _min_count(job: Field) -> int | None:
 
 
 def _ended(job: Field, completions: int) -> int:
-    """Completions that will not run again."""
+    """Counts the completions that will not run again."""
     status = job["status"]
     if job["spec"]["completionMode"].text() != "Indexed":
         return status["succeeded"].count()

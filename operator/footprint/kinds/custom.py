@@ -25,7 +25,10 @@ class _Declared(Record, frozen=True):
 
 
 class _Reader(Record, frozen=True):
-    """A record rather than a closure, so that equal settings compare equal."""
+    """Reads a workload of a configured kind.
+
+    It is a record rather than a closure, so that equal settings compare equal.
+    """
 
     pod_sets: tuple[_Declared, ...]
 
@@ -49,7 +52,7 @@ def _pod_set(obj: Field, declared: _Declared) -> PodSet:
 
 
 def read_kinds(items: Field) -> tuple[Kind, ...]:
-    """Read the config file's `kinds` list."""
+    """Reads the config file's `kinds` list."""
     blueprints = (blueprint for kind in REGISTRY for blueprint in kind.blueprints)
     built_in = [*(kind for kind in REGISTRY if kind not in REPLACEABLE), *blueprints]
     kinds: list[Kind] = []

@@ -12,13 +12,13 @@ def compute(cpu: str, memory: str) -> Resources:
 
 
 def with_container(spec: PodSpec, container: Container) -> PodSpec:
-    """The container goes after the others of its type; sidecars are among the init containers."""
+    """Adds a container after the others of its type. Sidecars are among the init containers."""
     containers = sorted((*spec.containers, container), key=lambda item: item.type == "Container")
     return replace(spec, containers=tuple(containers))
 
 
 def with_uncharged(pod_set: PodSet, container: Container) -> PodSet:
-    """For a container that the pods get and that Kueue does not know of."""
+    """Adds a container that the pods get, and that Kueue does not charge for."""
     return replace(
         pod_set, template=with_container(pod_set.template, container), charged=pod_set.charged or pod_set.template
     )

@@ -35,7 +35,10 @@ def _read(obj: Field) -> Plan:
 
 
 def _replicas(obj: Field) -> tuple[int, int]:
-    """Kueue charges a rolling update's surge while it lasts. An older Kueue, second here, overlooks a percentage."""
+    """Returns the replicas that Kueue charges, and those that an older Kueue does.
+
+    A rolling update's surge is charged while it lasts, but an older Kueue overlooks one that is a percentage.
+    """
     replicas, status = obj["spec"]["replicas"].count(1), obj["status"]
     surge = obj["spec"]["rolloutStrategy"]["rollingUpdateConfiguration"]["maxSurge"]
     is_percentage = isinstance(surge.value, str)

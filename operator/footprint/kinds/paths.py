@@ -15,7 +15,7 @@ def read_path(text: Field) -> Path:
 
 
 def follow(field: Field, path: Path) -> Field:
-    """As with any `Field`, what is missing is no error."""
+    """Returns the field at a path. As with any `Field`, it is no error if that is missing."""
     for step in path:
         field = field[step] if isinstance(step, str) else _item(field, step)
     return field

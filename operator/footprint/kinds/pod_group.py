@@ -48,7 +48,10 @@ def read_group(pod: Field) -> tuple[str, PodGroupRole] | None:
 
 
 def _role_hash(spec: Field, stored: bool) -> str:
-    """Kueue hashes the pod after the API server's defaults, so a manifest first gets those that are always the same."""
+    """Returns the hash by which Kueue names a pod's role.
+
+    Kueue hashes the pod after the API server's defaults, so a manifest first gets those that are always the same.
+    """
     tolerations = [_structs(item) for item in spec["tolerations"]]
     priority = spec["priority"].integer() if spec["priority"] or not stored else None
     shape = {
@@ -118,7 +121,7 @@ def _quantities(resources: Field) -> dict[str, Any] | None:
 
 
 def _canonical(amount: Field) -> str:
-    """As the API server stores it: the largest suffix of the same family that leaves a whole number."""
+    """Writes a quantity as the API server stores it: with the largest like suffix that leaves a whole number."""
     value = quantity.round_up(amount.quantity(), MILLI)
     if not value or value % UNIT:
         return quantity.exact(value)

@@ -29,7 +29,10 @@ class Queued(TypedDict):
 
 
 def read_queued(obj: Field, kind: Kind, plan: Plan) -> Queued:
-    """Where only the pod template names a queue, Kueue admits the pods one by one."""
+    """Reads a workload's queue and priority class, and how Kueue admits it.
+
+    Where only the pod template names a queue, Kueue admits the pods one by one.
+    """
     labels = (obj["spec"]["jobTemplate"] if kind.id == ("batch", "CronJob") else obj)["metadata"]["labels"]
     queue, priority_class = labels[QUEUE_LABEL].text(), labels[PRIORITY_CLASS_LABEL].text()
     of_pods = plan.pod_sets[0].template.labels if len(plan.pod_sets) == 1 else NO_LABELS
@@ -41,5 +44,5 @@ def read_queued(obj: Field, kind: Kind, plan: Plan) -> Queued:
 
 
 def is_suspendable(kind: Kind) -> bool:
-    """Whether Kueue holds it back by suspending it. Of other kinds it holds back the pods."""
+    """Whether Kueue holds a workload of this kind back by suspending it. Of other kinds it holds back the pods."""
     return kind.id == ("batch", "Job") or not (kind.builtin or kind.charged_from_pods or kind.id in _NOT_SUSPENDED)

@@ -88,7 +88,10 @@ def _ray_pod(template: Field) -> PodSpec:
 
 
 def _with_room_for_cleanup(head: PodSpec) -> PodSpec:
-    """Kueue makes the head's quota cover the Job that cleans Redis once the head is gone. No pod is changed."""
+    """Raises the head's requests to cover the Job that cleans Redis once the head is gone.
+
+    Kueue charges this, and no pod is changed.
+    """
     ray = next(container for container in head.containers if container.type == "Container")
     raised = replace(ray, requests=ray.requests.at_least(_REDIS_CLEANUP))
     return replace(head, containers=tuple(raised if item is ray else item for item in head.containers))
@@ -106,7 +109,10 @@ def _hosts(group: Field) -> int:
 
 
 def _miscount(group: Field) -> str:
-    """KubeRay keeps a group within its bounds, and Kueue does not."""
+    """Says how KubeRay's count of a worker group differs from Kueue's, if it does.
+
+    KubeRay keeps a group within its bounds, and Kueue does not.
+    """
     replicas = group["replicas"].count()
     bounded = max(min(replicas, group["maxReplicas"].count(replicas)), group["minReplicas"].count())
     running = 0 if group["suspend"].flag() else bounded
@@ -116,7 +122,10 @@ def _miscount(group: Field) -> str:
 
 
 def _with_collector(pod_set: PodSet, collector: Container) -> PodSet:
-    """Kueue charges it. KubeRay adds it to the pods only under a feature gate, which is off by default."""
+    """Adds the history collector to what Kueue charges.
+
+    KubeRay adds it to the pods only under a feature gate, which is off by default.
+    """
     without = pod_set.charged or pod_set.template
     older = OlderCharge(Change.RayCollector, pod_set.count, without)
     return replace(pod_set, charged=with_container(without, collector), older=older)
@@ -128,7 +137,7 @@ def _with_tls(pod_set: PodSet) -> PodSet:
 
 
 def _sized(container: Container, options: Field) -> Container:
-    """Resources in the options replace the defaults as a whole."""
+    """Gives a container the resources in the options, which replace its defaults as a whole."""
     if not options["resources"]:
         return container
     resources = read_requirements(options["resources"])

@@ -105,7 +105,10 @@ def _port(setting: Field) -> int:
 
 
 def _node_selector(role: Role) -> dict[str, str]:
-    """A role's own entries win over the application's, and within each the spec wins over sparkConf."""
+    """Returns the node selector of a role's pods.
+
+    A role's own entries win over the application's, and within each the spec wins over sparkConf.
+    """
 
     def in_conf(prefix: str) -> dict[str, str]:
         return {key.removeprefix(prefix): value.text() for key, value in role.conf.entries() if key.startswith(prefix)}

@@ -28,7 +28,10 @@ class Role(Record, frozen=True):
         return self.app["sparkConf"]
 
     def setting(self, field: str, conf_key: str) -> Field:
-        """The operator passes the spec's fields after sparkConf, so they win."""
+        """Returns a setting from the spec, or else from sparkConf.
+
+        The operator passes the spec's fields last, so they win.
+        """
         return self.spec[field] or self.conf[conf_key.format(self.name)]
 
 
@@ -43,18 +46,18 @@ def real_resources(role: Role) -> Requirements:
 
 
 def charged_resources(role: Role) -> Requirements:
-    """Kueue charges the cpu and memory that Spark requests, and of devices only the spec's `gpu`."""
+    """Returns what Kueue charges: the cpu and memory that Spark requests, and of devices only the spec's `gpu`."""
     return Requirements(real_resources(role).requests, _spec_limits(role))
 
 
 def unreadable_size(role: Role) -> str:
-    """A size with a Kubernetes unit such as 512Mi, which Kueue refuses."""
+    """Returns a size that has a Kubernetes unit such as 512Mi, which Kueue refuses, or an empty string."""
     sizes = (role.setting("memory", "spark.{}.memory"), role.setting("memoryOverhead", "spark.{}.memoryOverhead"))
     return next((size.text() for size in sizes if "i" in size.text().lower()), "")
 
 
 def older_charged_resources(role: Role) -> Requirements:
-    """An older Kueue leaves out `cores`, the memory overhead and all of sparkConf."""
+    """Returns what an older Kueue charges, which leaves out `cores`, the memory overhead and all of sparkConf."""
     requests = {}
     if cores := role.spec["coreRequest"]:
         requests[CPU] = cores.quantity()
@@ -114,7 +117,7 @@ def _overhead_factor(role: Role) -> float:
 
 
 def _mib(size: Field, default: int = 0, bare_unit: int = _MIB) -> int:
-    """A size as the JVM writes it, rounded down."""
+    """Reads a size as the JVM writes it, and rounds it down to MiB."""
     if not size:
         return default
     match = _SIZE.fullmatch(size.text().strip())
@@ -124,7 +127,10 @@ def _mib(size: Field, default: int = 0, bare_unit: int = _MIB) -> int:
 
 
 def _quantity(size: Field) -> int:
-    """The operator and Kueue take 512m for 512Mi, and anything without such a unit for a Kubernetes quantity."""
+    """Reads a size as a quantity.
+
+    The operator and Kueue take 512m for 512Mi, and anything without such a unit for a Kubernetes quantity.
+    """
     match = _SIZE.fullmatch(size.text().strip())
     return int(match[1]) * _unit(match[2]) * UNIT if match and match[2] else size.quantity()
 

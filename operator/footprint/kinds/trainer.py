@@ -44,7 +44,10 @@ def _read(obj: Field) -> Plan:
 
 
 def _document(obj: Field, plan: Plan) -> bytes:
-    """Only what `_resolve` needs, checked now so that a mistake is named where it was made."""
+    """Encodes the parts of a TrainJob that `_resolve` needs.
+
+    They are checked now, so that a mistake is named where it was made.
+    """
     trainer = obj["spec"]["trainer"]
     read_requirements(trainer["resourcesPerNode"])
     document = {
@@ -87,7 +90,7 @@ def _step(replicated: Field) -> str:
 
 
 def _configure(replicated: Field, policy: Field, job: dict[str, Any]) -> None:
-    """Give one replicated job the TrainJob's size, resources and environment."""
+    """Gives one replicated job the TrainJob's size, resources and environment."""
     step = _step(replicated)
     job_spec = replicated["template"]["spec"].required()
     is_trainer, is_node = step == "trainer", replicated["name"].text() == _NODE
@@ -110,7 +113,7 @@ def _configure(replicated: Field, policy: Field, job: dict[str, Any]) -> None:
 
 
 def _patch(target: Field, patch: dict[str, Any]) -> None:
-    """A strategic merge, in place, of the few lists that a TrainJob may patch."""
+    """Applies a strategic merge patch in place. It knows only the few lists that a TrainJob may patch."""
     if len(target.path) > _MAX_DEPTH:
         raise target.error("is nested too deeply")
     base = target.required().mapping()

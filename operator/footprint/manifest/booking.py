@@ -96,7 +96,10 @@ def _per_pod(total: Resources, count: int) -> Resources:
 
 
 def _domains(assignment: Field) -> Iterator[tuple[Labels, int]]:
-    """v1beta1 lists the domains. v1beta2 lists columns, and writes a value that all share only once."""
+    """Yields the node labels and pod count of each domain in a topology assignment.
+
+    v1beta1 lists the domains. v1beta2 lists columns, and writes a value that all share only once.
+    """
     levels = assignment["levels"].texts()
     for domain in assignment["domains"]:
         yield Labels(zip(levels, domain["values"].texts(), strict=False)), domain["count"].count()
@@ -125,7 +128,10 @@ def _usage(pod_sets: tuple[BookedPodSet, ...]) -> Usage:
 
 
 def _owner(obj: Field, meta: Meta) -> Owner | None:
-    """A group's Workload is owned by all its pods, and by their StatefulSet or LeaderWorkerSet if they have one."""
+    """Returns the owner of a Kueue Workload.
+
+    A group's Workload is owned by all its pods, and by their StatefulSet or LeaderWorkerSet if they have one.
+    """
     key = meta["key"]
     owners = [read_owner(ref, key.namespace) for ref in obj["metadata"]["ownerReferences"]]
     if above_pods := next((owner for owner in owners if owner.key.kind != "Pod"), None):

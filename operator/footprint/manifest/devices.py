@@ -121,7 +121,7 @@ def _attributes(entries: Field, driver: str) -> Attributes:
 
 @lru_cache(maxsize=1024, typed=True)
 def _attribute(driver: str, name: str, kind: str, value: Any) -> tuple[str, Attribute]:
-    """Cached, since a cluster repeats the same few attributes for thousands of devices."""
+    """Reads one attribute of a device. It is cached, since a cluster repeats the same few for thousands of devices."""
     return _checked_attribute(driver, Field(name).text(), Field({kind: value}))
 
 

@@ -45,13 +45,13 @@ class Field:
         return Field((value if type(value) is dict else self.mapping()).get(key), self, key)
 
     def __iter__(self) -> Iterator["Field"]:
-        """The items of a list, less nulls."""
+        """Yields the items of a list that are not null."""
         if self.value is None:
             return iter(())
         return (Field(item, self, index) for index, item in enumerate(self._typed(list, [])) if item is not None)
 
     def __bool__(self) -> bool:
-        """Whether it is there at all: 0, false and {} are."""
+        """Whether the field is present. A value of 0, false or {} is."""
         return self.value is not None
 
     @property
@@ -85,7 +85,7 @@ class Field:
         return value if type(value) is str and value.isascii() else self._unicode(self._typed(str, default))
 
     def timestamp(self) -> str:
-        """As text, also where YAML has made a date of it."""
+        """Reads a timestamp as text, also where YAML has made a date of it."""
         return self._unicode(str(self.value or ""))
 
     def texts(self) -> tuple[str, ...]:
@@ -106,13 +106,13 @@ class Field:
         return value
 
     def count_in_text(self) -> int:
-        """A count in a label or an annotation, where it has to be text."""
+        """Reads a count from a label or an annotation, where it has to be text."""
         if not re.fullmatch(r"\+?[0-9]{1,9}", self.text()):
             raise self.error("must be a whole number")
         return int(self.text())
 
     def quantity(self) -> int:
-        """A null is zero, as it is to the API server."""
+        """Reads a quantity, in nano-units. A null is zero, as it is to the API server."""
         value = 0 if self.value is None else self.value
         if type(value) not in (str, int, float):
             raise self._wrong_type("a quantity")
@@ -134,7 +134,10 @@ class Field:
             raise self.error(f"cannot be written as JSON: {error}") from None
 
     def _unicode(self, text: str) -> str:
-        """An escape in a file can make half a surrogate pair, which no report could hold."""
+        """Returns the text if it is valid Unicode, and raises if not.
+
+        An escape in a file can make half a surrogate pair, which no report could hold.
+        """
         try:
             text.encode()
         except UnicodeEncodeError:

@@ -93,14 +93,20 @@ def read_topology(obj: Field, meta: Meta) -> Topology:
 
 
 def read_admission_check(obj: Field, meta: Meta) -> AdmissionCheck:
-    """A stored check is inactive until its controller says otherwise. A manifest's controller is yet to see it."""
+    """Reads an AdmissionCheck.
+
+    A stored check is inactive until its controller says otherwise. A manifest's controller is yet to see it.
+    """
     active = [item["status"].value for item in obj["status"]["conditions"] if item["type"].value == "Active"]
     inactive = active != ["True"] and bool(active or meta["uid"])
     return AdmissionCheck(**meta, controller=obj["spec"]["controllerName"].text(), inactive=inactive)
 
 
 def read_own_version(pod_spec: Field, key: Key) -> KueueVersion | None:
-    """Kueue's version, from the image of its controller. Only where no tenant could put a look-alike."""
+    """Reads Kueue's version from the image of its controller.
+
+    It trusts only namespaces where no tenant could put a look-alike.
+    """
     if key.namespace not in _TRUSTED_NAMESPACES:
         return None
     images = (container["image"].text().partition("@")[0].rpartition("/")[2] for container in pod_spec["containers"])
@@ -145,7 +151,7 @@ def _is_stopped(spec: Field) -> bool:
 
 
 def _fungibility(field: Field) -> Fungibility:
-    """`Borrow` and `Preempt` are v1beta1's older names for `MayStopSearch`."""
+    """Reads `flavorFungibility`. `Borrow` and `Preempt` are v1beta1's older names for `MayStopSearch`."""
     borrow = _choice(field["whenCanBorrow"], "MayStopSearch", "TryNextFlavor", "Borrow")
     preempt = _choice(field["whenCanPreempt"], "TryNextFlavor", "MayStopSearch", "Preempt")
     preference = _choice(field["preference"], "BorrowingOverPreemption", "PreemptionOverBorrowing")
@@ -164,7 +170,7 @@ def _preemption(field: Field) -> Preemption:
 
 
 def _choice(field: Field, *choices: Choice) -> Choice:
-    """One of an enumeration's values. The first is the default."""
+    """Reads one of an enumeration's values. The first is the default."""
     text = field.text() or choices[0]
     for choice in choices:
         if choice == text:

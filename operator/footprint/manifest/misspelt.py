@@ -87,7 +87,7 @@ def find_misspellings(obj: dict[str, Any], kind: tuple[str, str]) -> tuple[Missp
 
 
 def _mappings(value: Any, path: Path) -> Iterator[tuple[Path, dict[Any, Any]]]:
-    """The value itself, or the items of a list."""
+    """Yields the value if it is a mapping, or else the mappings in a list, each with its path."""
     items = (((*path, index), item) for index, item in enumerate(value)) if isinstance(value, list) else [(path, value)]
     return ((place, item) for place, item in items if isinstance(item, dict))
 

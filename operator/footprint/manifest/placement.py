@@ -21,7 +21,10 @@ _INLINE_DISKS = frozenset({
 
 
 def read_placement(spec: Field, *, placed: bool = False) -> Placement:
-    """A `placed` pod keeps the rules by which it could be placed again, but not the node that it was sent to."""
+    """Reads the rules on where a pod may run.
+
+    A `placed` pod keeps the rules by which it could be placed again, but not the node that it was sent to.
+    """
     affinity, node_name = spec["affinity"], "" if placed else spec["nodeName"].text()
     if _has_too_many_rules(spec):
         return Placement(
@@ -48,7 +51,10 @@ def read_placement(spec: Field, *, placed: bool = False) -> Placement:
 
 
 def _has_too_many_rules(spec: Field) -> bool:
-    """Counts the items of lists and label maps without reading them, and stops at the limit."""
+    """Whether a pod has more than MAX_RULES placement rules.
+
+    It counts the items of lists and label maps without reading them, and stops at the limit.
+    """
     fields = spec.mapping()
     pending, count = [fields[name] for name in _RULE_FIELDS if fields.get(name)], 0
     while pending and count <= MAX_RULES:
@@ -63,7 +69,7 @@ def _has_too_many_rules(spec: Field) -> bool:
 
 
 def read_node_terms(selector: Field) -> tuple[NodeTerm, ...] | None:
-    """A NodeSelector. None where there is none, which allows every node."""
+    """Reads a NodeSelector. None where there is none, which allows every node."""
     if not selector:
         return None
     return tuple(
@@ -73,7 +79,7 @@ def read_node_terms(selector: Field) -> tuple[NodeTerm, ...] | None:
 
 
 def read_selector(selector: Field) -> Selector | None:
-    """A LabelSelector. An absent one, None, matches nothing, and an empty one everything."""
+    """Reads a LabelSelector. An absent one, None, matches nothing, and an empty one everything."""
     if not selector:
         return None
     labels = sorted(selector["matchLabels"].labels().items())

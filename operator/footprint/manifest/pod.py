@@ -96,7 +96,10 @@ class _Shared(NamedTuple):
 
 
 def _read_shared(spec: Field, *, placed: bool) -> _Shared:
-    """Replicas differ only in a few names, so without those one reading of the spec serves them all."""
+    """Reads what a pod has in common with its replicas.
+
+    Replicas differ only in a few names, so without those one reading of the spec serves them all.
+    """
 
     def read() -> _Shared:
         return _Shared(read_spec(spec, placed=placed), _local_volumes(spec), any(read_pod_volumes(spec)))
@@ -106,7 +109,10 @@ def _read_shared(spec: Field, *, placed: bool) -> _Shared:
 
 
 def _local_volumes(spec: Field) -> tuple[str, ...]:
-    """Of hostPath volumes, only those that the pod has the kubelet create: the rest are taken to be the node's own."""
+    """Returns the names of the volumes whose data is on the node.
+
+    Of hostPath volumes, only those that the pod has the kubelet create count: the rest are taken to be the node's own.
+    """
     local = (item for item in spec["volumes"] if item["emptyDir"] or item["hostPath"]["type"].value in _CREATED_PATHS)
     return shared(tuple(item["name"].text() for item in local))
 
@@ -191,7 +197,10 @@ def _runs(statuses: list[Field]) -> Labels:
 
 
 def _spec_changes(metadata: Field) -> int:
-    """The generation also counts changes that are no resize; field managers, where present, tell them apart."""
+    """Counts the changes to a pod's spec that may have been resizes.
+
+    The generation also counts changes that are no resize; field managers, where present, tell them apart.
+    """
     generation = metadata["generation"].integer()
     subresources = {entry["subresource"].text() for entry in metadata["managedFields"]}
     if "resize" in subresources:

@@ -15,7 +15,10 @@ _EFFECTS = ("NoSchedule", "NoExecute", "PreferNoSchedule")
 
 
 def read_node_pool(obj: Field, meta: Meta) -> NodePool:
-    """Startup taints are left out: Karpenter expects them to be gone before the pods arrive."""
+    """Reads a Karpenter NodePool.
+
+    Startup taints are left out: Karpenter expects them to be gone before the pods arrive.
+    """
     spec, template = obj["spec"], obj["spec"]["template"]
     members = Labels({KARPENTER_POOL: meta["key"].name})
     labels = template["metadata"]["labels"].labels() | members
@@ -69,7 +72,7 @@ def _fixed(labels: dict[str, str]) -> tuple[Requirement, ...]:
 
 
 def _exclusive(rule: Requirement) -> Requirement:
-    """Karpenter adds Gte and Lte to Kubernetes' operators."""
+    """Rewrites Karpenter's Gte and Lte operators as Kubernetes' Gt and Lt."""
     if rule.operator in ("Gte", "Lte") and len(rule.values) == 1 and rule.values[0][:18].isdecimal():
         return Requirement(
             rule.key, rule.operator[:2], (str(int(rule.values[0][:18]) + (-1 if rule.operator == "Gte" else 1)),)

@@ -24,7 +24,10 @@ def read_host_ports(sidecars: list[Field], mains: list[Field], host_network: boo
 
 
 def port_faults(inits: list[Field], mains: list[Field], host_network: bool) -> Iterator[str]:
-    """Why the API server refuses them. It checks each init container alone, and compares addresses as text."""
+    """Yields the reasons for which the API server refuses a pod's host ports.
+
+    It checks each init container alone, and compares addresses as text.
+    """
     for containers in (mains, *([container] for container in inits)):
         for port, uses in Counter(_as_written(containers, host_network)).items():
             if uses > 1:

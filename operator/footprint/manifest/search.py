@@ -8,7 +8,7 @@ from footprint.resources import is_compute, is_extended
 
 
 def pod_specs(obj: dict[str, Any]) -> Iterator[tuple[Path, dict[str, Any]]]:
-    """Whatever looks like a pod's spec, in the order of the document."""
+    """Yields whatever looks like a pod's spec, in the order of the document."""
     return ((path, mapping) for path, mapping in _mappings(obj) if _is_pod_spec(mapping))
 
 

@@ -1,4 +1,4 @@
-"""Replicas are alike, so their records can share parts."""
+"""Lets the records of replicas share their equal parts, which saves memory and time."""
 
 from collections.abc import Callable, Hashable
 from functools import lru_cache
@@ -11,7 +11,7 @@ _MAX_REMEMBERED = 512
 
 
 class Remembered(Generic[T]):
-    """What was lately read from some JSON, so that the same part of the next replica is not read again."""
+    """A cache of what was lately read from some JSON, so that the same part of the next replica is not read again."""
 
     def __init__(self) -> None:
         self._records: dict[bytes, T] = {}
@@ -26,7 +26,7 @@ class Remembered(Generic[T]):
 
 
 def shared(value: T) -> T:
-    """An equal value seen lately, or this one. Bounded, so churn cannot grow it."""
+    """Returns an equal value that was seen lately, or else this one. The cache is bounded, so churn cannot grow it."""
     return cast(T, _first_seen(value))
 
 

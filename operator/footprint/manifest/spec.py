@@ -25,7 +25,7 @@ _CONTAINER_KEYS = frozenset({
 
 
 def read_template(template: Field) -> PodSpec:
-    """A pod template, or the manifest of a Pod, with its labels, its volumes and what admission checks."""
+    """Reads a pod template, or the manifest of a Pod, with its labels, its volumes and what admission checks."""
     spec = template.required()["spec"]
     labels = template["metadata"]["labels"].labels()
     return replace(
@@ -39,7 +39,7 @@ def read_template(template: Field) -> PodSpec:
 
 
 def read_spec(spec: Field, *, placed: bool = False) -> PodSpec:
-    """A pod's spec. `placed` is for a pod that a scheduler or a kubelet has accepted."""
+    """Reads a pod's spec. `placed` is for a pod that a scheduler or a kubelet has accepted."""
     inits, mains = list(spec["initContainers"]), list(spec.required()["containers"])
     if not mains:
         raise spec["containers"].error("at least one container is required")

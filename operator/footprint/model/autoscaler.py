@@ -23,5 +23,8 @@ class Autoscaler(Object, frozen=True, kw_only=True):
 
 
 def target_name(workload: Key) -> str:
-    """How the autoscalers of a workload are found. Their references often give an outdated API group, or none."""
+    """Returns the value by which a workload's autoscalers are indexed, which has no API group.
+
+    Their references often give an outdated API group, or none.
+    """
     return f"{workload.kind}/{workload.name}"

@@ -15,7 +15,7 @@ Attribute = tuple[str, int | bool | str]
 
 
 class Attributes(dict[str, Attribute]):
-    """By `domain/name`. Hashable and widely shared, so never changed once built."""
+    """A device's attributes, by `domain/name`. Hashable and widely shared, so never changed once built."""
 
     __slots__ = ()
 
@@ -150,7 +150,7 @@ class ResourceClaim(Object, frozen=True, kw_only=True):
     for_extended_resources: bool = False  # the scheduler made it for a pod's extended resources
 
     def indexed_by(self) -> tuple[str, ...]:
-        """The pod that it was made for."""
+        """Indexes the claim by the pod that it was made for."""
         return (self.owner.key.name,) if self.owner and self.owner.key[:2] == ("", "Pod") else ()
 
 

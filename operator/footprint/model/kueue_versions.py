@@ -33,6 +33,9 @@ def has(version: KueueVersion, change: Change) -> bool:
 
 
 def parse(text: str) -> KueueVersion | None:
-    """From 0.19.2, v0.19.2 or v0.19.2-rc.1. With no patch number, as in 0.19, it is the newest patch."""
+    """Parses a version such as 0.19.2, v0.19.2 or v0.19.2-rc.1.
+
+    With no patch number, as in 0.19, it is the newest patch.
+    """
     match = re.fullmatch(r"v?([0-9]{1,2})\.([0-9]{1,3})(?:\.([0-9]{1,3}))?(?:[+-].*)?", text.strip())
     return (int(match[1]), int(match[2]), int(match[3] or _NEWEST_PATCH)) if match else None

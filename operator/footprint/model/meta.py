@@ -8,11 +8,14 @@ Version = tuple[int, int]
 
 
 class Record(Struct, frozen=True, kw_only=True, gc=False):
-    """Records never form cycles, so the garbage collector need not visit them."""
+    """The base of all the engine's frozen records.
+
+    Records never form cycles, so the garbage collector need not visit them.
+    """
 
 
 class Labels(dict[str, str]):
-    """Hashable and widely shared, so never changed once built."""
+    """A map of labels. It is hashable and widely shared, so it is never changed once built."""
 
     __slots__ = ()
 
@@ -27,7 +30,7 @@ NO_LABELS = Labels()
 
 
 class Key(NamedTuple):
-    """The namespace is empty for cluster-scoped objects."""
+    """Identifies an object. The namespace is empty for cluster-scoped objects."""
 
     group: str
     kind: str
@@ -39,7 +42,10 @@ class Key(NamedTuple):
 
 
 def pod_group_key(namespace: str, name: str) -> Key:
-    """A Kueue pod group is no object, so it takes a kind that the core group does not have."""
+    """Returns the key of a Kueue pod group.
+
+    A Kueue pod group is no object, so it takes a kind that the core group does not have.
+    """
     return Key("", "PodGroup", namespace, name)
 
 

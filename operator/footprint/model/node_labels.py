@@ -22,5 +22,5 @@ POOL_LABELS = (
 
 
 def pool_of(node: Node) -> str:
-    """Empty where the node has none of the known labels."""
+    """Returns the name of a node's pool, or an empty string if it has none of the known labels."""
     return next((node.labels[label] for label in POOL_LABELS if node.labels.get(label)), "")

@@ -25,7 +25,10 @@ class ResizeCondition(Record, frozen=True):
 
 
 class ResizeStatus(Record, frozen=True):
-    """Kept only for a pod whose status differs from its spec, or that reports a resize."""
+    """The state of a pod's in-place resize.
+
+    It is kept only for a pod whose status differs from its spec, or that reports a resize.
+    """
 
     containers: tuple[ContainerStatus, ...]
     pending: ResizeCondition | None = None
@@ -81,7 +84,7 @@ class Pod(Object, frozen=True, kw_only=True):
 
     @property
     def own_allocations(self) -> list[Allocation]:
-        """Those of `placed_claims` that last only as long as the pod."""
+        """The allocations in `placed_claims` that last only as long as the pod."""
         return [item.allocation for item in self.placed_claims if not (item.entry and item.entry.claim)]
 
     @property

@@ -147,7 +147,10 @@ class TopologyRequest(Record, frozen=True):
 
 
 class PodSpec(Record, frozen=True, cache_hash=True):
-    """Equal specs share one record, and one evaluation."""
+    """A pod's spec, reduced to what decides its cost and where it can run.
+
+    Equal specs share one record, and one evaluation.
+    """
 
     containers: tuple[Container, ...]  # init containers and sidecars first, in their order
     pod_level: Requirements | None = None

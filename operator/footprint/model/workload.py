@@ -56,7 +56,10 @@ class Rollout(Record, frozen=True):
         return replace(self, surge=surge, unavailable=unavailable if surge else max(unavailable, 1))
 
     def peak(self, count: int) -> int:
-        """The new pods never outnumber `count`."""
+        """Returns the most pods that exist at once while `count` replicas are updated.
+
+        The new pods never outnumber `count`.
+        """
         return count + min(self.surge + divide_up(self.surge_percent * count, 100), count)
 
 
@@ -69,7 +72,7 @@ class Deferred(Record, frozen=True):
 
 
 class TemplateReference(Record, frozen=True):
-    """So many pods from the template of another workload, in the same namespace."""
+    """A number of pods that use the template of another workload in the same namespace."""
 
     source: Key
     count: int

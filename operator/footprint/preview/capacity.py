@@ -119,7 +119,7 @@ def _more_pods(cluster: Cluster, group: Group, count: int) -> list[Demand]:
 
 
 def _next_pod(cluster: Cluster, view: View, group: Group) -> NextPod:
-    """The first that waits, or else the next to be made."""
+    """Returns where the group's next pod could go: the first that waits, or else the next to be made."""
     waiting = [item.demand for item in wanted_by(cluster, View(view.subject, [group]), [0]) if not item.demand.pod.node]
     demand = dataclasses.replace((waiting or _more_pods(cluster, group, 1))[0], count=1)
     with cluster.fork():
@@ -134,7 +134,10 @@ def _next_pod(cluster: Cluster, view: View, group: Group) -> NextPod:
 
 
 def _fill(cluster: Cluster, view: View, group: Group) -> _Filled:
-    """A StatefulSet makes its pods in order, so the first that finds no node ends the count."""
+    """Places more pods of a group until no node has room.
+
+    A StatefulSet makes its pods in order, so the first that finds no node ends the count.
+    """
     rooms, doubts = Counter[str](), list[str]()
     with cluster.fork():
         placer = Placer(cluster, hopeful=True)
@@ -153,7 +156,7 @@ def _fill(cluster: Cluster, view: View, group: Group) -> _Filled:
 
 
 def _node_groups(cluster: Cluster, group: Group, filled: _Filled) -> tuple[NodeGroup, ...]:
-    """The nodes, sorted by whether they have room and by what ends it."""
+    """Groups the nodes by whether they have room, and by what limits it."""
     nodes, stall = cluster.nodes, filled.stall
     with_room, alike = nodes.set_of(filled.rooms), dict[tuple[bool, str], NodeSet]()
     if stall is None:

@@ -27,7 +27,7 @@ class Casualty(Type, frozen=True, kw_only=True):
 
 
 def casualties(setbacks: Iterable[Setback]) -> tuple[Casualty, ...]:
-    """One for each workload, with the first of its reasons."""
+    """Merges the setbacks into one entry for each workload, with the first of its reasons."""
     by_workload: defaultdict[Key, list[Setback]] = defaultdict(list)
     for setback in setbacks:
         by_workload[setback.workload].append(setback)

@@ -16,7 +16,10 @@ from footprint.state.view import View
 
 
 class Drain:
-    """Make it before the nodes are removed. As `kubectl drain` does, it leaves static pods and DaemonSets alone."""
+    """Works out what a drain of some nodes would run into.
+
+    Make it before the nodes are removed. As `kubectl drain` does, it leaves static pods and DaemonSets alone.
+    """
 
     def __init__(self, cluster: Cluster, nodes: Sequence[str]) -> None:
         self._cluster = cluster
@@ -29,11 +32,14 @@ class Drain:
         }
 
     def budgets(self) -> list[Budget]:
-        """Those of the namespaces concerned, as the cluster has them now."""
+        """Returns the PodDisruptionBudgets of the namespaces concerned, as the cluster has them now."""
         return [budget for namespace in self._views for budget in self._cluster.objects(Budget, BUDGET, namespace)]
 
     def problems(self, budgets: Sequence[Budget], lost: Mapping[Key, int]) -> dict[Key, list[Problem]]:
-        """By workload. `lost` says how many pods each would not get back."""
+        """Returns what would block the drain or be lost in it, by workload.
+
+        `lost` says how many pods each would not get back.
+        """
         found: defaultdict[Key, list[Problem]] = defaultdict(list)
         covering: defaultdict[Pod, list[str]] = defaultdict(list)
         for budget in budgets:
@@ -70,7 +76,7 @@ def _covers(budget: Budget, pod: Pod) -> bool:
 
 
 def _allowed_by_spec(budget: Budget, views: list[View]) -> int:
-    """For a budget with no status. Every pod on a node is taken to be ready."""
+    """Returns how many evictions a budget with no status allows. Every pod on a node is taken to be ready."""
     expected = healthy = 0
     for group in (group for view in views for group in view.groups):
         if pods := [pod for pod in group.pods if _covers(budget, pod)]:

@@ -32,7 +32,10 @@ class GpuFragmentation(Type, frozen=True):
 
 
 def fragmentation(cluster: Cluster, keys: Iterable[Key]) -> list[GpuFragmentation]:
-    """One for each GPU resource and DeviceClass. It counts GPUs alone: cpu, memory and taints may strand more."""
+    """Returns how scattered the free GPUs are, for each GPU resource and DeviceClass.
+
+    It counts GPUs alone: cpu, memory and taints may strand more.
+    """
     waiting: defaultdict[str, Counter[int]] = defaultdict(Counter)
     for view in filter(None, (view_of(cluster, key) for key in keys)):
         for reserved, count in waiting_pods(cluster, view):

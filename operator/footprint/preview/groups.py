@@ -29,7 +29,10 @@ class GroupTotals(Type, frozen=True):
 
 
 def totals_by_label(cluster: Cluster, keys: Iterable[Key], values: Mapping[Key, str]) -> list[GroupTotals]:
-    """`values` has the label's value for each object that carries it, Namespaces included."""
+    """Adds up the workloads by their value of a label.
+
+    `values` has the label's value for each object that carries it, Namespaces included.
+    """
     groups: defaultdict[str | None, list[View]] = defaultdict(list)
     for key in keys:
         if view := view_of(cluster, key):
@@ -66,7 +69,10 @@ def _running(cluster: Cluster, view: View) -> Iterator[tuple[Resources, int]]:
 
 
 def _value_for(cluster: Cluster, key: Key, values: Mapping[Key, str]) -> str | None:
-    """An owner that was not read, such as a pod group, is represented by what it owns."""
+    """Returns the label's value for a workload: its own, or else its namespace's.
+
+    An owner that was not read, such as a pod group, is represented by what it owns.
+    """
     owned = [] if cluster.get(key) else [child.key for child in cluster.ownership.children(key)]
     candidates = (key, *owned, Key(*NAMESPACE.id, "", key.namespace))
     return next((values[candidate] for candidate in candidates if candidate in values), None)

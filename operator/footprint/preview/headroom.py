@@ -11,7 +11,10 @@ from footprint.state.device_counts import Supply
 
 
 class Headroom:
-    """`gpus` and `largest_pod_gpus` count those of device plugins and of ResourceSlices together."""
+    """What is allocatable, reserved and free on some nodes.
+
+    `gpus` and `largest_pod_gpus` count those of device plugins and of ResourceSlices together.
+    """
 
     def __init__(self, name: str, nodes: Sequence[Node], cluster: Cluster) -> None:
         self.name, self.nodes = name, len(nodes)

@@ -73,7 +73,7 @@ class _Unlimited:
 def nodes_needed(
     forecast: Forecast, views: Sequence[View], templates: Sequence[NodeTemplate], progress: Callable[[int], None]
 ) -> NodesNeeded:
-    """For the pods of some workloads. It charges them to their quotas."""
+    """Counts the new nodes that the pods of some workloads need. It charges those pods to their quotas."""
     cluster = forecast.cluster
     wanted, unhelped = _wanted_pods(forecast, views)
     with cluster.fork():
@@ -126,7 +126,10 @@ def _wanted_pods(forecast: Forecast, views: Sequence[View]) -> tuple[list[_Wante
 
 
 def _difficulty(cluster: Cluster, demand: Demand, new_node: str) -> tuple[bool, float]:
-    """Pods that cannot use a new node get the room on the old ones first. Then large pods go before small ones."""
+    """A sort key for the order in which to place pods.
+
+    Pods that cannot use a new node get the room on the old ones first. Then large pods go before small ones.
+    """
     node, need = cluster.nodes[new_node], scheduler.need_of(demand.pod.spec, cluster.settings.ignored_resources)
     share = max(amount / max(node.allocatable.get(name, 0), 1) for name, amount in need.items())
     return not could_ever_take(cluster, demand.pod) & demand.among & cluster.nodes.bit(new_node), share
@@ -149,7 +152,10 @@ def _why_unhelped(result: Growth) -> Problem:
 def _if_spread(
     cluster: Cluster, demands: list[Demand], added: list[NodeTemplate], templates: Sequence[NodeTemplate]
 ) -> int:
-    """Offers the scheduler all the nodes at once, then again with more for the pods that it left over."""
+    """Counts the new nodes that are needed if the scheduler spreads the pods.
+
+    It offers all the nodes at once, then again with more for the pods that were left over.
+    """
     added = list(added)
     for _ in range(_SPREAD_ROUNDS):
         with cluster.fork():

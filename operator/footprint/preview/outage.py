@@ -44,7 +44,7 @@ class _Lost(NamedTuple):
 
 
 class Outages:
-    """It first gives all wanted pods what room there is."""
+    """Simulates the loss of one failure domain after another. It first gives all wanted pods what room there is."""
 
     def __init__(self, forecast: Forecast, label: str | None) -> None:
         forecast.start_everything()
@@ -112,7 +112,10 @@ class Outages:
         return [_Lost(workload, Demand(pod, count)) for (workload, pod), count in counts.items()], never_made
 
     def _held_by_dead_nodes(self, names: list[str], pods: list[Pod], known: set[Key]) -> list[Setback]:
-        """Until a dead Node is deleted, topology spread counts its domain as empty, and so allows little elsewhere."""
+        """Finds the pods that cannot come back while the dead Nodes still exist.
+
+        Until a dead Node is deleted, topology spread counts its domain as empty, and so allows little elsewhere.
+        """
         cluster, setbacks = self._cluster, []
         spreading = [pod for pod in pods if pod.spec.placement.spread]
         if lost := [item for item in self._replace(spreading)[0] if item.workload not in known]:
@@ -130,7 +133,7 @@ class Outages:
 
 
 class _SupplyOutside(PoolSupply):
-    """A domain that is down gives no new nodes either."""
+    """The node pools' supply outside a failure domain. A domain that is down gives no new nodes."""
 
     def __init__(self, cluster: Cluster, label: str | None, domain: str) -> None:
         super().__init__(cluster)

@@ -22,7 +22,7 @@ BARE_POD = Problem(Reason.BarePodLost, "it has no controller, so nothing makes i
 
 
 class Replacements:
-    """Make it before any pod is taken away."""
+    """Knows which pod would replace each pod on a node. Make it before any pod is taken away."""
 
     def __init__(self, forecast: Forecast) -> None:
         self._forecast, self._cluster = forecast, forecast.cluster
@@ -66,7 +66,7 @@ class Replacements:
                 yield pod.key, by_spec[pod.spec]
 
     def _quota_obstacle(self, view: View) -> Problem | None:
-        """A quota that was lowered, or added, since the pods were made."""
+        """Returns why a quota would refuse the workload's new pods, as one may that was added or lowered since."""
         if not self._cluster.namespace(view.key.namespace).quotas or not (
             report := self._forecast.after_restart(view.key)
         ):
@@ -80,7 +80,7 @@ class Replacements:
 
 
 def _with_injected(fresh: Pod, live: Pod) -> Pod:
-    """A webhook that added containers to a pod will add them to its successor too."""
+    """Adds to a new pod the containers that a webhook added to the one that it replaces."""
     names = {container.name for container in fresh.spec.containers}
     if not names < {container.name for container in live.spec.containers}:
         return fresh

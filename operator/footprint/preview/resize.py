@@ -37,7 +37,10 @@ class ResizePreview(Type, frozen=True, kw_only=True):
 
 
 def preview(cluster: Cluster, pod: Pod, document: Field, edited: Container) -> ResizePreview:
-    """`document` is the pod as stored, and `edited` one of its containers as the patch would leave it."""
+    """Predicts the outcome of an in-place resize.
+
+    `document` is the pod as stored, and `edited` one of its containers as the patch would leave it.
+    """
     version, namespace = cluster.settings.version, pod.key.namespace
     containers = tuple(edited if item.name == edited.name else item for item in pod.spec.containers)
     # A resize is defaulted and bounded as a new pod is, but keeps the overhead that it has.
@@ -114,7 +117,10 @@ def _container_refusals(old: Container, new: Container, version: Version) -> Ite
 
 
 def _node_refusals(cluster: Cluster, pod: Pod, new: PodSpec) -> Iterator[str]:
-    """From 1.36, the API server holds a bound pod's resize against its node."""
+    """Yields why the API server would refuse a resize because of the pod's node.
+
+    From 1.36, the API server holds a bound pod's resize against its node.
+    """
     if cluster.settings.version < _NODE_CHECKED_SINCE or not pod.node or new == pod.spec:
         return
     node = cluster.nodes.get(pod.node)
@@ -152,7 +158,7 @@ def _changed(old: Container, new: Container) -> set[str]:
 
 
 def _quota_refusals(cluster: Cluster, pod: Pod, new: PodSpec) -> Iterator[str]:
-    """Only what the resize adds has to fit."""
+    """Yields why a quota would refuse a resize. Only what the resize adds has to fit."""
     version = cluster.settings.version
     before, after = (quota.usage(resize.scheduler_view(item, version)) for item in (pod, replace(pod, spec=new)))
     for rule, used in Ledger(cluster, pod.key.namespace).total.items():
@@ -199,7 +205,10 @@ def _shortage(cluster: Cluster, pod: Pod, new: PodSpec, node: Node) -> tuple[Out
 
 
 def _feasible(node: Node) -> Resources:
-    """The kubelet judges by allocatable before the eviction threshold, which the API does not show."""
+    """Returns the most that the kubelet would ever grant to a resize.
+
+    The kubelet judges by allocatable before the eviction threshold, which the API does not show.
+    """
     return (node.allocatable + {MEMORY: _DEFAULT_EVICTION_THRESHOLD}).at_most(node.capacity)
 
 

@@ -60,7 +60,10 @@ def _uncounted(quotas: list[Quota]) -> list[Quota]:
 
 
 def _against_nodes(cluster: Cluster, views: list[View]) -> Iterator[Total]:
-    """Cordoned nodes are left out. A sum that fits does not show that each pod finds a node."""
+    """Yields what the workloads still need of each resource, beside what the nodes have.
+
+    Cordoned nodes are left out. A sum that fits does not show that each pod finds a node.
+    """
     nodes = [node for node in cluster.nodes.values() if CORDON not in node.taints]
     wanted = total(
         (group.shape.held.reserved + {PODS: UNIT}) * (group.missing + sum(not pod.node for pod in group.pods))

@@ -98,7 +98,10 @@ def _pods_lost(old: Footprint | None, new: Footprint | None) -> int:
 
 
 def findings_added(old: Footprint | None, new: Footprint | None) -> dict[str, Finding]:
-    """By reason. A workload that loses still more pods to an old reason counts as having found it anew."""
+    """Returns the findings that the new report adds, by reason.
+
+    A workload that loses still more pods to an old reason counts as having found it anew.
+    """
     same_standing = old is not None and new is not None and _standing(new)[1] >= _standing(old)[1]
     decisive = {condition.reason for condition in new.status.conditions} if new and not same_standing else set()
     known = {finding.reason for finding in old.status.findings} - decisive if old else set()

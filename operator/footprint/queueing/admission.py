@@ -19,10 +19,10 @@ class Nodes(Protocol):
     """What Kueue sees of the nodes, which is only those of flavors that have a topology."""
 
     def misfit(self, pod_sets: Sequence[PodSetAssignment], without: Sequence[Booking]) -> Obstacle | None:
-        """Why the pods would not fit, once those of these Workloads had gone."""
+        """Returns why the pods would not fit once the pods of the `without` Workloads had gone, or None if they fit."""
 
     def take(self, pod_sets: Sequence[PodSetAssignment], without: Sequence[Booking]) -> Sequence[PodSetAssignment]:
-        """Holds their room from now on, and adds to each pod set the domain that it got."""
+        """Holds the pods' room from now on, and adds to each pod set the domain that it got."""
 
 
 class Attempt(NamedTuple):
@@ -32,7 +32,7 @@ class Attempt(NamedTuple):
 
 
 def attempt(entry: Entry, node: QuotaNode, flavors: Flavors, nodes: Nodes, gone: set[Key]) -> Attempt:
-    """`gone` are the Workloads that earlier preemptors have taken."""
+    """Tries to admit one entry, whole or in part. `gone` are the Workloads that earlier preemptors have taken."""
     return _Attempts(entry, node, flavors, nodes, gone).run()
 
 
@@ -52,7 +52,10 @@ class _Attempts:
         self._assigner = Assigner(node, node.queue, flavors, self._preemptor)
 
     def run(self) -> Attempt:
-        """Where a pass stopped at a flavor and then came to nothing, Kueue goes on from the next flavor."""
+        """Makes passes over the flavors until one admits the request.
+
+        Where a pass stopped at a flavor and then came to nothing, Kueue goes on from the next flavor.
+        """
         first = whole = self._try(0, {})
         start: Progress = {}
         for _ in range(MAX_PASSES):
@@ -72,7 +75,7 @@ class _Attempts:
         return self._try(cut, start) if cut <= spare else None
 
     def _try(self, cut: int, start: Progress) -> Attempt:
-        """With this many pods fewer, taken from the pod sets in proportion to what each can spare."""
+        """Tries to admit `cut` fewer pods, taken from the pod sets in proportion to what each can spare."""
         spare = sum(map(_spare, self._pod_sets)) or 1
         counts = [pod_set.count - _spare(pod_set) * cut // spare for pod_set in self._pod_sets]
         assignment = self._assigner.assign(self._pod_sets, counts, start)

@@ -28,7 +28,7 @@ class Flavors(Record, frozen=True):
     provisioned: frozenset[tuple[str, str]] = frozenset()
 
     def get(self, name: str) -> ResourceFlavor:
-        """A flavor that is not known is taken to be blank."""
+        """Returns the flavor of that name, or a blank one if it is not known."""
         return self.by_name.get(name) or ResourceFlavor(key=Key(GROUP, "ResourceFlavor", "", name))
 
     def with_topology(self, names: Iterable[str]) -> list[ResourceFlavor]:
@@ -98,7 +98,10 @@ class Assigner:
     def _assign_together(
         self, result: Assignment, pod_sets: list[PodSetRequest], index: int, amounts: Resources, start: Progress
     ) -> dict[str, str] | None:
-        """The flavor of each resource. Adds their usage to the result, or else the obstacles."""
+        """Chooses a flavor for each resource of some pod sets.
+
+        Adds their usage to the result, or else the obstacles.
+        """
         uncovered = [name for name in sorted(amounts) if amounts[name] and not self._queue.covers(name)]
         if uncovered and not self._flavors.ignore_undeclared:
             result.obstacles = [Uncovered(pod_sets[0].name, name) for name in uncovered]
@@ -180,7 +183,7 @@ class Assigner:
         return _Fit(Mode.PREEMPT if any(victim.queue is node for victim in victims) else Mode.RECLAIM, borrowing)
 
     def _rank(self, fit: _Fit) -> tuple[int, int, int]:
-        """Higher is better."""
+        """Ranks how well a flavor fits. Higher is better."""
         viability = min(fit.mode, Mode.PREEMPT)
         if self._queue.fungibility.avoid_borrowing:
             return viability, -fit.borrowing, fit.mode

@@ -11,7 +11,10 @@ _WORKLOAD_OF_POD = "kueue.x-k8s.io/pod-group-name"
 
 
 def pods_of(cluster: Cluster, booking: Booking) -> list[Pod]:
-    """Its unfinished pods. Where its owner has a Workload for each group of pods, only those of its own group."""
+    """Returns a Kueue Workload's unfinished pods.
+
+    Where its owner has a Workload for each group of pods, only those of its own group.
+    """
     if booking.owner is None:
         return []
     owner: Key = booking.owner.key
@@ -22,7 +25,7 @@ def pods_of(cluster: Cluster, booking: Booking) -> list[Pod]:
 
 
 def held_on_nodes(cluster: Cluster, booking: Booking) -> tuple[list[Pod], list[Pod]]:
-    """Its pods that are on nodes, and stand-ins for those that topology gave a place which they have yet to take."""
+    """Returns a Kueue Workload's bound pods, and stand-ins for those that have a topology domain but no node yet."""
     nodes = cluster.nodes
     bound = [pod for pod in pods_of(cluster, booking) if pod.node]
     unclaimed = Counter(pod.node for pod in bound)

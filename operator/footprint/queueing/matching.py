@@ -25,7 +25,10 @@ def topology_mismatch(
     topologies: Mapping[str, Topology],
     implied: bool,
 ) -> Obstacle | None:
-    """Topology is `implied` for every pod set in a ClusterQueue whose flavors all have one."""
+    """Returns how a pod set and a flavor disagree about topology, if they do.
+
+    Topology is `implied` for every pod set in a ClusterQueue whose flavors all have one.
+    """
     name = flavor.key.name
     if pod_set.topology is None:
         return TopologyMismatch(pod_set.name, name, "PodSetHasNone") if flavor.topology and not implied else None

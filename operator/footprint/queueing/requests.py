@@ -144,7 +144,10 @@ def _parts(first: Group) -> int:
 
 
 def _has_been_resumed(cluster: Cluster, workload: Workload | None) -> bool:
-    """A manifest need not say `suspend`, since Kueue's webhook sets it."""
+    """Whether a stored job has been unsuspended, and so needs no admission.
+
+    A manifest need not say `suspend`, since Kueue's webhook sets it.
+    """
     if workload is None or not workload.uid or workload.plan.suspended or workload.queued_as != "Whole":
         return False
     return is_suspendable(cluster.catalog.kinds[workload.key[:2]])
@@ -188,7 +191,7 @@ def _pod_set(cluster: Cluster, group: Group, parts: int) -> PodSetRequest:
 
 
 def _priority(cluster: Cluster, unit: Unit) -> int | Unseen:
-    """That of its WorkloadPriorityClass, or else of the first PriorityClass among its pods."""
+    """Returns a unit's priority: that of its WorkloadPriorityClass, or else of its pods' first PriorityClass."""
     if name := unit.priority_class:
         own = cluster.find(WorkloadPriorityClass, WORKLOAD_PRIORITY_CLASS, name)
         return own.value if own else Unseen(WORKLOAD_PRIORITY_CLASS, name)

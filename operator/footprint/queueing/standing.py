@@ -80,7 +80,7 @@ class Standing:
 
 
 def standing_of(cluster: Cluster, view: View) -> Standing | None:
-    """None for a workload that is not queued with Kueue."""
+    """Returns where a workload stands with Kueue, or None if it is not queued."""
     queue = view.bookings[0].queue if view.bookings else view.queue or _default_queue(cluster, view)
     if not (queue or view.bookings):
         return None
@@ -114,7 +114,10 @@ def standing_of(cluster: Cluster, view: View) -> Standing | None:
 
 
 def _default_queue(cluster: Cluster, view: View) -> str:
-    """Kueue's webhook puts a new job that names no queue in its namespace's LocalQueue `default`."""
+    """Returns the LocalQueue of a workload that names none, or an empty string.
+
+    Kueue's webhook puts a new job that names no queue in its namespace's LocalQueue `default`.
+    """
     top = None if view.subject.uid else cluster.get(view.key)
     is_job = isinstance(top, Workload) and is_suspendable(cluster.catalog.kinds[view.key[:2]])
     return (
@@ -136,7 +139,10 @@ def _as_booked(cluster: Cluster, booking: Booking) -> Outcome:
 
 
 def _booked_domain(cluster: Cluster, booking: Booking, pod_set: BookedPodSet) -> Labels:
-    """Kueue replaces a lost node only within the domain that the pod set requires."""
+    """Returns the topology domain that an admitted pod set is confined to.
+
+    Kueue replaces a lost node only within the domain that the pod set requires.
+    """
     request = next((item.topology for item in booking.asked if item.name == pod_set.name), None)
     for labels, _ in pod_set.domains if request and request.required else ():
         assert request
@@ -233,7 +239,10 @@ def _admitted(cluster: Cluster, group: Group, assignments: list[PodSetAssignment
 
 
 def with_flavors(group: Group, shares: list[tuple[int, tuple[ResourceFlavor, ...], Labels]]) -> Group:
-    """Each share is a number of pods, their flavors, and their topology domain. The next pod is of the first."""
+    """Returns the group with its pods divided among flavors.
+
+    Each share is a number of pods, their flavors, and their topology domain. The next pod is of the first.
+    """
     flavored = [
         Flavored(count, kueue.on_flavors(group.shape.spec, flavors, domain).placement, flavors)
         for count, flavors, domain in shares

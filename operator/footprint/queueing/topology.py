@@ -100,7 +100,10 @@ class TopologyNodes:
     def _place_group(
         self, group: list[PodSetAssignment], flavor: ResourceFlavor, changes: _Changes
     ) -> tuple[Labels, _Changes] | NoDomain:
-        """The largest pod set chooses the domain: the tightest that holds it, and the others beside it."""
+        """Places the pod sets of one topology group.
+
+        The largest pod set chooses the domain: the tightest that holds it, and the others beside it.
+        """
         *leaders, workers = sorted(group, key=lambda item: item.count)
         request = workers.pod_set.topology or TopologyRequest()
         root = self._survey(workers, flavor, -1, changes)
@@ -162,7 +165,10 @@ class TopologyNodes:
         return {node: cycle.room(node) for node in self._cluster.nodes.names(cycle.feasible(among))}
 
     def _pooled_room(self, spec: PodSpec, names: list[str], changes: _Changes) -> int:
-        """Where the lowest level is not the node, Kueue adds up a domain's nodes, and heeds no taint or selector."""
+        """Returns how many pods fit in a domain of several nodes.
+
+        Where the lowest level is not the node, Kueue adds up a domain's nodes, and heeds no taint or selector.
+        """
         free, members = Sum(), set(names)
         for name in names:
             free.add(self._cluster.nodes.known(name).allocatable)

@@ -76,7 +76,7 @@ class _Cutter:
 
 
 def bounded(report: R) -> R:
-    """The report within the bounds. `status.truncated` names what was cut, and a finding any count that was."""
+    """Cuts a report to fit the bounds. `status.truncated` names what was cut, and a finding any count that was."""
     result, cutter = _fit(report, MAX_REPORT_BYTES)
     if not cutter.cut:
         return report
@@ -91,7 +91,7 @@ def bounded(report: R) -> R:
 
 
 def bounded_annotation(value: T) -> tuple[T, bool]:
-    """An annotation's value within the bounds, and whether it was cut."""
+    """Cuts an annotation's value to fit the bounds, and also returns whether anything was cut."""
     result, cutter = _fit(value, MAX_ANNOTATION_BYTES)
     return result, bool(cutter.cut)
 

@@ -26,7 +26,10 @@ def worst_first(problems: Iterable[Problem]) -> list[Problem]:
 
 
 def to_findings(problems: Iterable[Problem]) -> tuple[Finding, ...]:
-    """A few of each reason, so that many of one never hide another. The last of them counts the rest."""
+    """Turns problems into findings, worst first.
+
+    It keeps only a few of each reason, so that many of one never hide another, and the last of them counts the rest.
+    """
     ordered = worst_first(problems)
     totals, shown = Counter(problem.reason for problem in ordered), Counter[object]()
     kept_of_each = max(min(MAX_OF_ONE_REASON, MAX_FINDINGS // max(len(totals), 1)), 1)
@@ -41,14 +44,14 @@ def to_findings(problems: Iterable[Problem]) -> tuple[Finding, ...]:
 
 
 def one_line(text: str) -> str:
-    """Users' text stays text: nothing in it can move a cursor or start a line."""
+    """Shortens and escapes a message, so that users' text in it cannot move a cursor or start a line."""
     if len(text) > MAX_MESSAGE:
         text = text[: MAX_MESSAGE - 3] + "..."
     return printable(text)
 
 
 def condition(name: str, problems: Sequence[Problem]) -> Condition:
-    """False or Unknown for the worst problem that forces a verdict, else True."""
+    """Returns a condition: False or Unknown for the worst problem that forces a verdict, or else True."""
     worst = next((problem for problem in worst_first(problems) if problem.verdict != "Ok"), None)
     if worst is None:
         return Condition(name, "True", name)

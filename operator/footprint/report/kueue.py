@@ -29,7 +29,7 @@ def of_workload(view: View, standing: Standing | None) -> KueueReport | None:
 
 
 def _assignments(standing: Standing) -> tuple[KueueAssignment, ...]:
-    """Those of a workload that is admitted in parts are added up where they are alike."""
+    """Returns the flavors of each pod set. For a workload that is admitted in parts, equal ones are added up."""
     counts = Counter[tuple[str, Labels]]()
     for item in (item for part in standing.parts for item in part.outcome.assignments):
         counts[item.pod_set.name, item.flavors] += item.count

@@ -130,7 +130,10 @@ def _problems(offered: limit_range.Offers) -> Iterator[Problem]:
 
 
 def _slips(state: NamespaceState) -> Iterator[Problem]:
-    """A great deal of cpu is no slip in a quota or a maximum."""
+    """Finds suspicious quantities in a namespace's quotas and LimitRanges.
+
+    Much cpu is normal in a quota or a maximum.
+    """
     ceilings = [(f"ResourceQuota {quota.key.name}", quota.hard) for quota in state.quotas]
     for obj in state.limit_ranges:
         for item in obj.items:
@@ -158,7 +161,10 @@ def _bounds(kind: str, limit_ranges: tuple[LimitRange, ...]) -> Bounds | None:
 
 
 def _known_usage(quota: Quota, used: Resources) -> Resources:
-    """An entry for other objects than pods is left out if the quota has not counted it, and we know of none."""
+    """Returns what is known of a quota's usage.
+
+    An entry for other objects than pods is left out if the quota has not counted it, and we know of none.
+    """
     of_pods = {entry: used.get(entry, 0) for entry in quota.hard if quota_rules.counts_pods(entry)}
     return (
         Resources(of_pods).filled_from(used.nonzero()).filled_from(quota.used or NOTHING).only(quota.hard.__contains__)

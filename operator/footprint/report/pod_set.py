@@ -12,7 +12,10 @@ from footprint.state.shape import Shape
 
 @lru_cache(maxsize=SHAPES_CACHED)
 def of_shape(shape: Shape) -> PodSetReport:
-    """Everything that follows from the pod alone. The caller fills in the name and the counts."""
+    """Returns the parts of a pod set's report that follow from the pod alone.
+
+    The caller fills in the name and the counts.
+    """
     spec, sources = shape.spec, shape.admission.sources
     own = spec.pod_level
     return PodSetReport(

@@ -1,4 +1,4 @@
-"""The one way from a cluster to its reports, for the operator, the CLI and the library alike."""
+"""Makes a cluster's reports, for the operator, the CLI and the library alike."""
 
 from collections.abc import Mapping, Sequence
 
@@ -60,13 +60,13 @@ class Reporter:
         return bounded(report) if report else None
 
     def namespace(self, name: str) -> NamespaceFootprint | None:
-        """Sums the workloads as they were last evaluated."""
+        """Returns a namespace's report, which sums its workloads as they were last evaluated."""
         tally = self.tallies.get(name) or Tally()
         report = namespace.evaluate(self.cluster, name, tally, ledger_of(self.cluster, name))
         return bounded(report) if report else None
 
     def everything(self, known: Mapping[Key, Sequence[Problem]] | None = None) -> list[Report]:
-        """Footprints, then NodeFootprints, then NamespaceFootprints, each by namespace and name."""
+        """Returns all reports: Footprints, NodeFootprints and then NamespaceFootprints, each by namespace and name."""
         cluster, known = self.cluster, known or {}
         evaluations = [
             self.workload(key, known.get(key, ())) for state in cluster.namespaces.values() for key in state.tops

@@ -1,1 +1,1 @@
-"""One file for each upstream program's way of doing the sum."""
+"""The rules of Kubernetes and Kueue as pure functions, with one file for each component that they come from."""

@@ -32,7 +32,10 @@ class Admitter(NamedTuple):
 
 
 class Admission(NamedTuple):
-    """The figures are given even when the pod is refused. `admitted` is None where chance decides."""
+    """The pod as the API server would admit it.
+
+    The figures are given even when the pod is refused. `admitted` is None where chance decides.
+    """
 
     spec: PodSpec
     sources: Sources
@@ -69,7 +72,10 @@ def admit(template: PodSpec, admitter: Admitter) -> Admission:
 
 
 def _with_chance(admission: Admission, template: PodSpec, admitter: Admitter, conflicts: list[str]) -> Admission:
-    """The API server applies LimitRanges in no fixed order, so try the orders that it might take."""
+    """Works out whether conflicting LimitRange defaults could get the pod refused.
+
+    The API server applies LimitRanges in no fixed order, so this tries the orders that it might take.
+    """
     ranges = admitter.limit_ranges
     rotations = [ranges[start:] + ranges[:start] for start in range(len(ranges))]
     outcomes = [
@@ -134,7 +140,7 @@ def _default_pod_level(spec: PodSpec, sources: Sources, *, needs_limit: bool = T
 
 
 def _default_pod_limits(spec: PodSpec, sources: Sources) -> PodSpec:
-    """From 1.37, a resource that the pod requests and every container limits gets a pod-level limit too."""
+    """Fills in pod-level limits. From 1.37, a resource that the pod requests and every container limits gets one."""
     own = spec.pod_level
     if own is None:
         return spec
@@ -149,7 +155,10 @@ def _default_pod_limits(spec: PodSpec, sources: Sources) -> PodSpec:
 
 
 def _defaulted_again(spec: PodSpec, sources: Sources) -> PodSpec:
-    """Reading the stored pod repeats that step, now with what LimitRanges added. Its QoS class is settled by then."""
+    """Fills in the pod-level resources again, now with what LimitRanges added.
+
+    The API server does so when it reads the stored pod, whose QoS class is settled by then.
+    """
     again = _default_pod_level(spec, sources)
     return again if again is spec or totals.qos_class(again) == totals.qos_class(spec) else spec
 

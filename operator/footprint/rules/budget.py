@@ -5,7 +5,10 @@ from footprint.quantity import divide_up
 
 
 def disruptions_allowed(budget: Budget, expected: int, healthy: int) -> int:
-    """`expected` is the sum of the replicas of the workloads whose pods the budget selects."""
+    """Returns how many pods a budget lets be evicted.
+
+    `expected` is the sum of the replicas of the workloads whose pods the budget selects.
+    """
     if budget.max_unavailable is not None:
         desired = max(expected - _pods(budget.max_unavailable, expected), 0)
     elif budget.min_available is not None:
@@ -16,5 +19,5 @@ def disruptions_allowed(budget: Budget, expected: int, healthy: int) -> int:
 
 
 def _pods(bound: int | str, expected: int) -> int:
-    """A percentage is rounded up, whichever bound it is."""
+    """Turns a budget's bound into a number of pods. A percentage is rounded up, whichever bound it is."""
     return bound if isinstance(bound, int) else divide_up(int(bound.removesuffix("%")) * expected, 100)

@@ -44,7 +44,10 @@ def _scaled(amount: int, ref: FieldRef) -> str:
 
 
 def running_value(ref: FieldRef, pod: Pod, current: str, history: EnvHistory) -> str | None:
-    """What the process has, given that a start now would give `current`. None where a resize may have come between."""
+    """Returns the value that a running container has, given that one started now would get `current`.
+
+    None where a resize may have come between.
+    """
     run = pod.runs.get(ref.container)
     remembered_run, remembered = history.get((ref.container, ref.env), (None, ""))
     if run is None:
@@ -69,7 +72,7 @@ def _unchanged_since_start(ref: FieldRef, pod: Pod) -> bool:
 
 
 def carry_history(old: Pod, new: Pod, allocatable: Resources | None, history: EnvHistory) -> EnvHistory:
-    """What is known of the new record's environment, having seen the old one."""
+    """Returns what is known of a pod's environment variables, given its previous record."""
     before, after = resize.allocated_view(old), resize.allocated_view(new)
     carried: EnvHistory = {}
     for ref in new.spec.field_refs:
@@ -86,7 +89,7 @@ def carry_history(old: Pod, new: Pod, allocatable: Resources | None, history: En
 
 
 def recall_history(annotation: str) -> EnvHistory:
-    """From our own annotation, which anyone may have edited."""
+    """Reads the history back from our own annotation, which anyone may have edited."""
     try:
         entries = msgspec.json.decode(annotation, type=list[Downward])
     except msgspec.DecodeError:

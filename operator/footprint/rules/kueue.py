@@ -37,13 +37,16 @@ class KueueSettings(Record, frozen=True, kw_only=True):
         return self.stated_defaulting or ("limits-first" if self.has(Change.LimitsFirst) else "limitrange-first")
 
     def has(self, change: Change) -> bool:
-        """With no version, Kueue is taken to be the newest that has the stated order of defaults."""
+        """Whether the installed Kueue has a change.
+
+        With no version, Kueue is taken to be the newest that has the stated order of defaults.
+        """
         version = self.version or (LAST_LIMITRANGE_FIRST if self.stated_defaulting == "limitrange-first" else None)
         return version is None or kueue_versions.has(version, change)
 
 
 def template_requests(template: PodSpec, defaults: Requirements, overhead: Resources, order: Defaulting) -> Resources:
-    """Kueue's own estimate of a pod that does not exist yet."""
+    """Returns Kueue's own estimate of the requests of a pod that does not exist yet."""
 
     def adjusted(container: Container) -> Container:
         first, second = container.limits, defaults.requests

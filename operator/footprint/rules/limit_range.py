@@ -74,7 +74,10 @@ def violations(spec: PodSpec, sources: Sources, limit_ranges: Sequence[LimitRang
 
 
 def _whole_pod(spec: PodSpec) -> Subject:
-    """Unlike the scheduler's total, this leaves out overhead and pod-level hugepages."""
+    """Returns a pod's totals as a LimitRange checks them.
+
+    Unlike the scheduler's total, this leaves out overhead and pod-level hugepages.
+    """
     own = spec.pod_level or Requirements()
     requests = own.requests.only(is_compute).filled_from(totals.container_requests(spec))
     limits = own.limits.only(is_compute).filled_from(totals.container_limits(spec))
@@ -108,5 +111,8 @@ def _breaches(subject: Subject, item: LimitItem) -> Iterator[str]:
 
 
 def _ratio_in_milli(limit: int, request: int) -> float:
-    """In floating point, as the API server does it, so a ratio right on the bound can go either way."""
+    """Returns the ratio of limit to request, in thousandths.
+
+    It uses floating point, as the API server does, so a ratio right on the bound can go either way.
+    """
     return float(limit // MILLI) / float(request // MILLI) * 1000

@@ -19,7 +19,7 @@ def count_entry(group: str, plural: str) -> str:
 
 
 def one_object(group: str, plural: str) -> Resources:
-    """One object, under every name that a quota can count it by."""
+    """Returns the usage of one object, under every name that a quota can count it by."""
     short = [plural] if not group and plural in _ALSO_BY_PLURAL else []
     return Resources(dict.fromkeys([count_entry(group, plural), *short], UNIT))
 
@@ -35,7 +35,7 @@ def likely_plural(kind: str) -> str:
 
 
 def one_claim(claim: ClaimSpec, class_name: str | None) -> Resources:
-    """A claim of this StorageClass, which for a claim that names none is the default one."""
+    """Returns the usage of one claim. For a claim that names no StorageClass, pass the default one."""
     amounts = {CLAIMS: UNIT, STORAGE: round_up(claim.size, UNIT)}
     by_class = {f"{class_name}.storageclass.storage.k8s.io/{entry}": amount for entry, amount in amounts.items()}
     return Resources(one_object("", CLAIMS) | amounts | (by_class if class_name else {})).nonzero()
@@ -46,7 +46,7 @@ def counts_claims(entry: str) -> bool:
 
 
 def applies_to_claim(quota: Quota, claim: ClaimSpec) -> bool:
-    """Every other scope selects only pods."""
+    """Whether a quota counts a claim. Every scope but VolumeAttributesClass selects only pods."""
     return all(
         scope.key == "VolumeAttributesClass" and satisfies(claim.attributes_class or None, scope)
         for scope in quota.scopes

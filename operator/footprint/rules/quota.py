@@ -38,13 +38,16 @@ class Limit(NamedTuple):
     need: int  # of one object
 
     def describe(self, who: str = "each") -> str:
-        """Leaves out what is in use, or every pod that starts would rewrite every waiting report."""
+        """Says what is needed of the quota entry.
+
+        It leaves out what is in use, or every pod that starts would rewrite every waiting report.
+        """
         need, hard = (show(self.entry, amount) for amount in (self.need, self.quota.hard[self.entry]))
         return f"{who} needs {need} of its {hard} {self.entry}"
 
 
 def first_to_run_out(needs: Usage, usage: Usage) -> Limit | None:
-    """None where no quota limits anything that the object needs."""
+    """Returns the quota entry that has room for the fewest such objects, or None if no quota limits them."""
     limits = (
         Limit(max(quota.hard[entry] - usage[quota].get(entry, 0), 0) // amounts[entry], quota, entry, amounts[entry])
         for quota, amounts in needs.items()
@@ -76,7 +79,7 @@ def _in_scope(scope: Requirement, spec: PodSpec) -> bool:
 
 @lru_cache(maxsize=SHAPES_CACHED)
 def usage(spec: PodSpec) -> Resources:
-    """One pod, under every name that a quota can count it by."""
+    """Returns the usage of one pod, under every name that a quota can count it by."""
     used = {PODS: UNIT, POD_OBJECTS: UNIT}
     for name, value in totals.requests(spec).items():
         if name in _STANDARD or is_hugepages(name):

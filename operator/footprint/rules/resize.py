@@ -104,7 +104,10 @@ def _largest_total(spec: PodSpec, status: ResizeStatus, infeasible: bool) -> Con
 
 
 def allocated_view(pod: Pod) -> PodSpec:
-    """What the kubelet has accepted. The status has no allocated limits: they are the old ones until it accepts."""
+    """Returns the spec with the resources that the kubelet has accepted.
+
+    The status has no allocated limits: they are the old ones until it accepts.
+    """
     if pod.resize is None:
         return pod.spec
     current = progress(pod)
@@ -125,7 +128,10 @@ def actual_view(pod: Pod) -> PodSpec:
 
 
 def _resized(desired: Requirements, requests: Resources, limits: Resources) -> Requirements:
-    """Only cpu and memory can be resized, and a status need not repeat the rest."""
+    """Returns the desired resources, with the cpu and memory from a status.
+
+    Only cpu and memory can be resized, and a status need not repeat the rest.
+    """
 
     def merged(spec: Resources, status: Resources) -> Resources:
         return spec.only(lambda name: not is_compute(name)) + status.only(is_compute)
@@ -154,7 +160,7 @@ def _view(
 
 
 def progress(pod: Pod) -> Progress | None:
-    """None where no resize is unfinished."""
+    """Returns the state of a pod's unfinished resize, or None if it has none."""
     status = pod.resize
     if status is None:
         return None

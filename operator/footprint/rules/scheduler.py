@@ -29,7 +29,7 @@ _SIDECAR_PORTS_SINCE = (1, 34)
 
 @lru_cache(maxsize=SHAPES_CACHED)
 def need_of(spec: PodSpec, ignored: frozenset[str] = frozenset()) -> Resources:
-    """What a node must have free for the pod: nothing of zero, and one pod slot."""
+    """Returns what a node must have free for the pod: its requests that are not zero, and one pod slot."""
     need = held_by_spec(spec).reserved.nonzero().only(lambda name: not (name in ignored and is_extended(name)))
     return need + ONE_POD
 

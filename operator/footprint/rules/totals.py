@@ -41,7 +41,7 @@ def limits(spec: PodSpec) -> Resources:
 
 
 def unbounded(spec: PodSpec) -> list[str]:
-    """Where some container can use the whole node, whatever the sum of limits suggests."""
+    """Returns the resources of which some container can use the whole node, whatever the sum of limits suggests."""
     pod_limits = spec.pod_level.limits if spec.pod_level else NOTHING
     return [
         name
@@ -51,7 +51,7 @@ def unbounded(spec: PodSpec) -> list[str]:
 
 
 def qos_class(spec: PodSpec) -> str:
-    """Pod-level resources decide alone, even when they are empty."""
+    """Returns a pod's QoS class. Pod-level resources decide it alone, even when they are empty."""
     parts = [
         (part.requests.only(is_compute).nonzero(), part.limits.only(is_compute).nonzero())
         for part in ([spec.pod_level] if spec.pod_level else spec.containers)

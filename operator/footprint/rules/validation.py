@@ -151,7 +151,10 @@ def _field_ref_fault(ref: FieldRef) -> str:
 
 
 def _divisors(resource: str, written: str) -> set[int]:
-    """They are compared in the notation that they were written in: 1024Ki is 1Mi, but 1048576 and 1e6 are not units."""
+    """Returns the divisors that the API server accepts for a resource.
+
+    It compares them in the notation that they were written in: 1024Ki is 1Mi, but 1048576 and 1e6 are not units.
+    """
     if re.search(r"[eE][-+]?[0-9]", written):
         return {UNIT}
     if resource == CPU:

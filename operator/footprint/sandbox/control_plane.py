@@ -36,7 +36,9 @@ CONTROLLERS = (
 
 
 class ControlPlane:
-    """Entering starts `etcd` and `api_server`; leaving ends every process and removes every file.
+    """A control plane, as a context manager.
+
+    Entering starts `etcd` and `api_server`; leaving ends every process and removes every file.
 
     `scheduler`, `controller_manager` and `fake_kubelet` wait for their `start()`. Install CRDs before the controller
     manager: its garbage collector looks for new kinds only twice a minute.
@@ -99,7 +101,7 @@ class ControlPlane:
         self._cleanup.close()
 
     def kubectl(self, *args: str | Path, stdin: str = "") -> str:
-        """Run the real kubectl as the administrator and return what it prints."""
+        """Runs the real kubectl as the administrator, and returns what it prints."""
         result = subprocess.run(
             [self.bin / "kubectl", *args], env=self.env, input=stdin, capture_output=True, text=True
         )
@@ -116,7 +118,7 @@ class ControlPlane:
         return self._cleanup.enter_context(closing(Port()))
 
     def adopt(self, process: Process) -> None:
-        """End the process when the control plane ends. The data is thrown away, so nothing needs a graceful stop."""
+        """Ends the process when the control plane ends. The data is thrown away, so nothing needs a graceful stop."""
         self._cleanup.callback(process.kill)
 
     def _server(self, name: str, flags: Mapping[str, object], ready: Callable[[], bool] = lambda: True) -> Process:

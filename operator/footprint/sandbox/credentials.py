@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 
 def write_signing_key(path: Path) -> None:
-    """The key that signs and verifies ServiceAccount tokens."""
+    """Writes the key that signs and verifies ServiceAccount tokens."""
     key = ec.generate_private_key(ec.SECP256R1())
     path.write_bytes(
         key.private_bytes(

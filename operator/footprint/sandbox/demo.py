@@ -97,7 +97,7 @@ def _apply_examples(plane: ControlPlane) -> None:
 
 
 def _settle(plane: ControlPlane, *kinds: str) -> None:
-    """Wait until there are objects of every kind, and none of them is changing."""
+    """Waits until there are objects of every kind, and none of them is changing."""
     previous: list[str] = []
 
     def quiet() -> bool:

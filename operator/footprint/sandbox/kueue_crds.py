@@ -10,7 +10,7 @@ _ANY_CONTENT = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unk
 
 
 def write_kueue_crds(directory: Path, version: str = "v1beta2") -> Path:
-    """Returns the file, for `ControlPlane.install_crds`."""
+    """Writes the CRDs to a file, and returns its path for `ControlPlane.install_crds`."""
     crds = [
         {
             "apiVersion": "apiextensions.k8s.io/v1",

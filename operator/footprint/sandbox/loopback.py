@@ -26,7 +26,7 @@ class Port:
 
 
 def opener(context: ssl.SSLContext | None = None) -> urllib.request.OpenerDirector:
-    """Ignores the proxies of the environment."""
+    """Returns a URL opener that ignores the proxies of the environment."""
     return urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=context))
 
 

@@ -9,7 +9,10 @@ from footprint.sandbox.process import Process, environment
 
 
 class OperatorProcess(Process):
-    """Ready once `/readyz` says so. It ends with the control plane, if not before."""
+    """The operator as a child process.
+
+    It is ready once `/readyz` says so, and ends with the control plane, if not before.
+    """
 
     def __init__(self, plane: ControlPlane, *args: str, kubeconfig: Path) -> None:
         port = plane.reserve_port()

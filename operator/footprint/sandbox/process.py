@@ -21,7 +21,10 @@ class SandboxError(Exception):
 
 
 def environment(home: Path, **extra: str) -> dict[str, str]:
-    """Built from nothing, so that no child sees the user's kubeconfig, cluster address or proxy."""
+    """Returns the environment for a child process.
+
+    It is built from nothing, so that no child sees the user's kubeconfig, cluster address or proxy.
+    """
     return {"PATH": os.environ.get("PATH", os.defpath), "HOME": str(home), **extra}
 
 
@@ -76,7 +79,7 @@ class Process:
             raise SandboxError(f"{self.log.stem}: {error}\n{tail}") from None
 
     def stop(self, timeout: float = 15) -> int:
-        """Send SIGTERM and return the exit status: -9 if it had to be killed."""
+        """Sends SIGTERM, and returns the exit status: -9 if it had to be killed."""
         self.send(signal.SIGTERM)
         try:
             return self.wait(timeout)

@@ -18,7 +18,7 @@ ZONE = "topology.kubernetes.io/zone"
 
 
 class Unbound:
-    """One claim's choices."""
+    """The volumes that one unbound claim could get."""
 
     def __init__(self, cluster: Cluster, namespace: str, backing: Backing) -> None:
         self._cluster, self._namespace, self.backing = cluster, namespace, backing
@@ -49,7 +49,10 @@ class Unbound:
         return bool(self.local or self.shared)
 
     def _matching_volumes(self) -> list[Volume]:
-        """A volume that is reserved for the claim is its only choice."""
+        """Returns the existing volumes that the claim could bind to.
+
+        A volume that is reserved for the claim is its only choice.
+        """
         spec, claim = self.backing.spec, self.backing.claim
         reserved = self._cluster.indexed(Volume, VOLUME, f"reserved/{self._namespace}/{self.backing.name}")
         for volume in reserved:
@@ -92,7 +95,10 @@ class Unbound:
         return key.name
 
     def _provision(self, node: str) -> Volume:
-        """The driver decides how far a new volume reaches. A disk is taken to stay in its zone."""
+        """Returns the volume that would be made for the claim on a node.
+
+        The driver decides how far a new volume reaches. A disk is taken to stay in its zone.
+        """
         spec, zone, name = self.backing.spec, self._cluster.nodes.label(node, ZONE), self._cluster.new_name()
         affinity = self.backing.storage_class.allowed_topologies if self.backing.storage_class else None
         if zone is not None and not {"ReadWriteMany", "ReadOnlyMany"}.intersection(spec.access_modes):

@@ -24,7 +24,10 @@ class Backing(NamedTuple):
 
 
 def backing_of(cluster: Cluster, namespace: str, volume: PodVolume) -> Backing | None:
-    """None where the claim is not known, and nothing will make it."""
+    """Returns the claim, class and volume behind a pod's volume.
+
+    It is None where the claim is not known, and nothing will make it.
+    """
     claim = cluster.find(Claim, CLAIM, volume.claim, namespace) if volume.claim else None
     if (spec := claim.spec if claim else volume.template) is None:
         return None

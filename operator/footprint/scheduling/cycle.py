@@ -19,7 +19,10 @@ class Cycle:
     """A scheduling cycle that lasts for all pods of a shape. It takes over the filters of the last that still apply."""
 
     def __init__(self, cluster: Cluster, pod: Pod, last: "Cycle | None", settled: set[Key]) -> None:
-        """`settled` are the nominated pods that no longer hold room, as they are placed or being placed."""
+        """Prepares the filters.
+
+        `settled` are the nominated pods that no longer hold room, as they are placed or being placed.
+        """
         self.cluster, self.pod = cluster, pod
         self._prepared: dict[type[Filter], tuple[Hashable, Filter]] = {}
         for kind in KUBELET_FILTERS if pod.spec.placement.node_name else SCHEDULER_FILTERS:

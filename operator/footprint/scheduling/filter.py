@@ -73,7 +73,10 @@ class Filter:
 
     @staticmethod
     def subject(pod: Pod) -> Hashable:
-        """The parts of a pod that the filter goes by, or nothing where it has no say. Equal ones share a filter."""
+        """Returns the parts of a pod that the filter depends on, or a false value if it does not apply to the pod.
+
+        Pods with equal subjects share one prepared filter.
+        """
         raise NotImplementedError
 
     def prepare(self) -> None:
@@ -81,9 +84,10 @@ class Filter:
         raise NotImplementedError
 
     def count(self, other: Pod, sign: int) -> None:
-        """A pod comes to its node, or with a sign of -1 leaves it.
+        """Counts another pod on its node, or with a sign of -1 stops counting it.
 
-        The cluster does not show this yet, and never will if it is only a trial, so keep the difference here.
+        The cluster does not show this change yet, and never will if it is only a trial, so the filter has to keep the
+        difference itself.
         """
 
     def room(self, node: str) -> int:

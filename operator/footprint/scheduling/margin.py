@@ -14,7 +14,7 @@ _MAX_DOMAINS = 64
 
 
 class Margin:
-    """Watches the cycles of an answer about so many pods."""
+    """Tracks how many nodes a placement has to spare, and which nodes it depends on."""
 
     def __init__(self, cluster: Cluster, pods: int) -> None:
         self._nodes, self._tracker, self._pods = cluster.nodes, cluster.tracker, pods
@@ -40,7 +40,7 @@ class Margin:
         self.spare = min(self.spare, fewest - self._pods)
 
     def follow(self, nodes: NodeSet) -> None:
-        """Says that the answer depends on the room of these very nodes, however many others there are."""
+        """Records that the answer depends on the room of these nodes, however many others there are."""
         for name in self._nodes.names(nodes):
             self._tracker.read(room_on(name))
 

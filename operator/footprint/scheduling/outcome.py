@@ -81,7 +81,10 @@ def plainly_fit(cluster: Cluster, demands: Sequence[Demand], margin: Margin) -> 
 
 
 def _likely_order(cluster: Cluster, demands: Sequence[Demand]) -> _Order:
-    """The scheduler takes the pods of higher priority first. Those that name their node do not wait for it at all."""
+    """Returns the order in which the scheduler would probably take the demands.
+
+    The scheduler takes the pods of higher priority first. Those that name their node do not wait for it at all.
+    """
 
     def urgency(index: int) -> tuple[bool, int, bool, str]:
         pod = demands[index].pod

@@ -37,7 +37,7 @@ class Nominated(Rejection):
 
 
 class Stall(NamedTuple):
-    """Why the next pod goes nowhere."""
+    """Why the next pod of a demand fits on no node."""
 
     among: NodeSet  # the nodes that were asked
     allowed: NodeSet  # those of them that no lasting rejection rules out
@@ -61,10 +61,11 @@ class Placed:
 
 
 class Placer:
-    """It counts the pods that it places in the cluster, so use it in a fork, and change nothing else meanwhile.
+    """Places pods on nodes, one demand after another.
 
-    A pod goes to the emptiest node that can take it, as the scheduler prefers by default, or else to the `fullest`.
-    A `hopeful` placer also uses nodes that are in doubt.
+    It counts those pods in the cluster, so use it in a fork, and change nothing else meanwhile. A pod goes to the
+    emptiest node that can take it, as the scheduler prefers by default, or else to the `fullest`. A `hopeful` placer
+    also uses nodes that are in doubt.
     """
 
     def __init__(
@@ -99,7 +100,10 @@ class Placer:
         self._count(pod, -1)
 
     def place(self, demand: Demand, *, is_last: bool = False) -> Placed:
-        """Places as many as fit. With `is_last` nothing may be placed afterwards, and only their number is meant."""
+        """Places as many of the demand's pods as fit.
+
+        With `is_last` they may only be counted, and nothing may be placed afterwards.
+        """
         result, preemptor = Placed(demand), None
         while result.missing and self.steps < MAX_STEPS:
             cycle, feasible = self.prepare(demand), self.feasible(demand)

@@ -112,7 +112,7 @@ class Preemptor:
 
 
 def _earliest_start(preemption: Preemption) -> str:
-    """Of the victims of the highest priority."""
+    """Returns the earliest start time among the victims of the highest priority."""
     return preemption.victims[0].started or _NOT_STARTED
 
 

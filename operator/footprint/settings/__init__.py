@@ -24,7 +24,7 @@ class Settings(Record, frozen=True, kw_only=True):
 
 
 def parse_version(text: str) -> Version:
-    """From 1.34, v1.34.3 or a provider's v1.34.3-gke.1."""
+    """Parses a version such as 1.34, v1.34.3 or a provider's v1.34.3-gke.1."""
     match = re.fullmatch(r"v?1\.([0-9]{1,3})(?:[.+-].*)?", text.strip())
     if match is None:
         raise InputError(f"{text!r} is not a Kubernetes version; write it like 1.34")

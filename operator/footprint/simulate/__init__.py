@@ -1,1 +1,1 @@
-"""What Kubernetes' controllers do, played on paper. All of it changes the cluster, so do it in a fork."""
+"""Simulates what Kubernetes' controllers do. All of it changes the cluster, so do it in a fork."""

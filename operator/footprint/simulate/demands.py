@@ -73,7 +73,7 @@ def _has_rules_on_own_labels(cluster: Cluster, pod: Pod) -> bool:
 
 
 def new_pods(cluster: Cluster, group: Group, count: int, beside: list[Pod]) -> list[Demand]:
-    """So many pods from a group's template, as its controller would make them beside some that exist."""
+    """Returns demands for `count` new pods from a group's template, made beside the pods that exist."""
     if not count:
         return []
     pod = next_pod(cluster, group)
@@ -85,7 +85,10 @@ def new_pods(cluster: Cluster, group: Group, count: int, beside: list[Pod]) -> l
 
 
 def _with_existing_claims(cluster: Cluster, group: Group, pod: Pod, count: int, beside: list[Pod]) -> Iterator[Pod]:
-    """A StatefulSet's claims outlive its pods, so an ordinal that has had a pod before is tied to its volumes."""
+    """Yields the new pods of a StatefulSet whose claims already exist.
+
+    A StatefulSet's claims outlive its pods, so an ordinal that has had a pod before is tied to its volumes.
+    """
     if group.workload is None or group.workload.key.kind != "StatefulSet":
         return
     if not any(volume.by_ordinal for volume in pod.volumes):

@@ -21,7 +21,10 @@ def counts_devices(entry: str) -> bool:
 
 
 def of_claim(cluster: Cluster, claim: DeviceClaim) -> Resources:
-    """`All` counts as the most that a claim can hold, and `firstAvailable` as the largest option of each class."""
+    """Returns what a quota counts for one ResourceClaim.
+
+    `All` counts as the most that a claim can hold, and `firstAvailable` as the largest option of each class.
+    """
     by_class = NOTHING
     for request in claim.requests:
         largest = NOTHING
@@ -36,7 +39,7 @@ def of_claim(cluster: Cluster, claim: DeviceClaim) -> Resources:
 
 
 def of_new_pod(cluster: Cluster, namespace: str, spec: PodSpec) -> Resources:
-    """The claims that are made for a pod: from templates, and for extended resources that only devices serve."""
+    """Returns the usage of the claims made for a new pod: from templates, and for resources that only devices serve."""
     resolved = resource_claims.resolve(cluster, namespace, spec)
     usage = total(of_claim(cluster, item.spec) for item in resolved if item.spec and item.entry.template)
     extended = total(
@@ -52,7 +55,7 @@ def of_stored_pod(cluster: Cluster, pod: Pod) -> Resources:
 
 
 def pods_without_claims(cluster: Cluster, group: Group) -> int:
-    """The waiting pods whose claims have not been made. A quota refuses the claim, and not its pod."""
+    """Counts the waiting pods whose claims have not been made. A quota refuses the claim, and not its pod."""
     waiting = [pod for pod in group.pods if not pod.node and any(entry.template for entry in pod.spec.claims)]
     if not waiting or not cluster.knows_all(RESOURCE_CLAIM, waiting[0].key.namespace):
         return 0

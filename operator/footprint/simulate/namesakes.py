@@ -1,4 +1,4 @@
-"""What applying a manifest does to its live namesake, beyond replacing what it names."""
+"""What applying a manifest does to the stored object of the same name, beyond replacing the fields that it has."""
 
 from collections.abc import Callable, Container
 from typing import Any
@@ -33,7 +33,7 @@ class Namesakes:
             self._documents[record.key] = document
 
     def proposal(self, record: Object, manifest: Field) -> Proposal:
-        """What applying a manifest comes to. `record` is the manifest as read."""
+        """Returns the proposal that applying a manifest makes. `record` is the manifest as read."""
         live = self._cluster.get(record.key)
         if isinstance(record, Node) and not manifest["status"]["allocatable"]:
             if not isinstance(live, Node):
@@ -80,7 +80,10 @@ class Namesakes:
 
 
 def superseding(old: Object | None, new: Object) -> Object:
-    """A manifest that takes the place of a stored object, with what it inherits from that. Quotas have counted it."""
+    """Returns a manifest with what it inherits from the stored object that it replaces.
+
+    Quotas have counted that object already.
+    """
     if old is None or not old.uid or new.uid:
         return new
     if isinstance(new, Workload):
@@ -109,12 +112,15 @@ def _merged(manifest: Field, stored: Field, live: Workload, *, is_same: bool) ->
 
 
 def _is_amended_by_kueue(live: Workload) -> bool:
-    """It unsuspends a job, and adds the node selectors and tolerations of its flavors."""
+    """Whether Kueue edits a stored workload.
+
+    It unsuspends a job, and adds the node selectors and tolerations of its flavors.
+    """
     return bool(live.queue) and live.key.group != "apps" and not live.plan.by_children
 
 
 def _patched_node(manifest: Field, live: Field) -> dict[str, Any]:
-    """A Node that offers nothing is meant to label, taint or cordon the live one."""
+    """Merges a Node manifest into the live Node. One with no allocatable is meant to label, taint or cordon it."""
     labels = live["metadata"]["labels"].mapping() | manifest["metadata"]["labels"].mapping()
     return manifest.mapping() | {
         "metadata": manifest["metadata"].mapping() | {"labels": labels},

@@ -48,7 +48,7 @@ class NodeMaker:
         self._daemon_pods = cluster.cached("the next pod of each DaemonSet", lambda: list(_daemon_pods(cluster)))
 
     def add(self, template: NodeTemplate) -> str:
-        """Returns the new node's name, which no real node can have."""
+        """Adds a node with its DaemonSets' pods, and returns its name, which no real node can have."""
         name = self.add_without_daemons(template)
         self.start_daemons(name)
         return name

@@ -32,7 +32,10 @@ _MAX_TERMS = 4  # of a pod's node affinity
 
 
 def pools_of(cluster: Cluster) -> list[NodePool]:
-    """In the order in which they are tried. A pool in the config file stands in for Karpenter's of the same name."""
+    """Returns the node pools, in the order in which they are tried.
+
+    A pool in the config file stands in for Karpenter's of the same name.
+    """
     pools = {pool.key.name: pool for pool in (*cluster.objects(NodePool, NODE_POOL), *cluster.settings.node_pools)}
     return sorted(pools.values(), key=lambda pool: (-pool.weight, pool.key.name))
 
@@ -52,7 +55,10 @@ class _Members(NamedTuple):
 
 
 class PoolSupply:
-    """A Supply. It goes by the nodes that the cluster has when it is made, so that they can be removed afterwards."""
+    """The supply of new nodes from the cluster's pools.
+
+    It goes by the nodes that the cluster has when it is made, so they can be removed afterwards.
+    """
 
     def __init__(self, cluster: Cluster) -> None:
         self._cluster, self.pools = cluster, pools_of(cluster)
@@ -61,7 +67,10 @@ class PoolSupply:
         self._used = {pool.key: self._members[pool.key].capacity.at_least(pool.used) for pool in self.pools}
 
     def offers(self, pod: Pod) -> Iterator[Sequence[NodeTemplate]]:
-        """Sizes that are known come before those that are assumed, and doubtful ones come last."""
+        """Yields the nodes that the pools could add for a pod.
+
+        Sizes that are known come before those that are assumed, and doubtful ones come last.
+        """
         active = [pool for pool in self.pools if not pool.inactive]
         doubtful = []
         for pool in active:
@@ -177,7 +186,10 @@ def _first_of_each(cluster: Cluster, label: str) -> dict[str, Node]:
 
 
 def _read(cluster: Cluster, names: Iterable[str]) -> list[Node]:
-    """For a caller that has recorded a read of all nodes, which is smaller than one of each."""
+    """Returns nodes by name, without recording a read of each.
+
+    The caller has recorded one read of all nodes instead.
+    """
     with cluster.tracker.recording() as topics:
         nodes = [cluster.nodes[name] for name in names]
         topics.clear()
@@ -185,7 +197,7 @@ def _read(cluster: Cluster, names: Iterable[str]) -> list[Node]:
 
 
 def _labels_of_zone(zone: str, node: Node | None) -> dict[str, str]:
-    """With those that go with it on one of its nodes: its region, and storage drivers' own names for it."""
+    """Returns a zone's label, with the related labels of one of its nodes: region, and drivers' names for the zone."""
     labels = node.labels.items() if node else ()
     return {key: value for key, value in labels if value == zone or key.endswith(_OF_A_ZONE)} | {ZONE: zone}
 
@@ -202,7 +214,7 @@ def _members_of(cluster: Cluster, pool: NodePool) -> _Members:
 
 
 def _still_allows(pool: NodePool, node: Node) -> bool:
-    """Not so for a node from before the pool's requirements changed."""
+    """Whether a node meets its pool's requirements. One from before they changed may not."""
     return all(
         scheduler.satisfies(node.labels[rule.key], rule) for rule in pool.requirements if rule.key in node.labels
     )

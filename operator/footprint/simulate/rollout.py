@@ -1,4 +1,4 @@
-"""A rolling update, played through step by step."""
+"""Simulates a rolling update, step by step."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -21,7 +21,7 @@ MAX_PLAYED = 500  # new pods; a larger rollout that gets so far is taken to fini
 
 
 def play(old: int, new: int, count: int, floor: int, remove: Callable[[int], None], add: Callable[[int], int]) -> bool:
-    """Plays the controller: old pods go while `floor` pods remain, and new ones come while there is room.
+    """Simulates the controller: old pods go while `floor` pods remain, and new ones come while there is room.
 
     `add` is told how many pods there are, and returns how many it adds. Returns whether `count` new ones are reached.
     """
@@ -52,7 +52,9 @@ def is_outdated(pod: Pod, successor: Pod, workload: Key) -> bool:
 def play_on_nodes(
     cluster: Cluster, view: View, update: Rollout, margin: Margin, outdated: list[Pod] | None = None
 ) -> Stalled | None:
-    """Where the update that is under way, or else the next, would find no node for a new pod. None if it finishes.
+    """Simulates the update that is under way, or else the next, and returns where it stalls.
+
+    None if it finishes. None if it finishes.
 
     What cannot be known is taken to go well, so a stall is never only a doubt. Give the `outdated` pods where the
     update has only just begun, so that their labels do not show it yet.
@@ -83,7 +85,10 @@ def play_on_nodes(
 
 
 def _on_each_node(cluster: Cluster, placer: Placer, successor: Pod, old: list[Pod], *, surges: bool) -> Stalled | None:
-    """A DaemonSet's new pod needs the node of the old one. Where it does not belong any more, it just goes."""
+    """Simulates a DaemonSet's update, in which each new pod needs the node of the old one.
+
+    On a node where the pod no longer belongs, the old one just goes.
+    """
     nodes, placement = cluster.nodes, successor.spec.placement
     old = old if surges else old[:MAX_PLAYED]
     among = nodes.set_of(pod.node for pod in old) & nodes.selected_by(placement)
@@ -132,7 +137,10 @@ class _Replacing:
             pods -= min(pod.copies, pods)
 
     def _next_to_go(self) -> Key:
-        """A ReplicaSet first gives up a pod that shares its node with another of the same Deployment."""
+        """Returns the old pod that the controller would delete next.
+
+        A ReplicaSet first gives up a pod that shares its node with another of the same Deployment.
+        """
         while self._doubled and self._key.kind == "Deployment":
             neighbours = [key for key in self._by_node[self._doubled.pop()] if key in self._old]
             if neighbours:

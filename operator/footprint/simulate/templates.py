@@ -13,7 +13,10 @@ _QUANTITIES = ("resources", "sizeLimit", "divisor")
 
 
 def has_same_pods(manifest: Field, live: Field, *, amended: bool = False) -> bool:
-    """Others add to the lists of an object that is `amended`, so a longer one there is no sign of a removal."""
+    """Whether a manifest asks for the same pods as a stored object.
+
+    Others add to the lists of an object that is `amended`, so a longer list there is no sign of a removal.
+    """
     written = _pods_of(manifest)
     # Nor does kubectl remove others' additions, where it has nothing of its own to change.
     return _is_within(written, _pods_of(live), lenient=amended or written == _last_applied(live))
@@ -30,7 +33,10 @@ def _last_applied(live: Field) -> Any:
 
 
 def _is_within(written: Any, stored: Any, *, lenient: bool, amounts: bool = False) -> bool:
-    """The API server adds defaults, drops empty values and rewrites quantities. Kueue unsuspends what it admits."""
+    """Whether the stored value holds all that was written.
+
+    The API server adds defaults, drops empty values and rewrites quantities. Kueue unsuspends what it admits.
+    """
     if isinstance(written, dict):
         known = stored if isinstance(stored, dict) else {}
         return all(

@@ -24,7 +24,7 @@ def quota_usage(namespace: str) -> Topic:
 
 
 def workloads_in(namespace: str) -> Topic:
-    """Any workload of a namespace, or pod with no owner."""
+    """Returns the topic that changes with any workload of a namespace, or any pod there that has no owner."""
     return Topic("", "*", namespace, "workloads")
 
 

@@ -111,7 +111,10 @@ class Cluster:
         return [obj for obj in self._objects.listed(resource.id, namespace, value) if isinstance(obj, record)]
 
     def has_any(self, resource: ApiResource, namespace: str = "") -> bool:
-        """Whether a namespace has objects of a kind. Unlike a list of them, this is out of date only when it turns."""
+        """Whether a namespace has objects of a kind.
+
+        Unlike a list of them, this is out of date only when the answer changes.
+        """
         return self._objects.has_any(resource.id, namespace)
 
     def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
@@ -119,15 +122,18 @@ class Cluster:
         return self.tracker.cached(key, compute)
 
     def namespace(self, name: str) -> NamespaceState:
-        """This records no read: a change to a namespace's rules puts all its workloads out of date."""
+        """Returns a namespace's state.
+
+        This records no read: a change to its rules puts all its workloads out of date.
+        """
         return self.namespaces.get(name) or NamespaceState()
 
     def arrival(self, workload: Key) -> int:
-        """Orders top-level workloads by when they were first put here."""
+        """Returns a number that orders top-level workloads by when they were first put here."""
         return self._arrivals[workload]
 
     def daemon_sets(self) -> list[Workload]:
-        """Those of all namespaces, in order of key."""
+        """Returns the DaemonSets of all namespaces, in order of key."""
         self.tracker.read(_DAEMON_SETS)
         return [self._daemon_sets[key] for key in sorted(self._daemon_sets)]
 
@@ -248,7 +254,10 @@ class Cluster:
             self._outdate_all()
 
     def set_access(self, resource: ApiResource, namespace: str, *, watched: bool, forbidden: bool) -> None:
-        """Where a kind is `watched`, an object that we lack does not exist. Where `forbidden`, we cannot tell."""
+        """Records whether a kind can be read in a namespace.
+
+        Where a kind is `watched`, an object that we lack does not exist. Where `forbidden`, we cannot tell.
+        """
         scope = (*resource.id, namespace)
         if (scope in self._watched, scope in self._forbidden) != (watched, forbidden):
             (self._watched.add if watched else self._watched.discard)(scope)

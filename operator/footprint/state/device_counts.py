@@ -16,7 +16,7 @@ from footprint.state.resource_claims import backing_classes, device_classes, is_
 
 
 class Supply(NamedTuple):
-    """Counts of devices. A partition that overlaps an allocated one is neither reserved nor free."""
+    """Counts of a node's devices. A partition that overlaps an allocated one is neither reserved nor free."""
 
     allocatable: int = 0
     reserved: int = 0
@@ -33,7 +33,7 @@ class NodeDevices(NamedTuple):
 
 
 def on_node(cluster: Cluster, node: Node) -> NodeDevices:
-    """Devices that several nodes can reach belong to none of them."""
+    """Counts a node's devices by class. Devices that several nodes can reach belong to none of them."""
     name, classes = node.key.name, device_classes(cluster)
     inventory, usage = cluster.devices.inventory, cluster.devices.usage
     own = [item for item in inventory.reachable(name, cluster.settings.version).devices if item.nodes.name]

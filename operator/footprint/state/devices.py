@@ -32,7 +32,10 @@ class DeviceIndex:
 
     @property
     def usage(self) -> DeviceUsage:
-        """Devices of one node are part of that node's room. For the others, also call `follow_shared_devices`."""
+        """Which devices are allocated.
+
+        Devices of one node are part of that node's room. For the others, also call `follow_shared_devices`.
+        """
         self._tracker.read(ROOM)
         return self._usage
 
@@ -70,7 +73,10 @@ class DeviceIndex:
         self._inventory.forget(name)
 
     def count_pod(self, pod: Pod, sign: int) -> None:
-        """A stored pod's devices are counted with its claims. One that is placed on paper carries its own."""
+        """Counts a bound pod, or with a sign of -1 stops counting it.
+
+        A stored pod's devices are counted with its claims, and a simulated pod carries its own.
+        """
         if pod.placed_claims:
             self.count(pod.own_allocations, sign)
         elif pod.spec.claims and not pod.key.name.startswith("#"):

@@ -1,4 +1,4 @@
-"""Which pods fill a workload's pod sets, and how many of the rest its controller still wants."""
+"""Matches a workload's pods to its pod sets, and works out how many more its controller still wants."""
 
 from collections import Counter, defaultdict
 
@@ -35,7 +35,10 @@ def follow(group: Group, children: dict[Key, Group]) -> list[Group]:
 
 
 def _lacking(runs: dict[Key, Group]) -> Group:
-    """Their pods that exist are judged with their parent's."""
+    """Returns one group for the pods that some child workloads lack.
+
+    Those that exist are judged with their parent's.
+    """
     (key, first), *others = runs.items()
     name = f"{key.kind} {key.name}" + (f" and {len(others)} more" if others else "")
     count, existing = sum(run.count for run in runs.values()), sum(run.existing for run in runs.values())
@@ -59,7 +62,7 @@ def _pods_by_set(cluster: Cluster, workload: Workload, plan: Plan) -> list[list[
 
 
 def _ended_for_good(cluster: Cluster, workload: Workload, pods: list[Pod]) -> int:
-    """Pods that have succeeded and will not be made again, and that Kueue's count still holds."""
+    """Counts the pods that have succeeded and will not be made again, and that Kueue's count still holds."""
     ended = 0
     for key, succeeded in Counter(pod.owner.key for pod in pods if pod.succeeded and pod.owner).items():
         if isinstance(owner := cluster.get(key), Workload):

@@ -36,7 +36,10 @@ from footprint.state.view import Group, View
 
 
 def view_of(cluster: Cluster, key: Key) -> View | None:
-    """None unless the key is a top-level workload that has not finished, in a namespace that is not being deleted."""
+    """Builds the view of a top-level workload.
+
+    Returns None for any other key, for a workload that has finished, and in a namespace that is being deleted.
+    """
     ownership = cluster.ownership
     top = ownership.members.get(key)
     if not ownership.is_top(key) or cluster.is_gone(key) or (top and not _is_active(top)):
@@ -189,7 +192,10 @@ def _bare(template: PodSpec) -> PodSpec:
 
 
 def _spread_over_nodes(cluster: Cluster, view: View, workload: Workload, group: Group) -> None:
-    """The DaemonSet controller chooses nodes by the template, before admission adds to it."""
+    """Sets a DaemonSet's count, and the nodes that lack its pod.
+
+    Its controller chooses nodes by the template, before admission adds to it.
+    """
     nodes, placement = cluster.nodes, workload.plan.pod_sets[0].template.placement
     if not nodes:
         if not workload.uid:
@@ -204,7 +210,7 @@ def _spread_over_nodes(cluster: Cluster, view: View, workload: Workload, group: 
 
 
 def _observed_groups(cluster: Cluster, view: View, members: list[Object]) -> list[Group]:
-    """With no template to go by: the workloads underneath, and the loose pods by what they ask for."""
+    """Makes groups where there is no template: of the workloads underneath, and of loose pods by what they ask for."""
     groups: list[Group] = []
     loose: dict[Hashable, Group] = {}
     for obj in filter(_is_active, members):
@@ -247,7 +253,10 @@ def _single_pod(cluster: Cluster, view: View, pod: Pod | Workload) -> Group:
 
 
 def _missing_from_group(members: list[Object]) -> list[Problem]:
-    """A pod that has failed leaves a place, which Kueue holds for its replacement."""
+    """Reports a pod group that lacks some of its pods.
+
+    A failed pod counts as lacking, since Kueue holds its place for a replacement.
+    """
     unfailed = (obj for obj in members if not (isinstance(obj, Pod) and obj.finished and not obj.succeeded))
     sizes = [obj.role.group_size for obj in unfailed if isinstance(obj, Pod | Workload) and obj.role]
     if len(sizes) >= max(sizes, default=0):

@@ -18,7 +18,10 @@ class KueueEvidence:
 
     @property
     def version(self) -> KueueVersion | None:
-        """None for the newest. The image says most, then what Kueue has charged, then the API that it serves."""
+        """Kueue's version, or None for the newest.
+
+        The best evidence is its image, then what it has charged, and then the API that it serves.
+        """
         if self._images:
             return max(self._images.values())
         if self._newest_charge:

@@ -108,7 +108,7 @@ class Loads:
         self._tracker.changed(NODES)
 
     def changed(self, node: str, sign: int) -> None:
-        """Says that a node has less room, or with a sign of -1 more."""
+        """Records that a node has less room, or with a sign of -1 more."""
         self._nodes.outdate(node)
         self._tracker.changes.nodes.add(node)
         self._tracker.changed(room_on(node))

@@ -15,14 +15,14 @@ _VALID = re.compile(r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[
 
 
 class Names:
-    """`<kind>-<name>`, with a hash only where that is too long, invalid or could collide."""
+    """Names each Footprint `<kind>-<name>`, with a hash only where that is too long, invalid or could collide."""
 
     def __init__(self) -> None:
         # Registered kinds cannot collide with each other, so only the others are tracked.
         self._claims: dict[tuple[str, str], set[Key]] = {}
 
     def update(self, key: Key, *, exists: bool) -> set[Key]:
-        """Returns the other workloads whose names this may change."""
+        """Records that a workload exists or is gone, and returns the others whose names this may change."""
         if key[:2] in _REGISTERED:
             return set()
         claim = (key.namespace, _plain(key))

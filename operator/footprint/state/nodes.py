@@ -265,7 +265,7 @@ class NodeIndex(Mapping[str, Node]):
         return column
 
     def outdate(self, name: str) -> None:
-        """Says that something which columns go by has changed for a node."""
+        """Marks a node's values in all columns as out of date."""
         if name in self._nodes:
             for _, outdated in self._columns.values():
                 outdated.add(name)

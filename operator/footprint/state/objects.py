@@ -66,7 +66,7 @@ class ObjectStore:
         self._tracker.changed(key)
 
     def listed(self, kind: KindId, namespace: str, value: str | None = None) -> list[Object]:
-        """In order of key, less those that cannot be read."""
+        """Returns the objects of a kind in order of key, without those that cannot be read."""
         topic = _listing(kind, namespace, value)
         self._tracker.read(topic)
         found = self._lists.get(topic, {})

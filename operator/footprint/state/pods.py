@@ -46,7 +46,10 @@ def _labelled(namespace: str, key: str = "", value: str = "") -> Topic:
 
 @lru_cache(maxsize=1024)
 def _repelling(namespace: str, key: str, value: str | None = None) -> Topic:
-    """With no value, the topic is which keys are in use."""
+    """Returns the topic of the anti-affinity terms that select by a label.
+
+    With no value, the topic is which keys are in use.
+    """
     return Topic("repelling", "*", namespace, key if value is None else f"{key}={value}")
 
 

@@ -45,7 +45,7 @@ def with_devices(cluster: Cluster, namespace: str, spec: PodSpec, charge: Resour
 
 
 def by_mapped_names(cluster: Cluster, charge: Resources) -> Resources:
-    """An extended resource that a mapped class backs is charged under the mapping's name."""
+    """Renames each extended resource that a mapped class backs to the mapping's name, as Kueue charges it."""
     mapped = cluster.settings.kueue.device_classes
     if not mapped:
         return charge

@@ -93,7 +93,10 @@ def left_to_devices(cluster: Cluster, resource: str) -> NodeSet:
 
 
 def is_gpu_class(cluster: Cluster, name: str) -> bool:
-    """By the config, or else by the word gpu or mig in the name of the class or of the driver that it selects."""
+    """Whether a DeviceClass holds GPUs.
+
+    The config decides, or else the word gpu or mig in the name of the class or of the driver that it selects.
+    """
     if cluster.settings.gpu_device_classes is not None:
         return name in cluster.settings.gpu_device_classes
     found = device_classes(cluster).get(name)

@@ -9,7 +9,10 @@ from footprint.state.cluster import Cluster
 
 
 def autoscaler_of(cluster: Cluster, workload: Workload) -> Autoscaler | None:
-    """KEDA works through a HorizontalPodAutoscaler of its own, so a ScaledObject comes first."""
+    """Returns a workload's autoscaler, if it has one.
+
+    KEDA works through a HorizontalPodAutoscaler of its own, so a ScaledObject comes first.
+    """
     key, plan = workload.key, workload.plan
     if plan.own_scaling:
         return Autoscaler(key=key, target=key, minimum=plan.own_scaling[0], maximum=plan.own_scaling[1])

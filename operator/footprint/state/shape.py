@@ -52,6 +52,6 @@ def with_charge(shape: Shape, charge: Resources) -> Shape:
 
 @lru_cache(maxsize=SHAPES_CACHED)
 def of_stored(spec: PodSpec, held: Held, settings: kueue.KueueSettings) -> Shape:
-    """Kueue reads the spec alone, so a resize in flight shows only in `held`."""
+    """Returns the shape of a stored pod. Kueue reads the spec alone, so a resize in flight shows only in `held`."""
     estimate = totals.requests(spec)
     return Shape(None, Admission(spec, {}), held, estimate, kueue.charge(estimate, settings))

@@ -53,7 +53,10 @@ class Tracker:
                     self._drop(key)
 
     def room_changed(self, *, is_less: bool) -> None:
-        """More room cannot overturn an answer that had room to spare, so only less counts for the slower topics."""
+        """Records that the room on some node has changed.
+
+        More room cannot overturn an answer that had room to spare, so only less counts for the slower topics.
+        """
         self._room_changes += is_less
         for topic in ROOM_EVERY[: (self._room_changes & -self._room_changes).bit_length() if is_less else 1]:
             self.changed(topic)
@@ -90,7 +93,10 @@ class Tracker:
 
     @contextmanager
     def forked(self) -> Iterator[None]:
-        """For changes that the block also undoes: none is published, and what was cached before is kept."""
+        """Keeps the block's changes unpublished, and restores the cache afterwards.
+
+        The block has to undo those changes itself.
+        """
         outer, started = (self.changes, self._room_changes, self._dropped), next(self._serials)
         dropped: list[tuple[Hashable, _Cached]] = []
         self.changes, self._dropped = Changes(), dropped

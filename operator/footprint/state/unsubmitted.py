@@ -22,7 +22,7 @@ class Unsubmitted:
         return sorted(self._by_queue.get(topic, ()))
 
     def update(self, key: Key) -> None:
-        """Says that a workload, or something under it, has changed."""
+        """Indexes a workload again, after it or something under it has changed."""
         if topic := self._queue_of.pop(key, None):
             self._by_queue[topic].remove(key)
             if not self._by_queue[topic]:

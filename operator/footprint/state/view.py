@@ -71,7 +71,7 @@ class View:
         return self.subject.key
 
     def about(self, group: Group, problem: Problem) -> Problem:
-        """Names the pod set where there is more than one."""
+        """Returns the problem with the pod set's name before its message, where there is more than one pod set."""
         return problem if len(self.groups) == 1 else problem._replace(message=f"{group.name}: {problem.message}")
 
     def make_names_unique(self) -> None:

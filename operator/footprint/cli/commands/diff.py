@@ -76,7 +76,10 @@ class _Side:
 
 
 def _judge_both(request: Request, old: str, new: str) -> tuple[_Side, _Side]:
-    """OLD is read apart, so that a fault there, which NEW may be fixing, does not fail the command."""
+    """Evaluates the old and the new manifests.
+
+    OLD is read apart, so that a fault there, which NEW may be fixing, does not fail the command.
+    """
     scene = Scene(dataclasses.replace(request, files=(*request.files, new)))
     before, after = _Side(Scene(dataclasses.replace(scene.request, namespace=scene.namespace))), _Side(scene)
     context = scene.read_files(request.files)
@@ -178,7 +181,7 @@ def _figure(item: Difference, title: str) -> str:
 
 
 def _name(item: Difference, found: list[Difference]) -> str:
-    """With its namespace, where there are several. They are sorted by namespace."""
+    """Returns a workload's name, with its namespace if `found` has several. `found` is sorted by namespace."""
     name = f"{item.workload_ref.kind.lower()}/{item.workload_ref.name}"
     return name if found[0].namespace == found[-1].namespace else f"{item.namespace}/{name}"
 

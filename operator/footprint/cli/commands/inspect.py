@@ -86,7 +86,10 @@ def _findings(scene: Scene, entries: Sequence[_Entry]) -> Iterator[tuple[Key, Fi
 
 
 def _place(scene: Scene, key: Key, message: str = "") -> Place | None:
-    """An owner that is not in the files is found by what it owns, and a namespace by the rule that is to blame."""
+    """Returns the file and line that a finding is about.
+
+    An owner that is not in the files is found by what it owns, and a namespace by the rule that is to blame.
+    """
     if key[:2] == NAMESPACE.id:
         words = message.replace(")", " ").replace(",", " ").split()
         candidates = [Key(*rule.id, key.name, word) for rule in (LIMIT_RANGE, QUOTA) for word in words]
@@ -131,7 +134,10 @@ def _row(key: Key, report: Footprint, *, qualified: bool, wide: bool) -> termina
 
 
 def _csv_rows(scene: Scene, entries: Sequence[_Entry]) -> Iterator[Sequence[object]]:
-    """A row for each finding. A workload's figures are on its first row only, so that a column adds up."""
+    """Yields the CSV header, and a row for each finding.
+
+    A workload's figures are on its first row only, so that a column adds up.
+    """
     yield "namespace", "kind", "name", "verdict", *_CSV_FIGURES, *_CSV_FINDING
     for key, report in entries:
         verdict, amounts = "", [""] * len(_CSV_FIGURES)

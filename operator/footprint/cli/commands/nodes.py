@@ -123,7 +123,7 @@ def _columns(row: Headroom, bar: int, *, grouped: bool, has_gpus: bool, wide: bo
 
 
 def _bar(reserved: int, offered: int, length: int, figure: str) -> terminal.Cell:
-    """Empty and full are drawn only when they are true."""
+    """Draws a bar of what is reserved. Empty and full are drawn only when they are true."""
     if offered <= 0:
         return terminal.Cell("")
     filled = length if reserved >= offered else min(max(round(length * reserved / offered), reserved > 0), length - 1)

@@ -121,7 +121,10 @@ def _cells(item: QuotaUse, marks: str) -> list[str | terminal.Cell]:
 
 
 def _bar(item: QuotaUse, marks: str) -> str:
-    """The nominal quota is the bar's length. What is borrowed or waiting may run on for as far again."""
+    """Draws a bar of a quota's use.
+
+    The nominal quota is the bar's length. What is borrowed or waiting may run on for as far again.
+    """
     scale = item.nominal or item.used or item.waiting
 
     def length(amount: int) -> int:

@@ -20,7 +20,7 @@ _MAX_MESSAGE = 2000
 
 
 class Refusal(Failure):
-    """The server answered with an error."""
+    """The API server answered with an error."""
 
     def __init__(self, status: int, message: str) -> None:
         self.status, self.message = status, message[:_MAX_MESSAGE]

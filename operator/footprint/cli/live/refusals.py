@@ -28,7 +28,10 @@ def no_dry_run(why: str, reason: Reason = Reason.IncompleteData) -> Problem:
 def judge_refusal(
     refusal: Refusal, workload: Workload, cluster: Cluster, files: Mapping[Key, Object], *, breaks_limits: bool
 ) -> Problem:
-    """An error, unless applying the files would remove the cause. `cluster` is as it is before they are applied."""
+    """Turns a refused dry run into a problem.
+
+    It is an error, unless applying the files would remove the cause. `cluster` is as it is before they are applied.
+    """
     message = refusal.message
     if _files_remove_the_cause(message, workload.key.namespace, cluster, files, breaks_limits=breaks_limits):
         return no_dry_run(message)

@@ -87,7 +87,10 @@ class Content:
 
     @cached_property
     def attention(self) -> list[Attention]:
-        """Errors and then warnings. Within each, workloads that cannot run come first."""
+        """The findings that need attention: errors, and then warnings.
+
+        Within each, workloads that cannot run come first.
+        """
         rows = [
             Attention(key.namespace, short_name(key), _verdict(report), finding)
             for key, report in self._reports.items()
@@ -111,7 +114,7 @@ class Content:
 
     @cached_property
     def quotas(self) -> list[QuotaRow]:
-        """The fullest first."""
+        """A row for each quota entry, the fullest first."""
         namespaces = [report for report in self._reports.values() if isinstance(report, NamespaceFootprint)]
         return sorted(_quota_rows(namespaces), key=lambda row: -row.bar.percent)
 

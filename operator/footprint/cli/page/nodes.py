@@ -22,7 +22,7 @@ GPU = "GPU"
 
 
 class Segment(NamedTuple):
-    """Lengths are percentages of the bar."""
+    """One pod's part of a bar. Lengths are percentages of the bar."""
 
     name: str
     figure: str
@@ -76,7 +76,7 @@ class NodeGroup(NamedTuple):
 
 
 def node_groups(cluster: Cluster, pool_label: str | None, may_name: Callable[[Pod], bool]) -> list[NodeGroup]:
-    """Pods for which `may_name` is false are drawn together, without their names."""
+    """Groups the nodes by pool and zone. Pods for which `may_name` is false are drawn together, without their names."""
     members: defaultdict[tuple[str, str], list[Node]] = defaultdict(list)
     for _, node in sorted(cluster.nodes.items()):
         pool = node.labels.get(pool_label, "(none)") if pool_label else _pool(node)
@@ -93,7 +93,7 @@ def node_groups(cluster: Cluster, pool_label: str | None, may_name: Callable[[Po
 
 
 def bars_of(headroom: Headroom, pods: Sequence[PodRow] = ()) -> list[Bar]:
-    """One for each of cpu, memory and GPUs that is on offer."""
+    """Returns a bar for each of cpu, memory and GPUs that is on offer."""
     bars = []
     for resource in (CPU, MEMORY, GPU):
         reserved, offered = _amount(headroom.reserved, resource), _amount(headroom.allocatable, resource)
@@ -113,7 +113,7 @@ def bars_of(headroom: Headroom, pods: Sequence[PodRow] = ()) -> list[Bar]:
 
 
 def _pool(node: Node) -> str:
-    """Nodes that name no pool are grouped by their type, or else by their size."""
+    """Returns the name of a node's pool. Nodes that name no pool are grouped by their type, or else by their size."""
     if named := pool_of(node) or node.labels.get(INSTANCE_TYPE):
         return named
     size = f"{approximate(CPU, node.allocatable.get(CPU, 0))} cpu"
@@ -136,7 +136,7 @@ def _held_by(cluster: Cluster, pod: Pod) -> Resources:
 
 
 def _pods_on(cluster: Cluster, node: str, may_name: Callable[[Pod], bool]) -> list[PodRow]:
-    """The largest first."""
+    """Returns the rows for a node's pods, the largest first."""
     held = {pod: _held_by(cluster, pod) for pod in cluster.loads.on(node).pods.values()}
     ranked = sorted(held, key=lambda pod: (*(-_amount(held[pod], name) for name in (GPU, CPU, MEMORY)), pod.key))
     named = list(filter(may_name, ranked))[:MAX_PODS_DRAWN]
@@ -147,7 +147,7 @@ def _pods_on(cluster: Cluster, node: str, may_name: Callable[[Pod], bool]) -> li
 
 
 def _figure(resource: str, amount: int) -> str:
-    """Cores as a decimal, since "30500m of 88" is hard to compare."""
+    """Formats an amount, with cores as a decimal, since "30500m of 88" is hard to compare."""
     return f"{Decimal(amount) / UNIT:f}" if resource == CPU else approximate(resource, amount)
 
 

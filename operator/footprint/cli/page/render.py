@@ -35,7 +35,10 @@ def render(content: Content) -> str:
 
 
 def _without_control_characters(value: object) -> object:
-    """They could reorder the text around a name, or move the cursor of a terminal that the page is printed on."""
+    """Escapes the control characters in a string.
+
+    They could reorder the text around a name, or move the cursor of a terminal that the page is printed on.
+    """
     return safe(value) if type(value) is str else value
 
 

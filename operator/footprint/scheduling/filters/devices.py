@@ -69,7 +69,7 @@ class DevicesInUse(DeviceRejection):
 
 @dataclass(eq=False)
 class DevicesUndecided(Doubt):
-    """An error on one node stops the scheduler on all."""
+    """The devices cannot be judged. An error on one node stops the scheduler on all."""
 
     why: Undecided | None = None
 
@@ -83,7 +83,7 @@ class _Question(NamedTuple):
 
 
 class Devices(Filter):
-    """It offers no relief, since the scheduler never preempts a pod to free its devices."""
+    """The filter for DRA claims. It offers no relief, since the scheduler never preempts a pod to free its devices."""
 
     @staticmethod
     def subject(pod: Pod) -> Hashable:
@@ -139,7 +139,7 @@ class Devices(Filter):
             self.topology_keys = frozenset({EVERYWHERE})
 
     def _missing(self, fault: DeviceClaimUnusable, resource: ApiResource) -> None:
-        """An object is called missing only where it would have been seen."""
+        """Rejects every node for an absent object, or only doubts them if it may exist unseen."""
         cluster, namespace = self.cluster, self.pod.key.namespace if resource.namespaced else ""
         fault.nodes = cluster.nodes.all
         is_certain = cluster.knows_all(resource, namespace) and not cluster.doubts(resource, namespace, fault.name)
@@ -199,7 +199,7 @@ class Devices(Filter):
         self._undecided.why, self._undecided.nodes = Undecided(*why.args), self.cluster.nodes.all
 
     def _fits(self, question: _Question, node: str) -> bool:
-        """A node that is in doubt is taken to fit."""
+        """Whether a node can serve the claims. A node that is in doubt is taken to fit."""
         try:
             return bool(self._undecided.why) or question.allocator.fits(node, self.cluster.devices.usage)
         except Undecided as why:
@@ -223,7 +223,10 @@ class Devices(Filter):
                     question.in_use.nodes ^= nodes.bit(node)
 
     def reserve(self, placed: Pod) -> Pod:
-        """The pod carries the allocations that are made for it. That of a shared claim also goes into the claim."""
+        """Allocates the pod's devices, and returns the pod with its allocations.
+
+        That of a shared claim also goes into the claim.
+        """
         entries = [item.entry for item in self._unallocated]
         allocations = self._allocate(placed.node)
         made = [PlacedClaim(entry, found) for entry, found in zip_longest(entries, allocations)] if allocations else []
@@ -236,7 +239,10 @@ class Devices(Filter):
         return replace(placed, placed_claims=tuple(made))
 
     def _allocate(self, node: str) -> list[Allocation]:
-        """In the order of the unallocated claims, and then of the extended resources. Empty on a node in doubt."""
+        """Returns an allocation for each unallocated claim, and then for each extended resource.
+
+        The list is empty on a node that is in doubt.
+        """
         question = next((item for item in self._questions if item.nodes & self.cluster.nodes.bit(node)), None)
         if question is None or not self._fits(question, node) or self._undecided.why:
             return []

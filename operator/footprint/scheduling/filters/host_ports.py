@@ -1,4 +1,4 @@
-"""Host ports, of which a node has one each."""
+"""Host ports, each of which only one pod on a node can use."""
 
 from collections import Counter
 from collections.abc import Hashable

@@ -68,7 +68,10 @@ class PodAffinity(Filter):
         return any(occupied.nodes for occupied, _ in self._partners.values())
 
     def _update(self) -> None:
-        """With no partner anywhere, a pod that is its own partner may go first."""
+        """Works out again which nodes are ruled out.
+
+        With no partner anywhere, a pod that is its own partner may go first.
+        """
         has_partner = self._has_partner()
         for occupied, rejection in self._partners.values():
             rejection.anywhere = has_partner

@@ -140,7 +140,7 @@ class Volumes(Filter):
         )
 
     def _missing(self, fault: ClaimUnusable, resource: ApiResource, name: str, namespace: str = "") -> None:
-        """An object is called missing only where it would have been seen."""
+        """Rejects every node for an absent object, or only doubts them if it may exist unseen."""
         fault.nodes = self.cluster.nodes.all
         is_certain = self.cluster.knows_all(resource, namespace) and not self._is_hidden(resource, name, namespace)
         self.reject(fault if is_certain else Unseen(resource, name, nodes=fault.nodes))
@@ -149,7 +149,10 @@ class Volumes(Filter):
         return bool(self.cluster.doubts(resource, namespace, name))
 
     def _reaching(self, volume: Volume) -> NodeSet:
-        """A node that has no zone or region label at all passes the check of the volume's own labels."""
+        """Returns the nodes that can reach a volume.
+
+        A node that has no zone or region label at all passes the check of the volume's own labels.
+        """
         nodes = self.cluster.nodes
         reaching = nodes.matching_any(volume.affinity)
         for key in _PLACE_LABELS.keys() & volume.labels.keys():
@@ -187,7 +190,10 @@ class Volumes(Filter):
         return chosen if len(chosen) == len(self._unbound) else None
 
     def _recheck(self, affected: NodeSet) -> None:
-        """Nodes with no local volume that reach the same shared ones have the same answer, so one speaks for all."""
+        """Works out again which of the nodes have too few free volumes.
+
+        Nodes with no local volume that reach the same shared ones have the same answer, so only one of them is checked.
+        """
         nodes, claims = self.cluster.nodes, self._unbound.values()
         if not any(unbound.has_volumes for unbound in claims):
             return
