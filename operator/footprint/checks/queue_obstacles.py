@@ -57,7 +57,11 @@ def closed(fault: Closed, cluster_queue: str) -> str:
 def describe(
     cluster: Cluster, namespace: str, obstacles: Sequence[Obstacle], *, ever: bool, name_pod_sets: bool
 ) -> str:
-    """`ever` speaks of empty queues. Shortfalls and full domains come first, as the flavors that would otherwise do."""
+    """Puts the obstacles to admission into words.
+
+    With `ever`, they are those of empty queues. Shortfalls and full domains come first, since those flavors would
+    otherwise do.
+    """
     ranked = sorted(obstacles, key=lambda item: not isinstance(item, Behind | Shortfall | NoDomain))
     texts = []
     for item in ranked:
@@ -100,7 +104,7 @@ def _describe(cluster: Cluster, namespace: str, obstacle: Obstacle, ever: bool) 
 
 
 def name_of(cluster: Cluster, key: Key) -> str:
-    """A Kueue Workload is named by the workload that owns it."""
+    """Returns the name to show for a Kueue Workload, which is that of the workload that owns it."""
     top = cluster.ownership.top(key)
     return f"{top.kind} {top.name}"
 

@@ -38,7 +38,10 @@ class Allowance(NamedTuple):
 
 
 def allowance(cluster: Cluster, view: View, usage: Usage) -> Allowance:
-    """The pods that exist are already in `usage`, so only the missing ones are added, each with its new claims."""
+    """Works out how many of a workload's pods the quotas allow.
+
+    The pods that exist are already in `usage`, so only the missing ones are added, each with its new claims.
+    """
     if not usage:
         return Allowance([group.count for group in view.groups], [], usage)
     usage, blocks = object_quota.create_before_pods(cluster, view, usage)
@@ -94,7 +97,7 @@ def _let_groups_in(cluster: Cluster, view: View, usage: Usage, blocks: list[Prob
 
 
 def _let_in(cluster: Cluster, group: Group, usage: Usage) -> tuple[int, Usage, Limit | None]:
-    """How many of the missing pods get in, the usage with them, and what keeps out the next.
+    """Returns how many of the missing pods the quotas admit, the usage with them, and the limit that stops the next.
 
     The number is negative where pods that exist cannot get their ResourceClaims.
     """
@@ -111,7 +114,7 @@ def _let_in(cluster: Cluster, group: Group, usage: Usage) -> tuple[int, Usage, L
 
 
 def new_pod_needs(cluster: Cluster, group: Group, count: int, quotas: list[Quota]) -> Iterator[tuple[int, Usage]]:
-    """What so many more pods of a group need: how many of them are alike, and what one of those needs."""
+    """Yields what `count` more pods of a group need, as pairs of a number of like pods and the needs of one."""
     own = added(_pod_needs(group.shape.spec, quotas), _device_needs(cluster, group, quotas))
     has_claims = group.pod_set and any(volume.template for volume in group.pod_set.template.volumes)
     if not (has_claims and any(counts_claims(entry) for quota in quotas for entry in quota.hard)):
@@ -239,11 +242,11 @@ class Ledger:
         return self._counted | self._estimated
 
     def before(self, workload: Key) -> Usage:
-        """What is used when this workload's missing pods arrive."""
+        """Returns the usage at the moment when this workload's missing pods arrive."""
         return self._counted | self._before.get(workload, {})
 
     def beside(self, workload: Key) -> Usage:
-        """What is used once all that are being added up have their pods, less this workload's missing ones."""
+        """Returns the usage once all the estimated workloads have their pods, less this workload's missing ones."""
         before, after = self._before.get(workload, {}), self._after.get(workload, {})
         own = {quota: after[quota] - used for quota, used in before.items()}
         return self._counted | added(self._estimated, own, -1)
@@ -255,11 +258,11 @@ class Ledger:
             yield with_usage(replace(quota, used=used.only(quota.hard.__contains__)), used)
 
     def after(self, allowed: Allowance) -> Usage:
-        """What is used once this workload, and all that are being added up, have their pods."""
+        """Returns the usage once this workload, and all the estimated ones, have their pods."""
         return self._estimated | {quota: allowed.usage[quota] for quota in self._counted}
 
     def recounted(self, cluster: Cluster) -> "Ledger":
-        """The same estimates, with the present usage of the quotas that have a status."""
+        """Returns a copy with the same estimates, and the present usage of the quotas that have a status."""
         ledger = copy(self)
         ledger._counted = self._count(cluster.namespace(self._namespace).quotas)
         return ledger
@@ -277,7 +280,7 @@ class Ledger:
 
 
 def _age(cluster: Cluster, key: Key) -> tuple[bool, str, tuple[str, ...], int]:
-    """Stored workloads by age, and then manifests in the order of the input."""
+    """A sort key that puts stored workloads first, by age, and then manifests in the order of the input."""
     obj = cluster.get(key)
     is_manifest = obj is not None and not obj.created
     return is_manifest, obj.created if obj else "", () if is_manifest else key, cluster.arrival(key)

@@ -61,7 +61,10 @@ class Forecast:
             yield branch
 
     def apply(self, proposals: Iterable[Proposal]) -> None:
-        """Each replaces its namesake. Workloads go last, so that they meet the new rules."""
+        """Applies the proposed objects, each in place of any with the same name.
+
+        Workloads go last, so that they meet the new rules.
+        """
         self._begin_changes()
         for proposal in sorted(proposals, key=lambda proposal: isinstance(proposal.record, Workload)):
             if isinstance(obj := proposal.record, Workload):
@@ -208,7 +211,7 @@ class Forecast:
             pods.delete(cluster, outdated)
 
     def _foresee_stall(self, workload: Workload, outdated: list[Pod]) -> None:
-        """Only with the old pods in place does it show whether this very rollout can start."""
+        """Records whether a proposed update would stall. That shows only while the old pods are still in place."""
         cluster, key = self.cluster, workload.key
         if (view := admitted_view(cluster, key)) and (update := view.rollout):
             view.rollout = replace(update, under_way=not workload.plan.by_children)
@@ -226,7 +229,10 @@ class Forecast:
         return sorted(workloads, key=highest, reverse=True)
 
     def _ledger(self, namespace: str) -> quota.Ledger:
-        """Quotas with no status are added up once, with every workload in them, and not again at each arrival."""
+        """Returns a namespace's quota usage.
+
+        Quotas with no status are added up once, with every workload in them, and not again at each arrival.
+        """
         if namespace not in self._ledgers:
             self._ledgers[namespace] = quota.ledger_of(self.cluster, namespace)
         return self._ledgers[namespace].recounted(self.cluster)

@@ -46,7 +46,7 @@ class Queue:
     children: list["Queue"] = field(default_factory=list)
 
     def walk(self, depth: int = 0) -> Iterator[tuple[int, "Queue"]]:
-        """Itself and all under it, each with its depth."""
+        """Yields this queue and all under it, each with its depth."""
         yield depth, self
         for child in self.children:
             yield from child.walk(depth + 1)
@@ -132,7 +132,10 @@ class _Survey:
         return Queue(CLUSTER_QUEUE.kind, name, quotas, reserved.workloads, waiting)
 
     def _idle(self, booking: Booking) -> Usage:
-        """Nothing where the input says nothing of its pods."""
+        """Returns the quota that a Kueue Workload holds for pods that are on no node.
+
+        It is empty where the input says nothing of its pods.
+        """
         cluster = self._cluster
         owner = cluster.get(booking.owner.key) if booking.owner else None
         if not (cluster.is_watched(POD, booking.key.namespace) or (owner and cluster.nodes)):

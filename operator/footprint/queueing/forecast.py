@@ -1,4 +1,4 @@
-"""Kueue's scheduling cycles, run on paper until nothing more can start."""
+"""Simulates Kueue's scheduling cycles until nothing more can start."""
 
 from collections import Counter, deque
 from collections.abc import Mapping, Sequence
@@ -29,7 +29,10 @@ class Forecast:
     """The outcome of every entry in the queues. An entry gets only what those ahead of it leave."""
 
     def __init__(self, now: Queues, empty: Queues, flavors: Flavors, lines: Mapping[str, Sequence[Entry]]) -> None:
-        """`lines` has each ClusterQueue's entries, in `queue_order`. Those that start are added to `now`."""
+        """Runs the cycles.
+
+        `lines` has each ClusterQueue's entries, in `queue_order`. Those that start are added to `now`.
+        """
         self._now, self._empty, self._flavors = now, empty, flavors
         self._gone: set[Key] = set()  # preempted
         self._started: dict[tuple[Key, int], Outcome] = {}
@@ -48,7 +51,7 @@ class Forecast:
             self._failed.clear()  # their shortfalls are from before the later admissions
 
     def outcome(self, entry: Entry) -> Outcome:
-        """Also for an entry that is in no line, which then comes after all that start."""
+        """Returns what comes of an entry. One that is in no queue is judged after all those that start."""
         if started := self._started.get((entry.key, entry.part)):
             return started
         alike = (entry.request, entry.queued_at)
@@ -64,14 +67,14 @@ class Forecast:
         return Outcome("Later", tuple(at_best.assignment.pod_sets), at_best.assignment.usage, (), tuple(obstacles))
 
     def at_best(self, entry: Entry) -> Attempt:
-        """What empty queues would give it."""
+        """Returns what the entry would get if the queues were empty."""
         if (request := entry.request) not in self._in_empty_queues:
             node = self._empty.tree[request.cluster_queue]
             self._in_empty_queues[request] = admission.attempt(entry, node, self._flavors, self._empty.nodes, set())
         return self._in_empty_queues[request]
 
     def is_head(self, entry: Entry) -> bool:
-        """Whether it is the first that waits in its ClusterQueue."""
+        """Whether the entry is the first that waits in its ClusterQueue."""
         line = self._lines.get(entry.request.cluster_queue, ())
         return next((other for other in line if (other.key, other.part) not in self._started), entry) == entry
 
@@ -85,7 +88,10 @@ class Forecast:
         return bool(queue and queue.strict_fifo)
 
     def _attempt(self, entry: Entry) -> Attempt:
-        """Admissions only take quota away, so a request that failed is not tried again."""
+        """Tries to admit an entry to the queues as they are now.
+
+        Admissions only take quota away, so a request that failed is not tried again.
+        """
         node = self._now.tree[entry.request.cluster_queue]
         age_matters = node.queue and node.queue.preemption.within_queue == "LowerOrNewerEqualPriority"
         alike = (entry.request, entry.queued_at if age_matters else "")
@@ -125,7 +131,10 @@ class Forecast:
         return started or passed_over
 
     def _head(self, line: deque[Entry]) -> tuple[Entry, Attempt] | None:
-        """BestEffortFIFO sets aside the entries that cannot start. StrictFIFO stays with its first."""
+        """Returns the entry that a queue offers in this cycle, with its attempt.
+
+        BestEffortFIFO sets aside the entries that cannot start. StrictFIFO stays with its first.
+        """
         if self._is_strict(line[0]):
             return line[0], self._attempt(line[0])
         node = self._now.tree[line[0].request.cluster_queue]
@@ -141,7 +150,7 @@ class Forecast:
         return None
 
     def _still_fits(self, node: QuotaNode, result: Attempt) -> bool:
-        """After the heads that went before it in this cycle."""
+        """Whether an attempt still fits, after the heads that went before it in this cycle."""
         victims = [victim.booking for victim in result.victims]
         if any(victim.key in self._gone for victim in victims) or not admission.has_quota(node, result):
             return False

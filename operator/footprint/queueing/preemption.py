@@ -17,7 +17,7 @@ class Victim(NamedTuple):
 
 
 class Preemptor:
-    """A waiting workload's right to evict others."""
+    """Finds the Workloads that a waiting one may evict."""
 
     def __init__(self, node: QuotaNode, queue: ClusterQueue, priority: int, queued_at: str, gone: set[Key]) -> None:
         """`gone` are the Workloads that earlier preemptors have taken."""
@@ -27,7 +27,10 @@ class Preemptor:
     def victims(
         self, usage: Usage, short: Collection[FlavorResource], nodes_suffice: Callable[[Sequence[Victim]], bool]
     ) -> list[Victim]:
-        """A set from which none can be spared, or nothing. `short` is what `usage` lacks."""
+        """Returns the Workloads to evict, of which none can be spared, or an empty list if evicting would not help.
+
+        `short` is what `usage` lacks.
+        """
         own = [Victim(item, self._node) for item in self._preemptible(self._node, self._policy.within_queue, short)]
         freed = total_usage(item.booking.usage for item in own)
         need_not_borrow = all(
@@ -91,7 +94,10 @@ class Preemptor:
         return taken if found else []
 
     def _may_reclaim(self, candidate: Victim, short: Collection[FlavorResource], may_borrow: bool) -> bool:
-        """Only while its queue, and each cohort between that and the preemptor's, still borrows."""
+        """Whether a Workload of another queue may be evicted.
+
+        Only while its queue, and each cohort between that and the preemptor's, still borrows.
+        """
         if may_borrow and not (candidate.owed or self._yields_to_borrower(candidate.booking)):
             return False
         for node in candidate.queue.lineage():

@@ -76,7 +76,10 @@ class ClusterQueues:
         return nodes
 
     def is_near_the_front(self, entry: Entry) -> bool:
-        """Whether its report may hold figures that move with each admission. Few enough are, to rewrite them all."""
+        """Whether an entry's report may hold figures that move with each admission.
+
+        Only a few entries' may, so that it is cheap to rewrite them all.
+        """
         return self._waiting[self._roots[entry.request.cluster_queue]] <= _SHORT_LINE or self.forecast.is_head(entry)
 
 
@@ -98,7 +101,10 @@ def _line(cluster: Cluster, local: LocalQueue) -> list[Entry]:
 
 
 def _with_unseen(cluster: Cluster, queue: ClusterQueue) -> Reserved:
-    """Where not all Workloads are known, the ClusterQueue's status says how much the others hold."""
+    """Returns what is reserved in a ClusterQueue.
+
+    Where not all Workloads are known, the ClusterQueue's status says how much the others hold.
+    """
     name = queue.key.name
     seen = cluster.cached((_reserved, name), partial(_reserved, cluster, name))
     if cluster.is_watched(BOOKING) or len(seen.bookings) >= queue.reserving_workloads > 0:

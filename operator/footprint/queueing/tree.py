@@ -46,7 +46,7 @@ class QuotaNode:
         return max(self.kept(key) - self.usage.get(key, 0), 0)
 
     def unused(self, key: FlavorResource) -> int:
-        """How much more it can use before it borrows. Negative while it borrows."""
+        """How much more this queue or cohort can use before it borrows. Negative while it borrows."""
         return self.capacity.get(key, 0) - self.usage.get(key, 0)
 
     def available(self, key: FlavorResource) -> int:
@@ -92,7 +92,7 @@ class QuotaNode:
         return self.parent.root if self.parent else self
 
     def lineage(self) -> Iterator["QuotaNode"]:
-        """Itself, then each cohort up to the root."""
+        """Yields this node, and then each cohort up to the root."""
         node: QuotaNode | None = self
         while node:
             yield node
@@ -111,7 +111,10 @@ def cohorts_above(name: str, cohorts: Mapping[str, Cohort]) -> list[str] | None:
 
 
 def build(queues: Collection[ClusterQueue], cohorts: Mapping[str, Cohort]) -> dict[str, QuotaNode]:
-    """Each ClusterQueue's node, in empty trees. A queue under a cycle of cohorts stands alone."""
+    """Builds the quota trees, with nothing in use, and returns each ClusterQueue's node.
+
+    A queue under a cycle of cohorts stands alone.
+    """
     inner: dict[str, QuotaNode] = {}
     depths: dict[str, int] = {}
     for start in sorted({*cohorts, *(queue.cohort for queue in queues)}):

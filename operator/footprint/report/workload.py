@@ -110,7 +110,10 @@ def evaluate(
 
 
 def _headline(problems: list[Problem]) -> str:
-    """The worst problem. Waiting in a queue does not hide an error that waiting will not cure."""
+    """Returns a report's message, which is that of its worst problem.
+
+    Waiting in a queue does not hide an error that waiting will not cure.
+    """
     worst = problems[0]
     errors = (found for found in problems if found.reason.value.severity == "error" and found.verdict != "Ok")
     error = next(errors, None) if worst.reason is Reason.WaitingInQueue else None
@@ -118,7 +121,10 @@ def _headline(problems: list[Problem]) -> str:
 
 
 def _queued(totals: Totals, standing: Standing | None) -> Totals | None:
-    """A workload that Kueue admits in parts has parts of one size."""
+    """Returns the part of a workload's totals that has no quota from Kueue yet.
+
+    Where Kueue admits it in parts, they are all of one size.
+    """
     if standing is None or not standing.without_quota:
         return None
     share, parts = standing.without_quota, max(standing.expected, standing.without_quota)
@@ -126,7 +132,10 @@ def _queued(totals: Totals, standing: Standing | None) -> Totals | None:
 
 
 def owned_by(owner: Owner) -> tuple[OwnerReference, ...]:
-    """Neither controlling nor blocking: the report goes with its subject, and never holds it up."""
+    """Returns a report's owner references.
+
+    They are neither controlling nor blocking, so the report is deleted with its subject, and never holds that up.
+    """
     return (OwnerReference(owner.api_version, owner.key.kind, owner.key.name, owner.uid),) if owner.uid else ()
 
 
@@ -148,7 +157,10 @@ def _pod_set(cluster: Cluster, group: Group, index: int, judgement: Judgement, d
 
 
 def _bounded(pod_sets: list[PodSetReport]) -> tuple[tuple[PodSetReport, ...], list[str]]:
-    """The limits on containers and Downward API entries are shared by the whole report."""
+    """Cuts the pod sets to the report's limits, and also returns the fields that were cut.
+
+    The limits on containers and Downward API entries are shared by the whole report.
+    """
     shown, truncated = [], dict.fromkeys(["podSets"] if len(pod_sets) > MAX_POD_SETS else [])
     allowances = {"containers": MAX_CONTAINERS, "downward": MAX_DOWNWARD}
     for item in pod_sets[:MAX_POD_SETS]:

@@ -15,7 +15,7 @@ from footprint.state.grouping import view_of
 
 
 class Proposal(NamedTuple):
-    """An object that is to replace its namesake."""
+    """An object that is to be applied, in place of any that has the same name."""
 
     record: Object
     restarts: bool = False  # its pods go even if no figure changes, as they do for a new image
@@ -62,7 +62,7 @@ def apply_workload(cluster: Cluster, workload: Workload, proposal: Proposal) -> 
 
 
 def _scale_down(cluster: Cluster, key: Key, running: list[Pod], count: int) -> list[Pod]:
-    """Returns the pods that stay."""
+    """Deletes the pods beyond `count`, and returns those that stay."""
     if key.kind == "CronJob":  # its Jobs keep their own counts
         return running
     ranked = in_order_of_staying(key, running)
@@ -71,7 +71,10 @@ def _scale_down(cluster: Cluster, key: Key, running: list[Pod], count: int) -> l
 
 
 def in_order_of_staying(workload: Key, running: list[Pod]) -> list[Pod]:
-    """Controllers give up pods from the end of this list: mostly those that have no node, and then the newest."""
+    """Sorts pods so that those which the controller would delete first come last.
+
+    Those are mostly the pods that have no node, and then the newest.
+    """
     ranked = sorted(running, key=lambda pod: (not pod.node, pod.created, pod.key))
     return sorted(ranked, key=ordinal) if workload.kind == "StatefulSet" else ranked
 

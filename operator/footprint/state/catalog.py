@@ -138,7 +138,7 @@ class Catalog:
         self.resources = {resource.id: resource for resource, _ in (*_CONTEXT, *blueprints)} | self.kinds
 
     def resource_of(self, obj: Field) -> ApiResource | None:
-        """None for a kind that has no bearing on any footprint."""
+        """Returns an object's kind, or None for a kind that has no bearing on any footprint."""
         return self.resources.get((group_of(obj["apiVersion"].required().text()), obj["kind"].required().text()))
 
     def key_of(self, obj: Field, resource: ApiResource, default_namespace: str = "", generated_name: str = "") -> Key:
@@ -148,7 +148,7 @@ class Catalog:
         return Key(resource.group, resource.kind, sys.intern(namespace), name)
 
     def read(self, data: Any, key: Key) -> Object:
-        """Never raises for bad content: the record is then `Unreadable`."""
+        """Reads an object into its record. It never raises for bad content: the record is then `Unreadable`."""
         obj = Field(data)
         meta = Meta(key=key, api_version=data["apiVersion"], uid="", owner=None, created="", terminating=False)
         try:
