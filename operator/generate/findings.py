@@ -7,7 +7,7 @@ from generate.markdown import HEADER, table
 
 VERDICTS = {
     "Rejected": "The next pod would be refused by the API server, or could never start. Running pods are not affected.",
-    "OverQuota": "A ResourceQuota has no room for all the pods that are still to be created.",
+    "OverQuota": "A ResourceQuota has no room for the pods that are still to be created, or Kueue holds them back.",
     "NoNodeFits": "No current node could take the next pod, even when empty.",
     "NoRoom": "Some node could take a waiting pod, but not now.",
     "Unknown": "Nothing is known to be wrong, but something could not be judged.",
@@ -20,7 +20,7 @@ INTRODUCTION = f"""\
 ## Verdicts
 
 A Footprint's `status.verdict` is the first of these that holds, and `status.message` is the finding behind it.
-Preemption and autoscaling are [not predicted](concepts.md#what-is-not-predicted).
+[Figures and verdicts](concepts.md#the-verdict) says how it is reached.
 
 {table(("Verdict", "Meaning"), ((f"`{verdict}`", VERDICTS[verdict]) for verdict in get_args(Verdict)))}
 
