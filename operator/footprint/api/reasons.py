@@ -101,7 +101,7 @@ class Reason(Enum):
     )
     NoNodeFits = Advice(
         "error",
-        "No current node could take the pod, even if it were empty. Autoscaling is not predicted.",
+        "No current node could take the pod, even if it were empty. No known node pool could add one that does.",
         "Ask for less, correct the selector or tolerations, or add a suitable node.",
     )
     NoRoom = Advice(
