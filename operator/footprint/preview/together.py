@@ -18,7 +18,7 @@ def problems_together(cluster: Cluster, keys: Iterable[Key]) -> dict[Key, list[P
     The problems force no verdict, which stays that of the workload alone. The cluster is left as it was.
     """
     records = (cluster.get(key) for key in keys)
-    manifests = [obj.key for obj in records if isinstance(obj, Workload) and not obj.uid]
+    manifests = [obj.key for obj in records if isinstance(obj, Workload) and not (obj.uid or _is_held(obj))]
     tops = dict.fromkeys(map(cluster.ownership.top, manifests))
     if not cluster.nodes:  # a quota with no status is added up in turn anyway
         tops = {key: None for key in tops if any(map(is_counted, cluster.namespace(key.namespace).quotas))}
@@ -36,3 +36,8 @@ def problems_together(cluster: Cluster, keys: Iterable[Key]) -> dict[Key, list[P
             message = f"it fits alone, but not with the other workloads in the files: {report.status.message}"
             found[key] = [Problem(reason, message)]
     return found
+
+
+def _is_held(workload: Workload) -> bool:
+    """Whether it is suspended with no queue to release it, and so does not run with the others."""
+    return workload.plan.suspended and not workload.queue

@@ -158,3 +158,8 @@ def test_a_proposed_namespace_keeps_the_labels_that_it_does_not_name(tmp_path):
     live = s.stored(b.namespace("default", labels={"pod-security.kubernetes.io/enforce": "baseline"}))
     (tmp_path / "all.yaml").write_text(yaml.safe_dump_all([live, b.namespace("default"), b.job("work", hostPID=True)]))
     assert plugin("inspect", "-f", tmp_path / "all.yaml", "-o", "json").statuses["job-work"]["verdict"] == "Rejected"
+
+
+def test_a_suspended_job_does_not_run_with_the_others():
+    first, held = b.job("first", requests={"cpu": 9}), b.job("work", requests={"cpu": 9}, spec={"suspend": True})
+    assert s.status(b.node("a"), first, b.job("small"), held)["findings"] == []
