@@ -29,8 +29,9 @@ class Prospect(NamedTuple):
     """What the node pools can do for one demand."""
 
     helps: bool  # all its pods get nodes
-    message: str  # empty where it needs no new node
+    message: str
     is_sure: bool = True
+    needs_node: bool = True  # or else its pods fit the nodes that there are
 
 
 def check(cluster: Cluster, view: View, problems: list[Problem]) -> list[Problem]:
@@ -54,10 +55,10 @@ def check(cluster: Cluster, view: View, problems: list[Problem]) -> list[Problem
     if not 0 < len(demands) <= _MAX_DEMANDS or any(map(_names_its_node, demands)):
         return problems
     found = prospects(cluster, demands, PoolSupply(cluster))
-    worst = min(found, key=lambda prospect: (prospect.helps, prospect.is_sure, not prospect.message))
+    worst = min(found, key=lambda prospect: (prospect.helps, prospect.is_sure, not prospect.needs_node))
     if not worst.helps:
         return others + [with_new_nodes(problem, worst) for problem in shortages]
-    if not worst.message:  # they fit today's nodes, but only if packed tightly
+    if not worst.needs_node:  # they fit today's nodes, but only if packed tightly
         return problems
     return [*others, _waiting(worst, is_pending=any(item.waiting for item in wanted))]
 
@@ -67,7 +68,7 @@ def adds_node_for(cluster: Cluster, demand: Demand) -> bool:
     if _names_its_node(demand) or not pools_of(cluster):
         return False
     (prospect,) = prospects(cluster, [Demand(demand.pod, 1)], PoolSupply(cluster))
-    return prospect.helps and prospect.is_sure and bool(prospect.message)
+    return prospect.helps and prospect.is_sure and prospect.needs_node
 
 
 def prospects(cluster: Cluster, demands: Sequence[Demand], supply: PoolSupply) -> list[Prospect]:
@@ -91,7 +92,7 @@ def _waiting(prospect: Prospect, *, is_pending: bool) -> Problem:
     """
     if not prospect.is_sure:
         return Problem(Reason.NewNodeUnsure, prospect.message, "Unknown")
-    return Problem(Reason.WaitsForNewNode, prospect.message or "waits for a new node", "NoRoom" if is_pending else "Ok")
+    return Problem(Reason.WaitsForNewNode, prospect.message, "NoRoom" if is_pending else "Ok")
 
 
 def _extended(problem: Problem, clause: str) -> Problem:
@@ -110,7 +111,7 @@ def _prospect(cluster: Cluster, supply: PoolSupply, result: Growth) -> Prospect:
         lead = "no pool can add enough nodes" if result.added else "no pool can add a node for it"
         return Prospect(False, f"{lead}: {'; '.join(reasons[:_MAX_NAMED_POOLS])}{more}")
     if not result.added:
-        return Prospect(True, "")
+        return Prospect(True, "waits for a new node", needs_node=False)
     templates = [template for template, _ in result.added]
     pools = " and ".join(dict.fromkeys(template.pool.key.name for template in templates if template.pool))
     least_sure = max(templates, key=lambda template: (bool(template.doubtful), template.is_assumed))

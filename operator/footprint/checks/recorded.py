@@ -6,7 +6,12 @@ from collections.abc import Sequence
 from footprint.api.reasons import Problem, Reason
 from footprint.state.view import View
 
-_POD_NAME = re.compile(r'^pods? "[^"]*" is (forbidden|invalid): ', re.IGNORECASE)  # it differs at each try
+_POD_NAME = re.compile(r'^pods? "[^"]*" is (forbidden|invalid): ', re.IGNORECASE)
+
+
+def without_pod_name(refusal: str) -> str:
+    """Drops the start of the API server's refusal of a pod, since the name in it differs at each try."""
+    return _POD_NAME.sub("", refusal)
 
 
 def create_failures(view: View, ours: Sequence[Problem]) -> list[Problem]:
@@ -19,7 +24,7 @@ def create_failures(view: View, ours: Sequence[Problem]) -> list[Problem]:
     return [
         Problem(
             Reason.FailedCreate,
-            f"{workload.key.kind} {workload.key.name} cannot create pods: {_POD_NAME.sub('', workload.create_failure)}",
+            f"{workload.key.kind} {workload.key.name} cannot create pods: {without_pod_name(workload.create_failure)}",
             "OverQuota" if "exceeded quota" in workload.create_failure else "Rejected",
         )
         for workload in view.failing[-1:]  # a Deployment only repeats what its ReplicaSet says

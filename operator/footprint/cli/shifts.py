@@ -1,6 +1,7 @@
 """A workload before and after a change, as the cells of a table."""
 
 from collections.abc import Callable, Sequence
+from operator import ne
 from typing import Protocol
 
 from footprint.cli import figures, terminal
@@ -28,7 +29,7 @@ class Shift(Protocol):
 
 def moving(shifts: Sequence[Shift]) -> list[str]:
     """The titles of the figures that differ for some workload."""
-    return [title for title in FIGURES if any(ARROW in cell(shift, title) for shift in shifts)]
+    return [title for title in FIGURES if any(ne(*_figures(shift, title)) for shift in shifts)]
 
 
 def show(rows: Sequence[terminal.Row], last: str, *, indent: int = 0) -> None:
@@ -57,8 +58,12 @@ def _text(cell: str | terminal.Cell) -> str:
     return cell if isinstance(cell, str) else cell.text
 
 
+def _figures(shift: Shift, title: str) -> list[str]:
+    return [FIGURES[title](outcome) if outcome else "" for outcome in (shift.before, shift.after)]
+
+
 def cell(shift: Shift, title: str) -> str:
-    before, after = (FIGURES[title](outcome) if outcome else "" for outcome in (shift.before, shift.after))
+    before, after = _figures(shift, title)
     nothing = "-" if title == "STARTS" else "0"
     return before if before == after else f"{before or nothing}{ARROW}{after or nothing}"
 

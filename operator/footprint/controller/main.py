@@ -73,10 +73,10 @@ async def _run(connection: Connection, chosen: options.Options) -> int:
             except (OSError, UnicodeError) as error:  # the second is for a malformed host name
                 log.error("cannot listen", extra={"error": str(error)})
                 return 2
-        return await _operate(pipeline, metrics, chosen)
+        return await _operate(pipeline, metrics)
 
 
-async def _operate(pipeline: Pipeline, metrics: Metrics, chosen: options.Options) -> int:
+async def _operate(pipeline: Pipeline, metrics: Metrics) -> int:
     """Runs until a signal, or until a part that should never end does."""
     stopping = asyncio.Event()
 

@@ -33,7 +33,6 @@ def read_claim(obj: Field, meta: Meta) -> ResourceClaim:
         allocation=_allocation(status["allocation"]) if status["allocation"] else None,
         reserved_for=tuple(item["name"].text() for item in status["reservedFor"]),
         pod_claim=annotations["resource.kubernetes.io/pod-claim-name"].text(),
-        for_extended_resources=annotations["resource.kubernetes.io/extended-resource-claim"].text() == "true",
     )
 
 

@@ -147,7 +147,6 @@ class ResourceClaim(Object, frozen=True, kw_only=True):
     allocation: Allocation | None = None
     reserved_for: tuple[str, ...] = ()  # the names of its consumers
     pod_claim: str = ""  # for one made from a template: its name in the spec of the pod that owns it
-    for_extended_resources: bool = False  # the scheduler made it for a pod's extended resources
 
     def indexed_by(self) -> tuple[str, ...]:
         """Indexes the claim by the pod that it was made for."""

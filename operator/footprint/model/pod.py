@@ -48,7 +48,7 @@ class PodGroupRole(Record, frozen=True):
 
 
 class PlacedClaim(Record, frozen=True):
-    """The devices that were found for a claim when its pod was placed on paper."""
+    """The devices that were found for a claim when its pod was placed in a simulation."""
 
     entry: PodClaim | None  # None for those that serve an extended resource
     allocation: Allocation
@@ -61,7 +61,7 @@ class Pod(Object, frozen=True, kw_only=True):
     volumes: tuple[PodVolume, ...] = ()
     local_volumes: tuple[str, ...] = ()  # those whose data is on the node: emptyDir and hostPath
     static: bool = False  # its kubelet runs it from a file
-    copies: int = 1  # a pod that is placed on paper can stand for several on the same node
+    copies: int = 1  # a simulated pod can stand for several on the same node
     placed_claims: tuple[PlacedClaim, ...] = ()
     node: str = ""
     accepted: bool = False  # a scheduler or a kubelet has agreed to `node`

@@ -1,1 +1,1 @@
-"""Questions about what has not happened yet, answered by changing a cluster on paper."""
+"""Questions about what has not happened yet, answered by simulating changes to a cluster."""

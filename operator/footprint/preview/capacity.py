@@ -93,7 +93,7 @@ def of_group(cluster: Cluster, view: View, group: Group, usage: quota.Usage) -> 
         limited_by=limited_by,
         doubts=tuple(dict.fromkeys([*doubts, *filled.doubts] if filled else ["no Node is known", *doubts])),
         quota=quota_room,
-        nodes=_node_groups(cluster, group, filled) if filled else (),
+        nodes=_node_groups(cluster, filled) if filled else (),
         next_pod=_next_pod(cluster, view, group) if filled else None,
     )
 
@@ -155,7 +155,7 @@ def _fill(cluster: Cluster, view: View, group: Group) -> _Filled:
     return _Filled(demand, rooms, placed.stall, doubts)
 
 
-def _node_groups(cluster: Cluster, group: Group, filled: _Filled) -> tuple[NodeGroup, ...]:
+def _node_groups(cluster: Cluster, filled: _Filled) -> tuple[NodeGroup, ...]:
     """Groups the nodes by whether they have room, and by what limits it."""
     nodes, stall = cluster.nodes, filled.stall
     with_room, alike = nodes.set_of(filled.rooms), dict[tuple[bool, str], NodeSet]()

@@ -32,7 +32,7 @@ _RECORDED = (Reason.FailedScheduling.name, Reason.FailedCreate.name, Reason.Quot
 
 
 class Forecast:
-    """Changes a cluster on paper, and judges it with the code that judges the real one.
+    """Simulates changes to a cluster, and judges it with the code that judges the real one.
 
     Workloads that a change adds, alters or displaces arrive in turn, after the pods that wait already, and each takes
     its room from the next. It changes the cluster itself, so use `branch` to keep the present.
@@ -43,7 +43,7 @@ class Forecast:
         self.reporter = Reporter(cluster)
         self.known: defaultdict[Key, list[Problem]] = defaultdict(list)
         self.arriving: dict[Key, None] = {}
-        self.placed: defaultdict[Key, list[Placed]] = defaultdict(list)  # the pods that each workload got on paper
+        self.placed: defaultdict[Key, list[Placed]] = defaultdict(list)  # the simulated pods of each workload
         self._displaced: set[Key] = set()
         self._stalls: dict[Key, list[Problem]] = {}
         self._judged: dict[Key, Footprint | None] = {}  # before they took their room
@@ -156,7 +156,7 @@ class Forecast:
     def after_restart(self, key: Key) -> Footprint | None:
         """The report, were all the workload's pods deleted and made anew. It leaves the cluster as it was.
 
-        None for one that has just been given pods on paper, which has been judged by them.
+        None for one that has just been given simulated pods, which has been judged by them.
         """
         cluster, view = self.cluster, view_of(self.cluster, key)
         if view is None or not view.pods or key in self._grown:

@@ -37,7 +37,7 @@ class Replacements:
         return self._known.get(pod.key) or (self._cluster.ownership.top(pod.key), None)
 
     def note(self, workload: Key, placed: Placed) -> None:
-        """Learns of pods that were placed on paper later, in case they are preempted in their turn."""
+        """Learns of pods that the simulation placed later, in case they are preempted in their turn."""
         self._known.update((pod.key, (workload, placed.demand.pod)) for pod in placed.pods)
 
     def _of_workload(self, view: View) -> Iterator[tuple[Key, Successor]]:

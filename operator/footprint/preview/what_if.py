@@ -69,7 +69,7 @@ def changes(
         new_findings |= {finding.reason: finding for finding in reversed(to_findings(obstacles.get(key, ())))}
         if restarted := restarts.get(key):
             restarted_today = restarts_today[key]
-            if restarted_today is None or _standing(restarted)[1] < _standing(restarted_today)[1]:
+            if restarted_today is None or _runnable_pods(restarted) < _runnable_pods(restarted_today):
                 at_restart = outcome_of(restarted)
                 new_findings |= findings_added(restarted_today, restarted)
         if (
@@ -94,7 +94,7 @@ def _pods_lost(old: Footprint | None, new: Footprint | None) -> int:
     """How many fewer of its pods could run, even after an autoscaler has added nodes."""
     if old is None or (new and any(finding.reason == Reason.WaitsForNewNode.name for finding in new.status.findings)):
         return 0
-    return max(_standing(old)[1] - (_standing(new)[1] if new else 0), 0)
+    return max(_runnable_pods(old) - (_runnable_pods(new) if new else 0), 0)
 
 
 def findings_added(old: Footprint | None, new: Footprint | None) -> dict[str, Finding]:
@@ -102,23 +102,23 @@ def findings_added(old: Footprint | None, new: Footprint | None) -> dict[str, Fi
 
     A workload that loses still more pods to an old reason counts as having found it anew.
     """
-    same_standing = old is not None and new is not None and _standing(new)[1] >= _standing(old)[1]
-    decisive = {condition.reason for condition in new.status.conditions} if new and not same_standing else set()
+    loses_none = old is not None and new is not None and _runnable_pods(new) >= _runnable_pods(old)
+    decisive = {condition.reason for condition in new.status.conditions} if new and not loses_none else set()
     known = {finding.reason for finding in old.status.findings} - decisive if old else set()
     findings = reversed(new.status.findings) if new else ()
     return {finding.reason: finding for finding in findings if finding.reason not in known}
 
 
-def _standing(report: Footprint) -> tuple[Verdict, int]:
-    """The verdict, and how many of its pods could run."""
+def _runnable_pods(report: Footprint) -> int:
+    """How many of a workload's pods could run."""
     if _outlook(report) in ("Later", "Never"):
-        return report.status.verdict, 0
+        return 0
     counts = (
         min(count for count in (item.count, item.quota_allows, item.placeable) if count is not None)
         for item in report.status.pod_sets
         if item.admitted is not False
     )
-    return report.status.verdict, sum(counts)
+    return sum(counts)
 
 
 def _outlook(report: Footprint) -> str | None:
@@ -127,7 +127,8 @@ def _outlook(report: Footprint) -> str | None:
 
 def figures_of(report: Footprint | None) -> object:
     return report and (
-        _standing(report),
+        report.status.verdict,
+        _runnable_pods(report),
         _outlook(report),
         report.status.requests,
         report.status.reserved,

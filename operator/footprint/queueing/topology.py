@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from footprint.model import NO_LABELS, Key, Labels, Pod, PodSpec, TopologyRequest
 from footprint.model.context import CORDON
 from footprint.model.kueue import Booking, ResourceFlavor
+from footprint.model.node_labels import HOSTNAME
 from footprint.queueing.flavors import Flavors, topology_groups
 from footprint.queueing.holdings import held_on_nodes
 from footprint.queueing.results import NoDomain, Obstacle, PodSetAssignment, TopologyMismatch
@@ -18,9 +19,8 @@ from footprint.scheduling import Demand, Placer
 from footprint.state.cluster import Cluster
 from footprint.state.column import NodeSet
 
-HOSTNAME = "kubernetes.io/hostname"
 _MAX_DOMAINS_TRIED = 16  # for a group of pod sets, whose rooms depend on each other
-_PAPER = Key("", "Pod", "", "")
+_SIMULATED_POD = Key("", "Pod", "", "")
 
 _Changes = list[tuple[Pod, int]]  # pods to count on their nodes, or with a sign of -1 to stop counting
 
@@ -159,7 +159,7 @@ class TopologyNodes:
         return survey(NO_LABELS, list(nodes.names(among) if rooms is None else rooms), levels)
 
     def _room_on_each(self, spec: PodSpec, among: NodeSet, changes: _Changes) -> Mapping[str, int]:
-        cycle = Placer(self._cluster).prepare(Demand(Pod(key=_PAPER, spec=spec), 1, among))
+        cycle = Placer(self._cluster).prepare(Demand(Pod(key=_SIMULATED_POD, spec=spec), 1, among))
         for pod, sign in changes:
             cycle.count(pod, sign)
         return {node: cycle.room(node) for node in self._cluster.nodes.names(cycle.feasible(among))}
@@ -187,7 +187,7 @@ class TopologyNodes:
             domain = next(filter(None, tightest), domain)
         shares = _shares(domain, item.count, fullest_first=not (request.required or request.preferred))
         first, spec = self._cluster.nodes.first, item.pod_set.spec
-        return [(Pod(key=_PAPER, spec=spec, node=first(leaf.nodes), copies=count), 1) for leaf, count in shares]
+        return [(Pod(key=_SIMULATED_POD, spec=spec, node=first(leaf.nodes), copies=count), 1) for leaf, count in shares]
 
 
 def _tightest(domains: list[_Domain], count: int) -> _Domain | None:

@@ -6,6 +6,7 @@ from itertools import chain
 from msgspec.structs import replace
 
 from footprint.model import NO_LABELS, ClaimSpec, Key, NodeTerm, Requirement
+from footprint.model.node_labels import ZONE
 from footprint.model.storage import Claim, CSIDriver, StorageCapacity, Volume, claim_key
 from footprint.rules import scheduler
 from footprint.scheduling.claims import Backing
@@ -13,8 +14,6 @@ from footprint.state.catalog import CSI_DRIVER, STORAGE_CAPACITY, VOLUME
 from footprint.state.cluster import Cluster
 from footprint.state.column import NodeSet
 from footprint.state.nodes import union
-
-ZONE = "topology.kubernetes.io/zone"
 
 
 class Unbound:
@@ -85,7 +84,7 @@ class Unbound:
         return min(reachable, key=_by_size, default=None) or bool(self.provisionable & bit)
 
     def bind(self, node: str, volume: Volume | None) -> str:
-        """Binds the claim, on paper, to a free volume or a new one. Returns its name."""
+        """Binds the claim, in the snapshot, to a free volume or a new one. Returns its name."""
         cluster, spec = self._cluster, self.backing.spec
         key = claim_key(self._namespace, self.backing.name or cluster.new_name())
         volume = volume or self._provision(node)

@@ -116,6 +116,13 @@ class Filter:
         if rejection.nodes:
             self.rejections.append(rejection)
 
+    def reject_missing(self, fault: Rejection, resource: ApiResource, name: str) -> None:
+        """Rejects every node for an object that the pod needs, or only doubts them if it may exist unseen."""
+        cluster, namespace = self.cluster, self.pod.key.namespace if resource.namespaced else ""
+        fault.nodes = cluster.nodes.all
+        is_certain = cluster.knows_all(resource, namespace) and not cluster.doubts(resource, namespace, name)
+        self.reject(fault if is_certain else Unseen(resource, name, nodes=fault.nodes))
+
     def nodes_with_lower(self, pods: Iterable[Pod], priority: int) -> NodeSet:
         """The nodes of those pods that are below a priority."""
         lower = (pod.node for pod in pods if (priority_of(self.cluster, pod.spec).value or 0) < priority)

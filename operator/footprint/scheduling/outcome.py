@@ -40,7 +40,7 @@ class _Order(NamedTuple):
 
 
 def place(cluster: Cluster, demands: Sequence[Demand], margin: Margin | None = None, *, pods: bool = False) -> Outcome:
-    """Places the demands together, on paper, and leaves the cluster as it was.
+    """Simulates placing the demands together, and leaves the cluster as it was.
 
     Pods go to nodes that are in doubt only where that places more, and their `Placed.doubts` then say so. Ask for
     `pods` to learn where each goes: otherwise they may only be counted.

@@ -1,4 +1,4 @@
-"""Adding nodes on paper, each with the pods that every such node runs."""
+"""Adds simulated nodes, each with the pods that every such node runs."""
 
 from collections.abc import Iterator
 from itertools import count

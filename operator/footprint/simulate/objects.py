@@ -62,7 +62,7 @@ def around_workloads(cluster: Cluster, namespace: str, quotas: Sequence[Quota]) 
     for other in cluster.objects(OtherObject, OTHER_KINDS, namespace):
         yield Counted(other.key, not other.uid, unscoped(quotas, other.usage))
     for claim in cluster.objects(Claim, CLAIM, namespace) if any(map(rules.counts_claims, entries)) else ():
-        if not claim.key.name.startswith("#"):  # one made on paper is counted with its pod
+        if not claim.key.name.startswith("#"):  # a simulated one is counted with its pod
             yield Counted(
                 claim.key, not claim.stored, claim_needs(cluster, quotas, claim.spec, is_new=not claim.stored)
             )

@@ -60,7 +60,7 @@ def evict(cluster: Cluster, pods: Iterable[Pod]) -> list[Key]:
         if stored := cluster.get(pod.key):
             assert isinstance(stored, Pod)
             by_top[cluster.ownership.top(pod.key)].append(stored)
-        elif pod.key in cluster.loads.on(pod.node).pods:  # it was only placed on paper
+        elif pod.key in cluster.loads.on(pod.node).pods:  # only a simulation placed it
             cluster.assume(pod, -1)
     for top, evicted in by_top.items():
         has_template = top in cluster.ownership.members
@@ -103,14 +103,14 @@ def schedule(cluster: Cluster, wanted: list[Wanted]) -> tuple[Outcome, list[Key]
         cluster.assume(victim)
     for item, placed in zip(wanted, outcome.placed, strict=True):
         if item.waiting:
-            for stored, on_paper in zip(item.waiting, _unassumed(cluster, placed.pods), strict=False):
-                bound = replace(stored, node=on_paper.node, placed_claims=on_paper.placed_claims)
+            for stored, simulated in zip(item.waiting, _unassumed(cluster, placed.pods), strict=False):
+                bound = replace(stored, node=simulated.node, placed_claims=simulated.placed_claims)
                 cluster.put(replace(bound, accepted=True, nominated="", unschedulable=""))
     return outcome, evict(cluster, victims)
 
 
 def _unassumed(cluster: Cluster, pods: list[Pod]) -> Iterator[Pod]:
-    """Takes pods that were placed on paper off their nodes again, and gives each once for each of its copies."""
+    """Takes simulated pods off their nodes again, and gives each once for each of its copies."""
     for pod in pods:
         cluster.assume(pod, -1)
     return (pod for pod in pods for _ in range(pod.copies))

@@ -231,7 +231,7 @@ class Cluster:
             self._undo.append(partial(self.devices.count, of_claims, -sign))
 
     def new_name(self) -> str:
-        """A name for an object on paper, which no real one can have."""
+        """A name for a simulated object, which no real one can have."""
         return f"#{next(self._serials):09}"
 
     def take_changes(self) -> Changes:
@@ -331,7 +331,7 @@ class Cluster:
         affected[self.ownership.top(key)] = None
         if isinstance(old, Pod) or isinstance(new, Pod):
             self.changes.pods[key] = None
-            if self._undo is None:  # no container restarts on paper
+            if self._undo is None:  # no container restarts in a simulation
                 self._follow_env(key, old, new)
         if not all(isinstance(obj, Pod) and obj.owner for obj in (old, new) if obj):
             self.tracker.changed(workloads_in(key.namespace))

@@ -229,8 +229,8 @@ def _observed_groups(cluster: Cluster, view: View, members: list[Object]) -> lis
             spec = one.shape.spec
             # A role stands for its pods' shape, whatever their containers are called.
             details = None if obj.role else (spec.containers, spec.pod_level, one.pod_set)
-            likeness = (one.name, one.shape.held, details)
-            if (group := loose.setdefault(likeness, one)) is not one:
+            alike_by = (one.name, one.shape.held, details)
+            if (group := loose.setdefault(alike_by, one)) is not one:
                 group.count += 1
                 group.pods += one.pods
     view.problems += _missing_from_group(members)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from footprint.api.reasons import Problem, Reason
+from footprint.checks.recorded import without_pod_name
 from footprint.cli.live.api import Refusal
 from footprint.model import Key, Namespace, Object, Pod, Workload
 from footprint.state.catalog import LIMIT_RANGE, NAMESPACE, PRIORITY_CLASS, QUOTA, RUNTIME_CLASS, SERVICE_ACCOUNT
@@ -18,7 +19,6 @@ _BLAMED = (
     (QUOTA, re.compile(r"(?:exceeded|failed) quota: ([^\s,:]+)")),
 )
 _NOT_ABOUT_THE_POD = re.compile(r"cannot create resource|does not support dry run")
-_PREAMBLE = re.compile(r'^pods? "[^"]*" is (forbidden|invalid): ', re.IGNORECASE)
 
 
 def no_dry_run(why: str, reason: Reason = Reason.IncompleteData) -> Problem:
@@ -40,7 +40,7 @@ def judge_refusal(
     is_over_quota = "exceeded quota" in message
     if is_over_quota and not _needs_unused_quota(workload, cluster, files):
         return no_dry_run(message)
-    reason = f"the API server refuses it: {_PREAMBLE.sub('', message)}"
+    reason = f"the API server refuses it: {without_pod_name(message)}"
     return Problem(Reason.DryRunRefused, reason, "OverQuota" if is_over_quota else "Rejected")
 
 

@@ -139,11 +139,7 @@ class Devices(Filter):
             self.topology_keys = frozenset({EVERYWHERE})
 
     def _missing(self, fault: DeviceClaimUnusable, resource: ApiResource) -> None:
-        """Rejects every node for an absent object, or only doubts them if it may exist unseen."""
-        cluster, namespace = self.cluster, self.pod.key.namespace if resource.namespaced else ""
-        fault.nodes = cluster.nodes.all
-        is_certain = cluster.knows_all(resource, namespace) and not cluster.doubts(resource, namespace, fault.name)
-        self.reject(fault if is_certain else Unseen(resource, fault.name, nodes=fault.nodes))
+        self.reject_missing(fault, resource, fault.name)
 
     def _prepare_questions(self) -> None:
         cluster, nodes, placement = self.cluster, self.cluster.nodes, self.pod.spec.placement

@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from footprint.kinds.base import ApiResource
 from footprint.model import Key, Pod, PodVolume
+from footprint.model.node_labels import ZONE
 from footprint.model.storage import Volume
-from footprint.scheduling.binding import ZONE, Unbound
+from footprint.scheduling.binding import Unbound
 from footprint.scheduling.claims import Backing, backing_of
 from footprint.scheduling.filter import EVERYWHERE, Filter, Rejection, Unseen
 from footprint.state.catalog import CLAIM, CSI_DRIVER, STORAGE_CAPACITY, STORAGE_CLASS, VOLUME
@@ -92,7 +93,7 @@ class Volumes(Filter):
         cluster, namespace, everywhere = self.cluster, self.pod.key.namespace, self.cluster.nodes.all
         backing = backing_of(cluster, namespace, volume)
         if backing is None:
-            self._missing(ClaimUnusable(volume, "ClaimMissing"), CLAIM, volume.claim, namespace)
+            self.reject_missing(ClaimUnusable(volume, "ClaimMissing"), CLAIM, volume.claim)
         elif (
             not backing.claim
             and (volume.by_ordinal or volume.claim)
@@ -108,7 +109,7 @@ class Volumes(Filter):
             if backing.claim and backing.claim.stored and not backing.claim.bound:
                 self.reject(ClaimPending(volume, nodes=everywhere))
         elif backing.spec.volume:
-            self._missing(ClaimUnusable(volume, "VolumeMissing"), VOLUME, backing.spec.volume)
+            self.reject_missing(ClaimUnusable(volume, "VolumeMissing"), VOLUME, backing.spec.volume)
         else:
             self._prepare_unbound(volume, backing)
 
@@ -117,7 +118,7 @@ class Volumes(Filter):
         unbound = Unbound(self.cluster, self.pod.key.namespace, backing)
         if name != "" and not backing.storage_class and not unbound.has_volumes:
             fault = ClaimUnusable(volume, "ClassMissing", name) if name else ClaimUnusable(volume, "NoDefaultClass")
-            self._missing(fault, STORAGE_CLASS, name or "")
+            self.reject_missing(fault, STORAGE_CLASS, name or "")
             return
         if backing.claim and backing.claim.stored and not unbound.waits_for_consumer:
             self.reject(ClaimPending(volume, nodes=nodes.all))
@@ -138,12 +139,6 @@ class Volumes(Filter):
                 *asked, "Topology" if backing.driver else "NoProvisioner", nodes=out_of_reach & ~unbound.in_topology
             )
         )
-
-    def _missing(self, fault: ClaimUnusable, resource: ApiResource, name: str, namespace: str = "") -> None:
-        """Rejects every node for an absent object, or only doubts them if it may exist unseen."""
-        fault.nodes = self.cluster.nodes.all
-        is_certain = self.cluster.knows_all(resource, namespace) and not self._is_hidden(resource, name, namespace)
-        self.reject(fault if is_certain else Unseen(resource, name, nodes=fault.nodes))
 
     def _is_hidden(self, resource: ApiResource, name: str, namespace: str) -> bool:
         return bool(self.cluster.doubts(resource, namespace, name))
