@@ -28,6 +28,7 @@ from footprint.checks.devices import queue_doubts
 from footprint.queueing.standing import Standing, as_admitted, standing_of
 from footprint.resources import NOTHING
 from footprint.simulate import objects
+from footprint.simulate.device_quota import pods_without_claims
 from footprint.state.catalog import QUOTA
 from footprint.state.cluster import Cluster
 from footprint.state.view import Group, View
@@ -127,7 +128,7 @@ def _check_quota(
     cluster: Cluster, view: View, ledger: quota.Ledger | None, foreseen: Sequence[Problem]
 ) -> _QuotaOutcome:
     namespace = view.key.namespace
-    wants_more = any(group.missing for group in view.groups)
+    wants_more = any(group.missing or pods_without_claims(cluster, group) for group in view.groups)
     if view.subject.uid and not (
         wants_more or view.rollout or (view.replacement and objects.makes_replica_sets(view.key))
     ):

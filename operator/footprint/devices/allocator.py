@@ -52,7 +52,7 @@ class Allocator:
         self._constraints = [(index, rule) for index, claim in enumerate(claims) for rule in claim.constraints]
         self._asked: list[DeviceRequest] = []  # by the number of the option
         self._requests = [
-            [self._option(index, option) for option in request]
+            [self._option(index, option, is_first=not place) for place, option in enumerate(request)]
             for index, claim in enumerate(claims)
             for request in claim.requests
         ]
@@ -88,12 +88,13 @@ class Allocator:
     def fits(self, node: str, usage: DeviceUsage) -> bool:
         return self._search(node, usage) is not None
 
-    def _option(self, claim: int, request: DeviceRequest) -> Option:
+    def _option(self, claim: int, request: DeviceRequest, *, is_first: bool) -> Option:
         covering = (
             place for place, (owner, rule) in enumerate(self._constraints) if owner == claim and rule.covers(request)
         )
         self._asked.append(request)
-        return Option(len(self._asked) - 1, claim, request.count, request.admin_access, tuple(covering))
+        strays = request.count is None and not is_first and self._offering.version < _OPTIONS_KEPT_APART_SINCE
+        return Option(len(self._asked) - 1, claim, request.count, request.admin_access, tuple(covering), strays)
 
     def _search(self, node: str, usage: DeviceUsage) -> list[tuple[Option, Published]] | None:
         relevant = self._on_node.get(node)
@@ -218,20 +219,11 @@ def _tolerates_all(request: DeviceRequest, taints: tuple[Taint, ...]) -> bool:
     return all(any(tolerates(toleration, taint) for toleration in request.tolerations) for taint in taints)
 
 
-def _selecting_options(options: tuple[DeviceRequest, ...], version: Version) -> list[DeviceRequest]:
-    """For each option of a request, the option whose class and selectors the scheduler really uses for it.
-
-    Before 1.36, it remembers what an `All` option selects under the number of the option before.
-    """
-    if version >= _OPTIONS_KEPT_APART_SINCE:
-        return list(options)
-    remembered: dict[int, DeviceRequest] = {}
-    for_all = {
-        index: remembered.setdefault(max(index - 1, 0), option)
-        for index, option in enumerate(options)
-        if option.count is None
-    }
-    return [for_all.get(index) or remembered.get(index, option) for index, option in enumerate(options)]
+def _selecting_options(options: tuple[DeviceRequest, ...], version: Version) -> tuple[DeviceRequest, ...]:
+    """For each option of a request, the option whose class and selectors the scheduler really uses for it."""
+    if version < _OPTIONS_KEPT_APART_SINCE and [option.count for option in options[:2]] == [None, None]:
+        return options[0], options[0], *options[2:]
+    return options
 
 
 def _common_nodes(devices: list[Published], node: str) -> NodeSelection:

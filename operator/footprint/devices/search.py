@@ -24,6 +24,7 @@ class Option(NamedTuple):
     wanted: int | None  # how many devices; None for all
     admin_access: bool
     constraints: tuple[int, ...]  # the places, among all the pod's constraints, of those that cover it
+    strays: bool = False  # after its first device, the scheduler goes on with the request's first option instead
 
 
 class Candidate(NamedTuple):
@@ -122,18 +123,26 @@ class _Search:
 
     def _take_all(self, request: int, option: Option, places: list[int]) -> bool:
         before = len(self._picks)
-        for place in places:
+        for place in places[:1] if option.strays else places:
             if not (self._is_free(option, place) and self._has_room(option, place) and self._tolerates(option, place)):
                 break
             if not self._agrees(option, place):
                 raise Undecided(Obstacle.ALL_AGAINST_CONSTRAINT)
             self._pick(option, place)
         else:
-            if self._satisfy(request + 1):
+            if self._finish_as_first_option(request) if option.strays else self._satisfy(request + 1):
                 return True
         while len(self._picks) > before:
             self._unpick()
         return False
+
+    def _finish_as_first_option(self, request: int) -> bool:
+        """Takes all but the first of the devices that a request's first option asks for."""
+        first = self._requests[request][0]
+        if first.wanted is None:
+            places = self._all_selected(first)
+            return bool(places) and self._take_all(request, first, places[1:])
+        return self._take(request, first, first.wanted - 1, list(self._available(first)))
 
     def _is_selected(self, option: Option, place: int) -> bool:
         selected = self._candidates[place].selected[option.number]

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import builders as b
 from tests.support import devices as d
-from tests.unit.devices.test_verdicts import CLUSTER, wanting
+from tests.unit.devices.test_verdicts import CLUSTER, holder, wanting
 from tests.unit.engine import support as s
 
 DEVICES = f"{d.DRIVER}.deviceclass.resource.k8s.io/devices"
@@ -15,6 +15,14 @@ def test_a_quota_refuses_a_shared_claim_in_the_files():
     objects = b.quota(hard={DEVICES: 1}), d.claim("pair", d.request(d.option(2))), b.job("work", **d.sharing("pair"))
     status = s.status(*objects)
     assert status["verdict"] == "OverQuota" and "ResourceClaim pair" in status["message"]
+
+
+def test_pods_whose_claims_a_quota_refuses_are_over_quota():
+    template, job = wanting(d.option(), pods=2)
+    waiting = s.pending("two", owner=job, **d.from_template("work"))
+    full = s.counted(b.quota(hard={DEVICES: 1}), {DEVICES: "1"})
+    status = s.status(full, template, s.stored(job), *holder("one", "gpu-0", owner=job), waiting)
+    assert (status["verdict"], status["podSets"][0]["quotaAllows"]) == ("OverQuota", 1)
 
 
 def test_a_quota_on_devices_blocks_a_rollout():

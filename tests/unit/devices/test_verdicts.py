@@ -167,10 +167,10 @@ def test_shared_devices_of_one_slice_are_judged_from_1_35(version, placeable):
     assert found.get("placeable") == placeable
 
 
-@pytest.mark.parametrize(("version", "verdict"), [("1.35", "NoNodeFits"), ("1.36", "Ok")])
-def test_the_option_before_an_all_option_takes_its_selectors_until_1_36(version, verdict):
-    work = wanting(d.option(1), d.option("All", f'{MODEL} == "small"'))
-    assert s.status(*CLUSTER, *work, kube_version=version)["verdict"] == verdict
+@pytest.mark.parametrize(("version", "gpu"), [("1.35", "1"), ("1.36", "4")])
+def test_a_later_all_option_goes_on_as_the_first_option_until_1_36(version, gpu):
+    work = wanting(d.option(1, f'{MODEL} == "small"'), d.option("All"))
+    assert s.status(*CLUSTER, *work, kube_version=version)["gpu"] == gpu
 
 
 @pytest.mark.parametrize(("version", "placeable"), [("1.35", 0), ("1.36", 2)])
