@@ -27,5 +27,5 @@ spec:
       - name: trainer
         image: example.com/train:1
         resources:
-          requests: {cpu: "2", memory: 8Gi}
+          limits: {cpu: "2", memory: 8Gi}
           claims: [{name: gpu}]

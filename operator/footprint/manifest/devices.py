@@ -1,5 +1,6 @@
 """Reading what drivers and administrators publish in `resource.k8s.io`: slices, classes and taint rules."""
 
+import sys
 from functools import lru_cache
 from typing import Any
 
@@ -122,11 +123,17 @@ def _attributes(entries: Field, driver: str) -> Attributes:
 @lru_cache(maxsize=1024, typed=True)
 def _attribute(driver: str, name: str, kind: str, value: Any) -> tuple[str, Attribute]:
     """Reads one attribute of a device. It is cached, since a cluster repeats the same few for thousands of devices."""
+    if kind == "string" and type(value) is type(name) is str and value.isascii() and name.isascii():
+        return _qualified(driver, name), (kind, value)  # a serial number is never cached, so it is kept quick
     return _checked_attribute(driver, Field(name).text(), Field({kind: value}))
 
 
+def _qualified(driver: str, name: str) -> str:
+    return sys.intern(name if "/" in name else f"{driver}/{name}")
+
+
 def _checked_attribute(driver: str, name: str, entry: Field) -> tuple[str, Attribute]:
-    qualified = name if "/" in name else f"{driver}/{name}"
+    qualified = _qualified(driver, name)
     for kind, read in (("int", Field.integer), ("bool", Field.flag), ("string", Field.text), ("version", Field.text)):
         if entry[kind]:
             return qualified, (kind, read(entry[kind]))
