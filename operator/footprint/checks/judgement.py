@@ -65,7 +65,10 @@ class _QuotaOutcome(NamedTuple):
 
 
 def judge(cluster: Cluster, view: View, ledger: quota.Ledger | None, foreseen: Sequence[Problem]) -> Judgement:
-    """`foreseen` is the stall of a rollout, where the cluster has lost the old pods that showed it."""
+    """Runs every check on one workload.
+
+    `foreseen` is the stall of a rollout, where the cluster has lost the old pods that showed it.
+    """
     standing = standing_of(cluster, view)
     admitted = as_admitted(cluster, view, standing)
     unmet = [[view.about(group, found) for found in prerequisites.check(cluster, view, group)] for group in view.groups]

@@ -187,7 +187,7 @@ def _room(node: QuotaNode) -> dict[str, int]:
 
 
 def _has_room(request: Request, room: dict[str, int]) -> bool:
-    """Most entries of a long line are ruled out by this sum alone."""
+    """Whether an entry's totals could fit. This cheap test rules out most entries of a long queue."""
     for name, amount in request.least.items():  # noqa: SIM110 - a loop is twice as quick, and this runs for every entry
         if amount > room.get(name, amount):
             return False

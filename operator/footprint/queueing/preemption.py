@@ -140,7 +140,7 @@ class Preemptor:
 
 
 def highest_priority_without_victims(node: QuotaNode) -> float:
-    """A workload of this priority or lower can take no more from others than `reclaimable` says."""
+    """Returns the priority up to which a workload can take no more from others than `reclaimable` says."""
     policy = node.queue.preemption if node.queue else Preemption()
     lowest = math.inf if policy.within_queue == "Never" else node.lowest_priority
     lowest -= policy.within_queue == "LowerOrNewerEqualPriority"
@@ -150,7 +150,7 @@ def highest_priority_without_victims(node: QuotaNode) -> float:
 
 
 def reclaimable(node: QuotaNode, key: FlavorResource) -> int:
-    """At most this much of a quota belongs to the queue, or to a cohort that it can take it back for."""
+    """Returns the most of a quota that belongs to the queue, or to a cohort that it can take it back for."""
     if node.queue is None or node.queue.preemption.reclaim == "Never":
         return 0
     return sum(max(each.unused(key), 0) for each in node.lineage() if each.parent)

@@ -28,7 +28,7 @@ class QuotaNode:
     borrowers: dict[FlavorResource, set["QuotaNode"]] = field(default_factory=dict)  # those of its children
 
     def hold(self, bookings: Collection[Booking]) -> None:
-        """Says which Workloads could be preempted here. Their usage is added apart."""
+        """Records which Workloads could be preempted here. Their usage is added separately."""
         self.bookings = bookings
         lowest = min((booking.priority for booking in bookings), default=math.inf)
         for node in self.lineage():

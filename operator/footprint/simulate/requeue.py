@@ -14,7 +14,9 @@ from footprint.state.cluster import Cluster
 
 
 def requeue_if_stranded(cluster: Cluster, workload: Key) -> bool:
-    """Kueue replaces one lost node, within the required domain. Otherwise it evicts and requeues the Workload.
+    """Requeues a Kueue Workload whose lost nodes cannot be replaced.
+
+    Kueue replaces one lost node, within the required domain. Otherwise it evicts and requeues the Workload.
 
     Returns whether it has. A workload that is admitted in parts is left alone.
     """

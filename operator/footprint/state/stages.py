@@ -18,7 +18,7 @@ class Stage(NamedTuple):
 
 
 def stages_of(view: View) -> list[Stage]:
-    """A single stage for nearly every workload."""
+    """Returns a workload's stages. Nearly every workload has only one."""
     groups = view.groups
     whole = [Stage(view, frozenset(range(len(groups))), [])]
     if not any(group.pod_set and group.pod_set.after for group in groups):
