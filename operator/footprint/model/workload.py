@@ -79,6 +79,8 @@ class TemplateReference(Record, frozen=True):
 
 
 class Plan(Record, frozen=True):
+    """What a workload's controller wants: its pod sets, and how it starts, scales and replaces their pods."""
+
     pod_sets: tuple[PodSet, ...] = ()
     finished: bool = False
     suspended: bool = False

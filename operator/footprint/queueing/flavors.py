@@ -70,6 +70,8 @@ class Assignment:
 
 
 class Assigner:
+    """Chooses flavors for a request's pod sets in one ClusterQueue."""
+
     def __init__(self, node: QuotaNode, queue: ClusterQueue, flavors: Flavors, preemptor: Preemptor) -> None:
         self._node, self._queue, self._flavors, self._preemptor = node, queue, flavors, preemptor
         self._topology_implied = all(flavors.get(name).topology for name in queue.flavors)

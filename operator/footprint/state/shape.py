@@ -14,6 +14,8 @@ from footprint.rules.resize import Held, held_by_spec
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Shape:
+    """One kind of pod: what admission makes of it, what the scheduler holds for it and what Kueue charges."""
+
     template: PodSpec | None  # None for pods that are already stored
     admission: Admission
     held: Held

@@ -54,6 +54,8 @@ class Group:
 
 @dataclass(slots=True)
 class View:
+    """One top-level workload as the checks see it: the pods that it wants, and those that it has."""
+
     subject: Owner
     groups: list[Group] = field(default_factory=list)
     runs: list[Group] = field(default_factory=list)  # what its children lack: judged, but in no figure
