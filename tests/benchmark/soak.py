@@ -10,7 +10,7 @@ from tests.benchmark.api import path_of
 from tests.benchmark.objects import REPLICAS, Objects, Size, running
 from tests.benchmark.results import Row, progress, require
 from tests.benchmark.subject import operator
-from tests.benchmark.usage import resident_of
+from tests.benchmark.usage import heap_of
 from tests.benchmark.venue import Venue, filled
 from tests.support import Json, builders
 
@@ -71,7 +71,7 @@ class Churn:
 
 
 async def soak(scale: float) -> list[Row]:
-    """`scale` shortens it. Memory is the median of the resident sizes in each sixth of the time."""
+    """`scale` shortens it. Memory is the median of the heap's sizes in each sixth of the time."""
     steps, interval = round(PODS_AN_HOUR * scale), 3600 / PODS_AN_HOUR
     async with filled(Objects(SIZE)) as venue, operator(venue.cluster) as subject:
         await subject.settle()
@@ -80,7 +80,7 @@ async def soak(scale: float) -> list[Row]:
         for number in range(steps):
             await asyncio.sleep(started + number * interval - time.monotonic())
             await churn.step(number)
-            samples.append(resident_of(subject.process.pid))
+            samples.append(heap_of(subject.process.pid))
             if number % 45 == 0:  # every 30 s, as Prometheus would
                 await subject.metric("ready")
                 progress(f"{number:,} of {steps:,} pods replaced: {samples[-1]:.1f} MB")
@@ -94,6 +94,6 @@ async def soak(scale: float) -> list[Row]:
     growth = medians[-1] - medians[PARTS // 2 - 1]
     figure, target = ", ".join(f"{median:.1f}" for median in medians), f"at most {MAX_GROWTH:g} MB"
     return [
-        Row(f"{steps:,} pods replaced in {minutes:.0f} minutes: memory in each sixth", f"{figure} MB"),
+        Row(f"{steps:,} pods replaced in {minutes:.0f} minutes: heap in each sixth", f"{figure} MB"),
         Row("Growth over the second half", f"{growth:.1f} MB", "", target, growth <= MAX_GROWTH),
     ]

@@ -17,6 +17,7 @@ def usage_of(pid: int) -> Usage:
     return Usage((int(user) + int(system)) / os.sysconf("SC_CLK_TCK"), int(peak) * 1024 / 1e6)
 
 
-def resident_of(pid: int) -> float:
-    """Its resident MB now."""
-    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+def heap_of(pid: int) -> float:
+    """Its anonymous resident MB now. Mapped files are left out: the kernel may drop them, which would hide growth."""
+    (size,) = re.findall(r"RssAnon:\s*([0-9]+) kB", Path(f"/proc/{pid}/status").read_text())
+    return int(size) * 1024 / 1e6
