@@ -13,7 +13,7 @@ from footprint.preview.together import problems_together
 from footprint.report.reporter import Report, Reporter
 from footprint.rules.kueue import Defaulting
 from footprint.settings.documents import read_settings
-from footprint.simulate.namesakes import superseding
+from footprint.simulate.live_objects import superseding
 from footprint.state.catalog import Catalog
 from footprint.state.cluster import Cluster
 

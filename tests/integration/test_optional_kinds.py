@@ -55,7 +55,7 @@ def test_what_kueue_booked_is_shown_and_compared(cluster, ns, operator, tmp_path
     job = ns.create(b.job("train", parallelism=2, limits={"cpu": 4}))
     # An older Kueue put a LimitRange's default request before the limit.
     assignment = {"name": "main", "count": 2, "resourceUsage": {"cpu": "1"}}
-    booking = b.manifest(
+    kueue_workload = b.manifest(
         "kueue.x-k8s.io/v1beta1",
         "Workload",
         "job-train-1a2b3",
@@ -65,7 +65,7 @@ def test_what_kueue_booked_is_shown_and_compared(cluster, ns, operator, tmp_path
             "conditions": [{"type": "Admitted", "status": "True"}],
         },
     )
-    ns.create(b.owned_by(booking, job))
+    ns.create(b.owned_by(kueue_workload, job))
 
     expected = {"queue": "research", "clusterQueue": "gpus", "admitted": True, "booked": {"cpu": "1"}}
     expected |= {"outlook": "Now", "assignments": [{"podSet": "main", "count": 2, "flavors": {}}]}

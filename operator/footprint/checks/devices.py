@@ -87,7 +87,7 @@ def node_doubts(cluster: Cluster, node: str, devices: NodeDevices) -> list[Probl
 
 def queue_doubts(cluster: Cluster, view: View) -> Iterator[Problem]:
     """Why it is not known what Kueue will charge for the devices of a workload that it has not seen yet."""
-    for group in () if view.bookings else view.groups:
+    for group in () if view.kueue_workloads else view.groups:
         if gap := queued_devices.of_claims(cluster, view.key.namespace, group.shape.spec).gap:
             why = {
                 "NoConfiguration": f"give --kueue-config, whose deviceClassMappings say how {gap[1]} is charged",

@@ -25,7 +25,7 @@ from footprint.checks import (
     template,
 )
 from footprint.checks.devices import queue_doubts
-from footprint.queueing.standing import Standing, as_admitted, standing_of
+from footprint.queueing.status import QueueStatus, as_admitted, queue_status_of
 from footprint.resources import NOTHING
 from footprint.simulate import objects
 from footprint.simulate.device_quota import pods_without_claims
@@ -50,7 +50,7 @@ class Gates(NamedTuple):
 class Judgement:
     gates: Gates
     others: list[Problem]  # those that stop no pod now
-    standing: Standing | None  # with Kueue
+    queue_status: QueueStatus | None  # with Kueue
     admitted: View  # with what Kueue's flavors add to the pods
     scaling: replica_autoscaling.Range | None
     # For each group:
@@ -69,14 +69,14 @@ def judge(cluster: Cluster, view: View, ledger: quota.Ledger | None, foreseen: S
 
     `foreseen` is the stall of a rollout, where the cluster has lost the old pods that showed it.
     """
-    standing = standing_of(cluster, view)
-    admitted = as_admitted(cluster, view, standing)
+    queue_status = queue_status_of(cluster, view)
+    admitted = as_admitted(cluster, view, queue_status)
     unmet = [[view.about(group, found) for found in prerequisites.check(cluster, view, group)] for group in view.groups]
     admission = [*_admission_problems(cluster, view), *(found for problems in unmet for found in problems)]
     within_quota = _check_quota(cluster, _with_runs(view), ledger, foreseen)
-    if standing:
-        within_quota = _check_queue(cluster, _with_runs(view), standing, within_quota)
-    placement = _check_placement(cluster, admitted, standing, foreseen)
+    if queue_status:
+        within_quota = _check_queue(cluster, _with_runs(view), queue_status, within_quota)
+    placement = _check_placement(cluster, admitted, queue_status, foreseen)
     gates = Gates(admission, within_quota.problems, placement.problems)
     for refusal in recorded.create_failures(view, [*gates.admission, *gates.quota]):
         (gates.admission if refusal.verdict == "Rejected" else gates.quota).append(refusal)
@@ -85,12 +85,12 @@ def judge(cluster: Cluster, view: View, ledger: quota.Ledger | None, foreseen: S
     others = [*_other_problems(cluster, view), *(scaling.problems if scaling else ())]
     if not any(problem.verdict in ("NoNodeFits", "Rejected") for problem in (*gates.admission, *gates.placement)):
         others += single_node_volumes.check(cluster, admitted)
-    if standing:
-        others += queued_fit.idle_quota(standing, gates.problems)
+    if queue_status:
+        others += queued_fit.idle_quota(queue_status, gates.problems)
     if any(group.doubted for group in view.groups):  # the pod that was checked may not be the real one
         gates = Gates(*(list(map(unsure, problems)) for problems in gates))
     lacking = list(map(bool, unmet))
-    return Judgement(gates, others, standing, admitted, scaling, lacking, within_quota.allows, placement.placeable)
+    return Judgement(gates, others, queue_status, admitted, scaling, lacking, within_quota.allows, placement.placeable)
 
 
 def unsure(problem: Problem) -> Problem:
@@ -119,7 +119,7 @@ def _template_problems(group: Group) -> list[Problem]:
 
 def _other_problems(cluster: Cluster, view: View) -> Iterator[Problem]:
     yield from live.resizes(view.pods, cluster.settings, cluster.allocatable)
-    yield from live.booking_mismatches(cluster, view)
+    yield from live.kueue_mismatches(cluster, view)
     yield from downward.stale(cluster, view)
     yield from budgets.check(cluster, view)
     yield from misspelt.check(cluster, view)
@@ -152,19 +152,23 @@ def _check_quota(
     return _QuotaOutcome(allows, [*allowed.problems, *doubts, *blocked])
 
 
-def _check_queue(cluster: Cluster, view: View, standing: Standing, within: _QuotaOutcome) -> _QuotaOutcome:
+def _check_queue(cluster: Cluster, view: View, queue_status: QueueStatus, within: _QuotaOutcome) -> _QuotaOutcome:
     allows, problems = within
-    if standing.outlook == "Later" and not view.pods:  # those that it waits for will give back their ResourceQuota too
+    if (
+        queue_status.outlook == "Later" and not view.pods
+    ):  # those that it waits for will give back their ResourceQuota too
         alone = quota.allowance(cluster, view, dict.fromkeys(cluster.namespace(view.key.namespace).quotas, NOTHING))
         problems = [*alone.problems, *(found for found in problems if found.verdict == "Unknown")]
-        allows = allows if standing.near_the_front else [None] * len(allows)
-    doubts = queue_doubts(cluster, view) if standing.unjudged else ()
-    return _QuotaOutcome(allows, [*problems, *doubts, *queueing.check(cluster, view, standing)])
+        allows = allows if queue_status.near_the_front else [None] * len(allows)
+    doubts = queue_doubts(cluster, view) if queue_status.unjudged else ()
+    return _QuotaOutcome(allows, [*problems, *doubts, *queueing.check(cluster, view, queue_status)])
 
 
-def _check_placement(cluster: Cluster, view: View, standing: Standing | None, foreseen: Sequence[Problem]) -> fit.Fit:
+def _check_placement(
+    cluster: Cluster, view: View, queue_status: QueueStatus | None, foreseen: Sequence[Problem]
+) -> fit.Fit:
     def fit_of(stage: View) -> fit.Fit:
-        return queued_fit.check(cluster, stage, standing) if standing else fit.check(cluster, stage)
+        return queued_fit.check(cluster, stage, queue_status) if queue_status else fit.check(cluster, stage)
 
     now = staged_fit.check(cluster, _with_runs(view), fit_of)
     placeable, problems = now if foreseen else rollout.check(cluster, view, now)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 
 from footprint.api.reasons import Problem, Reason
-from footprint.model import Booking, Key, Pod, PodSpec, Requirements
+from footprint.model import Key, KueueWorkload, Pod, PodSpec, Requirements
 from footprint.resources import Resources, is_compute, show
 from footprint.rules import kueue, resize
 from footprint.rules.provenance import label
@@ -103,13 +103,13 @@ def _limits_kept(pod: Pod) -> Iterator[Problem]:
                 yield Problem(Reason.ResizeFailed, message)
 
 
-def booking_mismatches(cluster: Cluster, view: View) -> Iterator[Problem]:
+def kueue_mismatches(cluster: Cluster, view: View) -> Iterator[Problem]:
     settings = cluster.settings
     pods = {pod.key: pod for pod in view.pods}
-    for booking in view.bookings:
-        for pod_set in booking.pod_sets:
+    for kueue_workload in view.kueue_workloads:
+        for pod_set in kueue_workload.pod_sets:
             name, count, booked = pod_set.name, pod_set.count, pod_set.charge
-            for held in _held_under(booking, name, view, pods, settings) if count else ():
+            for held in _held_under(kueue_workload, name, view, pods, settings) if count else ():
                 charge = queued_devices.by_mapped_names(cluster, kueue.charge(held, settings.kueue))
                 if settings.kueue.ignore_undeclared:
                     charge = charge.only(booked.__contains__)
@@ -123,12 +123,16 @@ def booking_mismatches(cluster: Cluster, view: View) -> Iterator[Problem]:
                         )
 
 
-def _held_under(booking: Booking, name: str, view: View, pods: dict[Key, Pod], settings: Settings) -> set[Resources]:
+def _held_under(
+    kueue_workload: KueueWorkload, name: str, view: View, pods: dict[Key, Pod], settings: Settings
+) -> set[Resources]:
     """Returns the distinct reservations of the pods in a Kueue pod set: those that exist, or else the next."""
-    if booking.owner and booking.owner.key in pods:
-        return {resize.held(pods[booking.owner.key], settings.version).reserved}
-    if booking.owner and booking.owner.key != view.key and booking.owner.key.kind == "Job":  # one run of several
-        own = (pod for pod in view.pods if pod.owner and pod.owner.key == booking.owner.key)
+    if kueue_workload.owner and kueue_workload.owner.key in pods:
+        return {resize.held(pods[kueue_workload.owner.key], settings.version).reserved}
+    if (
+        kueue_workload.owner and kueue_workload.owner.key != view.key and kueue_workload.owner.key.kind == "Job"
+    ):  # one run of several
+        own = (pod for pod in view.pods if pod.owner and pod.owner.key == kueue_workload.owner.key)
         return {resize.held(pod, settings.version).reserved for pod in own}
     groups = [group for group in view.groups if group.name == name] or (view.groups if len(view.groups) == 1 else [])
     live = {resize.held(pod, settings.version).reserved for group in groups for pod in group.pods}

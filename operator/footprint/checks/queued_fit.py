@@ -10,7 +10,7 @@ from footprint.checks.fit import Fit
 from footprint.model import NO_LABELS, Key, Toleration
 from footprint.model.kueue import ResourceFlavor
 from footprint.queueing.holdings import pods_of
-from footprint.queueing.standing import Standing, with_flavors
+from footprint.queueing.status import QueueStatus, with_flavors
 from footprint.queueing.tree import total_usage
 from footprint.state.catalog import FLAVOR, NODE
 from footprint.state.cluster import Cluster
@@ -20,15 +20,15 @@ _TOLERATES_ALL = ResourceFlavor(key=Key(*FLAVOR.id, "", ""), tolerations=(Tolera
 _NO_NODE = ("NoNodeFits", "NoRoom")
 
 
-def check(cluster: Cluster, view: View, standing: Standing) -> Fit:
+def check(cluster: Cluster, view: View, queue_status: QueueStatus) -> Fit:
     """Checks node fit for a queued workload. `view` already has its flavors' labels and tolerations."""
     if not cluster.nodes or not any(group.missing or not all(pod.node for pod in group.pods) for group in view.groups):
         return fit.check(cluster, view)
-    if standing.awaits_nodes:
+    if queue_status.awaits_nodes:
         return Fit([None] * len(view.groups), [])
-    if not standing.near_the_front:  # present room says nothing of its turn, and moves with each admission
+    if not queue_status.near_the_front:  # present room says nothing of its turn, and moves with each admission
         result = Fit([None] * len(view.groups), fit.never(cluster, view))
-    elif victims := [victim for part in standing.parts for victim in part.outcome.victims]:
+    elif victims := [victim for part in queue_status.parts for victim in part.outcome.victims]:
         with cluster.fork():
             for pod in {pod.key: pod for victim in victims for pod in pods_of(cluster, victim) if pod.node}.values():
                 cluster.assume(pod, -1)
@@ -38,11 +38,11 @@ def check(cluster: Cluster, view: View, standing: Standing) -> Fit:
     if not any(problem.verdict in _NO_NODE for problem in result.problems):
         return result
     if not any(group.flavored for group in view.groups):
-        return _on_unknown_flavors(cluster, view, standing, result) if standing.without_quota else result
+        return _on_unknown_flavors(cluster, view, queue_status, result) if queue_status.without_quota else result
     return result._replace(problems=list(_on_flavors(cluster, view, result.problems)))
 
 
-def _on_unknown_flavors(cluster: Cluster, view: View, standing: Standing, result: Fit) -> Fit:
+def _on_unknown_flavors(cluster: Cluster, view: View, queue_status: QueueStatus, result: Fit) -> Fit:
     """Makes the result Unknown if a flavor that is not known could change it by tolerating the nodes' taints."""
     groups = [with_flavors(group, [(group.count, (_TOLERATES_ALL,), NO_LABELS)]) for group in view.groups]
     hoped = fit.check(cluster, dataclasses.replace(view, groups=groups))
@@ -52,8 +52,8 @@ def _on_unknown_flavors(cluster: Cluster, view: View, standing: Standing, result
         return result
     if any(problem.verdict in _NO_NODE for problem in hoped.problems):
         return hoped
-    message = f"it fits only if a flavor of LocalQueue {standing.queue} tolerates the nodes' taints"
-    doubts = [] if standing.outlook == "Never" else [Problem(Reason.IncompleteData, message, "Unknown")]
+    message = f"it fits only if a flavor of LocalQueue {queue_status.queue} tolerates the nodes' taints"
+    doubts = [] if queue_status.outlook == "Never" else [Problem(Reason.IncompleteData, message, "Unknown")]
     return Fit([None] * len(view.groups), doubts)
 
 
@@ -70,13 +70,13 @@ def flavor_without_nodes(cluster: Cluster, flavor: ResourceFlavor) -> Iterator[P
         yield Problem(Reason.FlavorWithoutNodes, message)
 
 
-def idle_quota(standing: Standing, problems: list[Problem]) -> Iterator[Problem]:
+def idle_quota(queue_status: QueueStatus, problems: list[Problem]) -> Iterator[Problem]:
     """Reports quota that is held for pods that cannot run.
 
     Kueue counts an admitted workload as running, even while its pods are refused or find no node.
     """
-    if standing.without_quota or not any(problem.verdict not in ("Ok", "Unknown") for problem in problems):
+    if queue_status.without_quota or not any(problem.verdict not in ("Ok", "Unknown") for problem in problems):
         return
-    if usage := total_usage(part.outcome.usage for part in standing.parts):
-        holds = f"it holds {words.usage_text(usage)} in ClusterQueue {standing.cluster_queue}"
+    if usage := total_usage(part.outcome.usage for part in queue_status.parts):
+        holds = f"it holds {words.usage_text(usage)} in ClusterQueue {queue_status.cluster_queue}"
         yield Problem(Reason.QuotaHeldIdle, f"{holds}, though not all its pods can run")

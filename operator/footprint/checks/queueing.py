@@ -4,76 +4,89 @@ from collections.abc import Iterator
 
 from footprint.api.reasons import Problem, Reason
 from footprint.checks import queue_obstacles as words
-from footprint.model.kueue import Booking
+from footprint.model.kueue import KueueWorkload
 from footprint.queueing.requests import MAX_PARTS
 from footprint.queueing.results import Closed
-from footprint.queueing.standing import Part, Standing
-from footprint.state.catalog import BOOKING, CLUSTER_QUEUE, LOCAL_QUEUE, PRIORITY_CLASS, WORKLOAD_PRIORITY_CLASS
+from footprint.queueing.status import Part, QueueStatus
+from footprint.state.catalog import CLUSTER_QUEUE, KUEUE_WORKLOAD, LOCAL_QUEUE, PRIORITY_CLASS, WORKLOAD_PRIORITY_CLASS
 from footprint.state.cluster import Cluster
 from footprint.state.view import View
 
 
-def check(cluster: Cluster, view: View, standing: Standing) -> list[Problem]:
-    problems = [*_doubts(cluster, view, standing), *_undecided(cluster, standing)]
-    worst = standing.worst
-    if worst and standing.outlook in ("Later", "Never"):
-        return [_held_back(cluster, view, standing, worst), *problems]
-    return [*_refusal(view, standing), *_preemption(cluster, view, standing), *_partial(standing), *problems]
+def check(cluster: Cluster, view: View, queue_status: QueueStatus) -> list[Problem]:
+    problems = [*_doubts(cluster, view, queue_status), *_undecided(cluster, queue_status)]
+    worst = queue_status.worst
+    if worst and queue_status.outlook in ("Later", "Never"):
+        return [_held_back(cluster, view, queue_status, worst), *problems]
+    return [
+        *_refusal(view, queue_status),
+        *_preemption(cluster, view, queue_status),
+        *_partial(queue_status),
+        *problems,
+    ]
 
 
-def _held_back(cluster: Cluster, view: View, standing: Standing, part: Part) -> Problem:
-    outcome, queue = part.outcome, f"ClusterQueue {standing.cluster_queue}"
+def _held_back(cluster: Cluster, view: View, queue_status: QueueStatus, part: Part) -> Problem:
+    outcome, queue = part.outcome, f"ClusterQueue {queue_status.cluster_queue}"
     if outcome.obstacles and isinstance(fault := outcome.obstacles[0], Closed):
         return Problem(
-            Reason.NeverAdmitted, f"Kueue will not admit it: {words.closed(fault, standing.cluster_queue)}", "OverQuota"
+            Reason.NeverAdmitted,
+            f"Kueue will not admit it: {words.closed(fault, queue_status.cluster_queue)}",
+            "OverQuota",
         )
     never, several = outcome.outlook == "Never", bool(part.entry and len(part.entry.request.pod_sets) > 1)
     why = words.describe(cluster, view.key.namespace, outcome.obstacles, ever=never, name_pod_sets=several)
     if never:
         return Problem(Reason.NeverAdmitted, f"{queue} can never admit it: {why}", "OverQuota")
-    if not standing.near_the_front:  # the shortfall moves with each admission, and would rewrite the whole queue
+    if not queue_status.near_the_front:  # the shortfall moves with each admission, and would rewrite the whole queue
         why = f"others are ahead of it, and it needs {words.usage_text(outcome.usage)}"
-    waiting = sum(other.outcome.outlook == "Later" for other in standing.parts)
-    who = f"{waiting} of its {len(standing.parts)} Workloads wait" if len(standing.parts) > 1 else "it waits"
+    waiting = sum(other.outcome.outlook == "Later" for other in queue_status.parts)
+    who = f"{waiting} of its {len(queue_status.parts)} Workloads wait" if len(queue_status.parts) > 1 else "it waits"
     return Problem(Reason.WaitingInQueue, f"{who} in {queue}: {why}", "OverQuota")
 
 
-def _refusal(view: View, standing: Standing) -> Iterator[Problem]:
+def _refusal(view: View, queue_status: QueueStatus) -> Iterator[Problem]:
     """Quotes Kueue's reason for reserving no quota, where our rules do not explain it.
 
     A Workload that waits for its victims to go is left out, since Kueue refuses it too.
     """
-    preempting = {part.booking.key for part in standing.parts if part.booking and part.outcome.victims}
-    for booking in view.bookings:
-        if booking.refusal and not booking.cluster_queue and booking.key not in preempting:
-            yield Problem(Reason.QuotaNotReserved, f"Kueue has reserved no quota for it: {booking.refusal}", "Unknown")
+    preempting = {
+        part.kueue_workload.key for part in queue_status.parts if part.kueue_workload and part.outcome.victims
+    }
+    for kueue_workload in view.kueue_workloads:
+        if kueue_workload.refusal and not kueue_workload.cluster_queue and kueue_workload.key not in preempting:
+            yield Problem(
+                Reason.QuotaNotReserved, f"Kueue has reserved no quota for it: {kueue_workload.refusal}", "Unknown"
+            )
             return
 
 
-def _preemption(cluster: Cluster, view: View, standing: Standing) -> Iterator[Problem]:
-    victims: list[Booking] = [victim for part in standing.parts for victim in part.outcome.victims]
+def _preemption(cluster: Cluster, view: View, queue_status: QueueStatus) -> Iterator[Problem]:
+    victims: list[KueueWorkload] = [victim for part in queue_status.parts for victim in part.outcome.victims]
     if not victims:
         return
     own = sorted(words.name_of(cluster, item.key) for item in victims if item.key.namespace == view.key.namespace)
     whom = [words.listed(own)] if own else []
     if others := len(victims) - len(own):
         whom.append("1 workload in another namespace" if others == 1 else f"{others} workloads in other namespaces")
-    message = f"ClusterQueue {standing.cluster_queue} admits it only by preempting {' and '.join(whom)}"
+    message = f"ClusterQueue {queue_status.cluster_queue} admits it only by preempting {' and '.join(whom)}"
     yield Problem(Reason.PreemptsWorkloads, message)
 
 
-def _partial(standing: Standing) -> Iterator[Problem]:
-    for item in (item for part in standing.parts for item in part.outcome.assignments):
+def _partial(queue_status: QueueStatus) -> Iterator[Problem]:
+    for item in (item for part in queue_status.parts for item in part.outcome.assignments):
         if item.count < item.pod_set.count:
-            message = f"ClusterQueue {standing.cluster_queue} admits {item.count} of its {item.pod_set.count} pods"
+            message = f"ClusterQueue {queue_status.cluster_queue} admits {item.count} of its {item.pod_set.count} pods"
             yield Problem(Reason.PartiallyAdmitted, f"{message}, as job-min-parallelism allows")
 
 
-def _undecided(cluster: Cluster, standing: Standing) -> Iterator[Problem]:
-    if standing.checks:
-        message = f"besides quota it needs AdmissionCheck {words.listed(standing.checks)}, whose answer cannot be seen"
+def _undecided(cluster: Cluster, queue_status: QueueStatus) -> Iterator[Problem]:
+    if queue_status.checks:
+        message = (
+            f"besides quota it needs AdmissionCheck {words.listed(queue_status.checks)}, whose answer cannot be seen"
+        )
         yield Problem(Reason.AdmissionUndecided, message)
-    if (queue := standing.policy) and standing.outlook in ("Later", "ByPreemption"):
+    if (queue := queue_status.policy) and queue_status.outlook in ("Later", "ByPreemption"):
         if queue.cohort and (queue.fair_sharing or cluster.settings.kueue.fair_sharing):
             message = f"fair sharing in cohort {queue.cohort} decides who borrows and who is preempted"
             yield Problem(Reason.AdmissionUndecided, f"{message}; the outlook is what quota and priority allow")
@@ -82,22 +95,22 @@ def _undecided(cluster: Cluster, standing: Standing) -> Iterator[Problem]:
             yield Problem(Reason.AdmissionUndecided, f"{message}; the outlook goes by priority and age")
 
 
-def _doubts(cluster: Cluster, view: View, standing: Standing) -> Iterator[Problem]:
+def _doubts(cluster: Cluster, view: View, queue_status: QueueStatus) -> Iterator[Problem]:
     """Reports what could not be read of the objects that decide admission.
 
     Files that leave out the queues altogether are ordinary, and get no outlook and no finding.
     """
-    for unseen in standing.unseen:
+    for unseen in queue_status.unseen:
         resource = unseen.resource
-        if resource in (WORKLOAD_PRIORITY_CLASS, PRIORITY_CLASS) and standing.outlook in ("Now", "Never"):
+        if resource in (WORKLOAD_PRIORITY_CLASS, PRIORITY_CLASS) and queue_status.outlook in ("Now", "Never"):
             continue
         doubts = cluster.doubts(resource, view.key.namespace if resource.namespaced else "", unseen.name)
         yield from (doubt._replace(message=f"{doubt.message}, so Kueue's answer is not known") for doubt in doubts)
         if not doubts and resource not in (LOCAL_QUEUE, CLUSTER_QUEUE):
             message = f"{resource.kind} {unseen.name} is not in the input, and may change Kueue's answer"
             yield Problem(Reason.IncompleteData, message, "Unknown")
-    if standing.unjudged and standing.parts and standing.policy and standing.outlook is None:
+    if queue_status.unjudged and queue_status.parts and queue_status.policy and queue_status.outlook is None:
         yield Problem(Reason.IncompleteData, f"only its first {MAX_PARTS:,} Workloads are judged", "Unknown")
-    if standing.outlook == "Later" and cluster.is_partly_seen(BOOKING):
+    if queue_status.outlook == "Later" and cluster.is_partly_seen(KUEUE_WORKLOAD):
         message = "other namespaces' Workloads are not read, so preemption and the order of the queue are not seen"
         yield Problem(Reason.AdmissionUndecided, message)

@@ -13,7 +13,7 @@ from footprint.manifest.meta import group_of
 from footprint.manifest.search import pod_specs
 from footprint.model import Key, Object, Unreadable, Workload
 from footprint.model.other import OtherObject
-from footprint.simulate.namesakes import superseding
+from footprint.simulate.live_objects import superseding
 from footprint.state.catalog import Catalog
 
 _NAME = re.compile(r"([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?)?")

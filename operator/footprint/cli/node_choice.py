@@ -8,7 +8,7 @@ from pathlib import Path
 
 from footprint.cli import terminal
 from footprint.cli.errors import Failure
-from footprint.cli.scene import Scene
+from footprint.cli.inputs import Inputs
 from footprint.cli.selectors import parse_selector
 from footprint.model import Node
 from footprint.model.node_labels import pool_of
@@ -18,12 +18,12 @@ from footprint.simulate.nodes import NodeTemplate, template_of
 from footprint.simulate.pools import PoolSupply, by_size
 
 
-def named(scene: Scene, texts: Sequence[str]) -> list[str]:
+def named(inputs: Inputs, texts: Sequence[str]) -> list[str]:
     """Returns the names of the nodes that the user chose.
 
     Each text is a label selector, or names with commas between them.
     """
-    known, names = scene.cluster.nodes, list[str]()
+    known, names = inputs.cluster.nodes, list[str]()
     for text in texts:
         if _is_selector(text):
             matching = sorted(known.names(known.matching(parse_selector(text))))
@@ -35,9 +35,9 @@ def named(scene: Scene, texts: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def like(scene: Scene, text: str) -> list[NodeTemplate]:
+def like(inputs: Inputs, text: str) -> list[NodeTemplate]:
     """Returns the node templates that a name, a pool, a selector or a file stands for, one for each zone."""
-    sizes = _sizes(scene, text)
+    sizes = _sizes(inputs, text)
     if len(sizes) > 1:
         terminal.note(f"{text} has nodes of several sizes, so the largest is taken, like {sizes[0][0].node.key.name}")
     if not sizes[0][0].node.allocatable.get(PODS):
@@ -45,17 +45,17 @@ def like(scene: Scene, text: str) -> list[NodeTemplate]:
     return sizes[0]
 
 
-def several_like(scene: Scene, text: str) -> list[NodeTemplate]:
+def several_like(inputs: Inputs, text: str) -> list[NodeTemplate]:
     """Parses LIKE or LIKE:COUNT into a template for each new node. A pool's zones take turns."""
     counted = re.fullmatch(r"(.+):([0-9]+)", text)
     model, count = (counted[1], int(counted[2][:9])) if counted else (text, 1)
     if not 0 < count <= MAX_NODES:
         raise Failure(f"the count in {text} must be from 1 to {MAX_NODES:,}")
-    return list(islice(cycle(like(scene, model)), count))
+    return list(islice(cycle(like(inputs, model)), count))
 
 
-def _sizes(scene: Scene, text: str) -> list[list[NodeTemplate]]:
-    nodes, supply = scene.cluster.nodes, PoolSupply(scene.cluster)
+def _sizes(inputs: Inputs, text: str) -> list[list[NodeTemplate]]:
+    nodes, supply = inputs.cluster.nodes, PoolSupply(inputs.cluster)
     pools = {pool.key.name: pool for pool in supply.pools}
     if (name := text.removeprefix("node/")) in nodes:
         members = [nodes[name]]
@@ -64,20 +64,20 @@ def _sizes(scene: Scene, text: str) -> list[list[NodeTemplate]]:
             return sizes
         raise Failure(f"pool {name} has no node to take a size from; give a Node file, or its allocatable in --config")
     else:
-        members = [node for node in nodes.values() if name and pool_of(node) == name] or _others(scene, text, [*pools])
+        members = [node for node in nodes.values() if name and pool_of(node) == name] or _others(inputs, text, [*pools])
     return [list(map(template_of, size)) for size in by_size(members)]
 
 
-def _others(scene: Scene, text: str, pools: list[str]) -> list[Node]:
-    nodes = scene.cluster.nodes
+def _others(inputs: Inputs, text: str, pools: list[str]) -> list[Node]:
+    nodes = inputs.cluster.nodes
     if text == "-" or text.endswith((".yaml", ".yml", ".json")) or (text and Path(text).exists()):
-        found = [item.record for item in scene.read_files((text,)).values() if isinstance(item.record, Node)]
+        found = [item.record for item in inputs.read_files((text,)).values() if isinstance(item.record, Node)]
         if len(found) != 1:
-            scene.show_faults()
+            inputs.show_faults()
             raise Failure(f"{text} must hold one Node, not {len(found)}")
         return found
     if _is_selector(text):
-        return [nodes[name] for name in named(scene, [text])]
+        return [nodes[name] for name in named(inputs, [text])]
     close = get_close_matches(text, {*nodes, *pools, *map(pool_of, nodes.values())}, 1)
     raise Failure(f"there is no node, pool or file called {text!r}" + (f"; did you mean {close[0]}?" if close else ""))
 

@@ -6,24 +6,24 @@ from dataclasses import replace
 from footprint.api.common import Finding
 from footprint.checks.fit import unseen_pods
 from footprint.cli import terminal
+from footprint.cli.inputs import Inputs
 from footprint.cli.options import Request
-from footprint.cli.scene import Scene
 from footprint.model import Key
 from footprint.preview.casualties import Casualty
 from footprint.state.catalog import NODE
 
 
-def load(request: Request) -> tuple[Scene, list[Key]]:
+def load(request: Request) -> tuple[Inputs, list[Key]]:
     """Reads the whole cluster, and returns it with the top-level workloads that -n and -l choose, by default all."""
-    scene = Scene.load(replace(request, all_namespaces=True))
-    ownership, namespace = scene.cluster.ownership, None if request.all_namespaces else request.namespace
-    chosen = (key for key in ownership.members if scene.is_selected(key) and namespace in (None, key.namespace))
-    return scene, list(dict.fromkeys(map(ownership.top, chosen)))
+    inputs = Inputs.load(replace(request, all_namespaces=True))
+    ownership, namespace = inputs.cluster.ownership, None if request.all_namespaces else request.namespace
+    chosen = (key for key in ownership.members if inputs.is_selected(key) and namespace in (None, key.namespace))
+    return inputs, list(dict.fromkeys(map(ownership.top, chosen)))
 
 
-def is_partial(scene: Scene) -> bool:
+def is_partial(inputs: Inputs) -> bool:
     """Whether some nodes or pods could not be read. It says so on standard error."""
-    doubts = [*unseen_pods(scene.cluster), *scene.cluster.doubts(NODE)]
+    doubts = [*unseen_pods(inputs.cluster), *inputs.cluster.doubts(NODE)]
     for doubt in doubts:
         terminal.note(f"this answer is partial: {doubt.message}")
     return bool(doubts)

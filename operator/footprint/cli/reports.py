@@ -6,26 +6,26 @@ from msgspec.structs import replace
 
 from footprint.checks.quota import ledger_of
 from footprint.cli import findings
-from footprint.cli.scene import Scene
+from footprint.cli.inputs import Inputs
 from footprint.model import Key
 from footprint.report.reporter import Report
 from footprint.state.catalog import NAMESPACE, NODE
 
 
-def reports_of(scene: Scene, keys: Sequence[Key], *, with_context: bool, ignore: frozenset[str]) -> dict[Key, Report]:
+def reports_of(inputs: Inputs, keys: Sequence[Key], *, with_context: bool, ignore: frozenset[str]) -> dict[Key, Report]:
     """Returns the reports to show, without the findings whose reasons are in `ignore`."""
-    reports: dict[Key, Report] = {**scene.footprints(keys)}
+    reports: dict[Key, Report] = {**inputs.footprints(keys)}
     if with_context:
-        reports.update(_context(scene))
+        reports.update(_context(inputs))
     return {key: _without(report, ignore) for key, report in reports.items()}
 
 
-def _context(scene: Scene) -> Iterator[tuple[Key, Report]]:
+def _context(inputs: Inputs) -> Iterator[tuple[Key, Report]]:
     """The reports on the nodes and namespaces that were read in full."""
-    request, cluster, reporter = scene.request, scene.cluster, scene.forecast.reporter
+    request, cluster, reporter = inputs.request, inputs.cluster, inputs.forecast.reporter
     known = [*cluster.unreadable, *(Key(*NAMESPACE.id, name, "") for name in cluster.namespaces)]
     if request.files and request.is_live:  # the totals would be of the files alone, so only with something to say
-        for name in sorted({key.namespace for key in scene.manifests | scene.others} - {""}):
+        for name in sorted({key.namespace for key in inputs.manifests | inputs.others} - {""}):
             if ledger_of(cluster, name).objects.refused and (found := reporter.namespace(name)):
                 yield Key(*NAMESPACE.id, "", name), found
         return
@@ -34,7 +34,7 @@ def _context(scene: Scene) -> Iterator[tuple[Key, Report]]:
         yield from ((Key(*NODE.id, "", name), node) for name in sorted(nodes) if (node := reporter.node(name)))
         namespaces = sorted({key.namespace for key in known} - {""})
     else:
-        namespaces = [scene.namespace]
+        namespaces = [inputs.namespace]
     for name in namespaces:
         if report := reporter.namespace(name):
             yield Key(*NAMESPACE.id, "", name), report

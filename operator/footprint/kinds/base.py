@@ -55,4 +55,4 @@ class Kind(ApiResource, frozen=True, kw_only=True):
     read: Callable[[Field], Plan]
     charged_from_pods: bool = False  # Kueue sees admitted pods, not the template
     pods_run_once: bool = False  # a pod of its own that succeeds is not made again
-    blueprints: tuple[ApiResource, ...] = ()  # kinds that a `Plan.deferred` may name
+    template_sources: tuple[ApiResource, ...] = ()  # kinds that a `Plan.deferred` may name

@@ -53,8 +53,8 @@ def _pod_set(obj: Field, declared: _Declared) -> PodSet:
 
 def read_kinds(items: Field) -> tuple[Kind, ...]:
     """Reads the config file's `kinds` list."""
-    blueprints = (blueprint for kind in REGISTRY for blueprint in kind.blueprints)
-    built_in = [*(kind for kind in REGISTRY if kind not in REPLACEABLE), *blueprints]
+    template_sources = (template_source for kind in REGISTRY for template_source in kind.template_sources)
+    built_in = [*(kind for kind in REGISTRY if kind not in REPLACEABLE), *template_sources]
     kinds: list[Kind] = []
     for item in items:
         kind = _read_kind(item)

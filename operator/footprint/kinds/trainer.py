@@ -145,6 +145,6 @@ KINDS = (
         plural="trainjobs",
         versions=_VERSIONS,
         read=_read,
-        blueprints=(_CLUSTER_RUNTIME, _RUNTIME),
+        template_sources=(_CLUSTER_RUNTIME, _RUNTIME),
     ),
 )

@@ -7,7 +7,6 @@ from footprint.manifest.meta import Meta
 from footprint.manifest.placement import read_requirements, read_selector, read_tolerations
 from footprint.manifest.sharing import shared
 from footprint.model import (
-    Blueprint,
     Budget,
     Labels,
     LimitItem,
@@ -19,6 +18,7 @@ from footprint.model import (
     Requirement,
     RuntimeClass,
     Taint,
+    TemplateSource,
 )
 from footprint.model.context import CORDON, NAMESPACE_NAME_LABEL
 
@@ -115,7 +115,7 @@ def read_namespace(obj: Field, meta: Meta) -> Namespace:
     return Namespace(**meta, labels=Labels(labels | {NAMESPACE_NAME_LABEL: meta["key"].name}))
 
 
-def read_blueprint(obj: Field, meta: Meta) -> Blueprint:
+def read_template_source(obj: Field, meta: Meta) -> TemplateSource:
     key = meta["key"]
     document = {
         "apiVersion": meta["api_version"],
@@ -123,4 +123,4 @@ def read_blueprint(obj: Field, meta: Meta) -> Blueprint:
         "metadata": {"name": key.name, "namespace": key.namespace},
         "spec": obj["spec"].value,
     }
-    return Blueprint(**meta, document=Field(document).json())
+    return TemplateSource(**meta, document=Field(document).json())

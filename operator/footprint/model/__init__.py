@@ -1,7 +1,6 @@
 """Frozen, compact records of the Kubernetes objects that matter to a footprint."""
 
 from footprint.model.context import (
-    Blueprint,
     Budget,
     LimitItem,
     LimitRange,
@@ -11,9 +10,10 @@ from footprint.model.context import (
     Quota,
     RuntimeClass,
     Taint,
+    TemplateSource,
     Unreadable,
 )
-from footprint.model.kueue import Booking
+from footprint.model.kueue import KueueWorkload
 from footprint.model.meta import NO_LABELS, Key, Labels, Object, Owner, Record, Version
 from footprint.model.pod import ContainerStatus, Pod, PodGroupRole, ResizeCondition, ResizeStatus
 from footprint.model.spec import (
@@ -39,11 +39,10 @@ from footprint.model.spec import (
 from footprint.model.workload import Deferred, Plan, PodSet, Rollout, Workload
 
 __all__ = [
-    "ANYWHERE", "NO_LABELS", "Blueprint", "Booking", "Budget", "ClaimSpec", "Container", "ContainerStatus",
-    "ContainerType", "Deferred", "FieldRef", "HostPort", "Key", "Labels", "LimitItem", "LimitRange", "Namespace",
-    "Node", "NodeTerm", "Object", "Owner", "Placement", "Plan", "Pod", "PodClaim",
-    "PodGroupRole", "PodSet", "PodSpec", "PodTerm",
-    "PodVolume", "PriorityClass", "Quota", "Record", "Requirement", "Requirements", "ResizeCondition", "ResizeStatus",
-    "Rollout", "RuntimeClass", "Selector", "Spread", "Taint", "Toleration",
+    "ANYWHERE", "NO_LABELS", "Budget", "ClaimSpec", "Container", "ContainerStatus", "ContainerType", "Deferred",
+    "FieldRef", "HostPort", "Key", "KueueWorkload", "Labels", "LimitItem", "LimitRange", "Namespace", "Node",
+    "NodeTerm", "Object", "Owner", "Placement", "Plan", "Pod", "PodClaim", "PodGroupRole", "PodSet", "PodSpec",
+    "PodTerm", "PodVolume", "PriorityClass", "Quota", "Record", "Requirement", "Requirements", "ResizeCondition",
+    "ResizeStatus", "Rollout", "RuntimeClass", "Selector", "Spread", "Taint", "TemplateSource", "Toleration",
     "TopologyRequest", "Unreadable", "Version", "Workload",
 ]  # fmt: skip

@@ -76,7 +76,7 @@ class Namespace(Object, frozen=True, kw_only=True):
     labels: Labels = NO_LABELS
 
 
-class Blueprint(Object, frozen=True, kw_only=True):
+class TemplateSource(Object, frozen=True, kw_only=True):
     """An object that workloads take their templates from, such as a TrainingRuntime."""
 
     document: bytes

@@ -129,7 +129,7 @@ class BookedPodSet(Record, frozen=True):
     domains: tuple[tuple[Labels, int], ...] = ()  # the node labels that topology gave its pods, and to how many
 
 
-class Booking(Object, frozen=True, kw_only=True):
+class KueueWorkload(Object, frozen=True, kw_only=True):
     """A Kueue Workload: what its owner asks for, and what Kueue has reserved."""
 
     queue: str

@@ -68,7 +68,7 @@ class Deferred(Record, frozen=True):
 
     source: Key
     document: bytes  # the workload, as JSON
-    resolve: Callable[[bytes, bytes], "Plan"]  # (document, the source's Blueprint.document)
+    resolve: Callable[[bytes, bytes], "Plan"]  # (document, the TemplateSource's document)
 
 
 class TemplateReference(Record, frozen=True):
@@ -117,5 +117,5 @@ class Workload(Object, frozen=True, kw_only=True):
     role: PodGroupRole | None = None  # for the manifest of a Pod
     revision_number: int = 0  # for a ReplicaSet: its place among those of its Deployment
     create_failure: str = ""  # why its controller cannot create pods, as its ReplicaFailure condition says
-    updates_stored: bool = False  # it is a manifest, and its namesake exists
+    updates_stored: bool = False  # it is a manifest, and an object of its name exists
     misspellings: tuple[Misspelling, ...] = ()  # only looked for in a manifest

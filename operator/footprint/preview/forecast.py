@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from footprint.api.reasons import Problem, Reason
 from footprint.api.workload import Footprint
 from footprint.checks import quota, rollout
-from footprint.model import Booking, Key, Node, Pod, Workload
-from footprint.queueing.standing import admitted_view, as_started, standing_of
+from footprint.model import Key, KueueWorkload, Node, Pod, Workload
+from footprint.queueing.status import admitted_view, as_started, queue_status_of
 from footprint.report.reporter import Reporter
 from footprint.rules.quota import is_counted
 from footprint.scheduling import Placed
@@ -22,7 +22,7 @@ from footprint.simulate.demands import Wanted, wanted_by
 from footprint.simulate.nodes import DAEMON_SET, NodeMaker, NodeTemplate
 from footprint.simulate.quota import with_usage
 from footprint.simulate.requeue import requeue_if_stranded
-from footprint.state.catalog import BOOKING
+from footprint.state.catalog import KUEUE_WORKLOAD
 from footprint.state.cluster import Cluster
 from footprint.state.grouping import view_of
 from footprint.state.stages import largest_stage
@@ -175,9 +175,13 @@ class Forecast:
         if self._has_changed:
             return
         self._has_changed = True
-        failing: defaultdict[Key, list[Pod | Workload | Booking]] = defaultdict(list)
-        recorded: list[Pod | Workload | Booking] = [pod for pod in cluster.waiting.values() if pod.unschedulable]
-        recorded += (booking for booking in cluster.objects(Booking, BOOKING) if booking.refusal)
+        failing: defaultdict[Key, list[Pod | Workload | KueueWorkload]] = defaultdict(list)
+        recorded: list[Pod | Workload | KueueWorkload] = [pod for pod in cluster.waiting.values() if pod.unschedulable]
+        recorded += (
+            kueue_workload
+            for kueue_workload in cluster.objects(KueueWorkload, KUEUE_WORKLOAD)
+            if kueue_workload.refusal
+        )
         for obj in [*recorded, *cluster.failing.values()]:
             failing[cluster.ownership.top(obj.key)].append(obj)
         reports = {top: self._judge(top) for top in failing}
@@ -186,9 +190,9 @@ class Forecast:
             if report and not any(finding.reason in _RECORDED for finding in report.status.findings):
                 self._forget_failures(failing[top])
 
-    def _forget_failures(self, objects: Iterable[Pod | Workload | Booking]) -> None:
+    def _forget_failures(self, objects: Iterable[Pod | Workload | KueueWorkload]) -> None:
         for obj in objects:
-            if isinstance(obj, Booking):
+            if isinstance(obj, KueueWorkload):
                 self.cluster.put(replace(obj, refusal=""))
             else:
                 self.cluster.put(
@@ -254,12 +258,16 @@ class Forecast:
 
     def started(self, view: View) -> View | None:
         """The part of a workload that gets pods now. None while it is suspended, or waits in a queue."""
-        top, standing = self.cluster.get(view.key), standing_of(self.cluster, view)
-        if standing and standing.outlook and not (isinstance(top, Workload) and top.plan.by_children):
-            return as_started(self.cluster, view, standing)
+        top, queue_status = self.cluster.get(view.key), queue_status_of(self.cluster, view)
+        if queue_status and queue_status.outlook and not (isinstance(top, Workload) and top.plan.by_children):
+            return as_started(self.cluster, view, queue_status)
         if isinstance(top, Workload) and top.plan.by_children:
             groups = [group for group in view.groups if group.missing and view.key in self._displaced]
             return dataclasses.replace(view, groups=groups + view.runs)
-        is_admitted = view.key in self._displaced or view.pods or any(booking.admitted for booking in view.bookings)
+        is_admitted = (
+            view.key in self._displaced
+            or view.pods
+            or any(kueue_workload.admitted for kueue_workload in view.kueue_workloads)
+        )
         is_held = (isinstance(top, Workload) and top.plan.suspended) or (view.queue and not is_admitted)
         return None if is_held else view

@@ -13,7 +13,7 @@ from footprint.model import Key, Pod
 from footprint.model.node_labels import ZONE
 from footprint.preview.casualties import Casualty, Setback, casualties
 from footprint.preview.forecast import Forecast
-from footprint.queueing.standing import as_admitted, standing_of
+from footprint.queueing.status import as_admitted, queue_status_of
 from footprint.report.findings import worst_first
 from footprint.resources import PODS, Resources
 from footprint.rules import scheduler
@@ -184,7 +184,7 @@ def wanting_pods(
             continue
         started = forecast.started(view)
         if (at_max_replicas and view.autoscaler) or (include_queued and (view.queue or started is None)):
-            started = as_admitted(cluster, view, standing_of(cluster, view))
+            started = as_admitted(cluster, view, queue_status_of(cluster, view))
         if started:
             views.append(started)
         else:

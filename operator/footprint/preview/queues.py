@@ -11,13 +11,13 @@ from footprint.checks.queued_fit import flavor_without_nodes
 from footprint.kinds.apps import POD
 from footprint.model import Key, Workload
 from footprint.model.context import CORDON
-from footprint.model.kueue import Booking, FlavorResource, ResourceFlavor, Usage
+from footprint.model.kueue import FlavorResource, KueueWorkload, ResourceFlavor, Usage
 from footprint.queueing.holdings import pods_of
 from footprint.queueing.queues import ClusterQueues, queues_of
 from footprint.queueing.results import Outlook
 from footprint.queueing.tree import QuotaNode, total_usage
 from footprint.resources import CPU, MEMORY, Sum, is_gpu, show
-from footprint.state.catalog import BOOKING, CLUSTER_QUEUE, COHORT, FLAVOR, LOCAL_QUEUE, NODE
+from footprint.state.catalog import CLUSTER_QUEUE, COHORT, FLAVOR, KUEUE_WORKLOAD, LOCAL_QUEUE, NODE
 from footprint.state.cluster import Cluster
 
 
@@ -93,7 +93,7 @@ def overview(cluster: Cluster) -> QueueOverview:
     ]
     doubts = [
         doubt
-        for resource in (CLUSTER_QUEUE, COHORT, FLAVOR, LOCAL_QUEUE, BOOKING, NODE)
+        for resource in (CLUSTER_QUEUE, COHORT, FLAVOR, LOCAL_QUEUE, KUEUE_WORKLOAD, NODE)
         for doubt in cluster.doubts(resource)
     ]
     if not cluster.knows_all(FLAVOR):
@@ -127,25 +127,25 @@ class _Survey:
         outcomes = [queues.forecast.outcome(entry) for entry in queues.lines.get(name, ())]
         waiting = Counter[Outlook](outcome.outlook for outcome in outcomes)
         waiting.update({"Never": shut_out} if (shut_out := queues.shut_out[name]) else {})
-        idle = total_usage(self._idle(booking) for booking in reserved.bookings)
+        idle = total_usage(self._idle(kueue_workload) for kueue_workload in reserved.kueue_workloads)
         quotas = _quotas(nominal, reserved.usage, total_usage(outcome.usage for outcome in outcomes), idle)
         return Queue(CLUSTER_QUEUE.kind, name, quotas, reserved.workloads, waiting)
 
-    def _idle(self, booking: Booking) -> Usage:
+    def _idle(self, kueue_workload: KueueWorkload) -> Usage:
         """Returns the quota that a Kueue Workload holds for pods that are on no node.
 
         It is empty where the input says nothing of its pods.
         """
         cluster = self._cluster
-        owner = cluster.get(booking.owner.key) if booking.owner else None
-        if not (cluster.is_watched(POD, booking.key.namespace) or (owner and cluster.nodes)):
+        owner = cluster.get(kueue_workload.owner.key) if kueue_workload.owner else None
+        if not (cluster.is_watched(POD, kueue_workload.key.namespace) or (owner and cluster.nodes)):
             return {}
-        pods = pods_of(cluster, booking)
+        pods = pods_of(cluster, kueue_workload)
         unclaimed = [pod for pod in pods if pod.node]
         selectors = {item.name: item.selector for item in owner.plan.pod_sets} if isinstance(owner, Workload) else {}
         idle: list[Usage] = []
         lacking = 0
-        for pod_set in sorted(booking.pod_sets, key=lambda item: -len(selectors.get(item.name, ()))):
+        for pod_set in sorted(kueue_workload.pod_sets, key=lambda item: -len(selectors.get(item.name, ()))):
             selector = selectors.get(pod_set.name)
             own = [
                 pod
@@ -165,18 +165,18 @@ class _Survey:
         if usage:
             unplaced = min(sum(not pod.node for pod in pods), lacking)
             self.idle_workloads.append(
-                _idle_problem(cluster.ownership.top(booking.key), booking, usage, unplaced, lacking)
+                _idle_problem(cluster.ownership.top(kueue_workload.key), kueue_workload, usage, unplaced, lacking)
             )
         return usage
 
 
-def _idle_problem(top: Key, booking: Booking, usage: Usage, unplaced: int, lacking: int) -> Problem:
+def _idle_problem(top: Key, kueue_workload: KueueWorkload, usage: Usage, unplaced: int, lacking: int) -> Problem:
     states = [
         f"{count} {state}"
         for count, state in ((unplaced, "with no node"), (lacking - unplaced, "not created"))
         if count
     ]
-    holds = f"{top} holds {words.usage_text(usage)} in ClusterQueue {booking.cluster_queue}"
+    holds = f"{top} holds {words.usage_text(usage)} in ClusterQueue {kueue_workload.cluster_queue}"
     return Problem(Reason.QuotaHeldIdle, f"{holds} for pods that do not run: {' and '.join(states)}")
 
 

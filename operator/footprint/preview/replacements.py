@@ -9,7 +9,7 @@ from footprint.checks import template
 from footprint.kinds.apps import POD
 from footprint.model import Key, Pod
 from footprint.preview.forecast import Forecast
-from footprint.queueing.standing import admitted_view
+from footprint.queueing.status import admitted_view
 from footprint.scheduling import Placed
 from footprint.simulate.demands import next_pod, ordinal, with_ordinal
 from footprint.simulate.nodes import is_tied_to_node

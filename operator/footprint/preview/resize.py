@@ -13,7 +13,7 @@ from footprint.model import Container, Node, Pod, PodSpec, Version
 from footprint.quantity import UNIT
 from footprint.resources import CPU, MEMORY, NOTHING, Resources, is_compute, show
 from footprint.rules import downward, kubelet, quota, resize, totals
-from footprint.rules.admission import POD_LEVEL_DEFAULTS_LAST_SINCE, Admitter, admit
+from footprint.rules.admission import POD_LEVEL_DEFAULTS_LAST_SINCE, AdmissionContext, admit
 from footprint.rules.provenance import label
 from footprint.state.catalog import LIMIT_RANGE, NODE, QUOTA
 from footprint.state.cluster import Cluster
@@ -47,7 +47,7 @@ def preview(cluster: Cluster, pod: Pod, document: Field, edited: Container) -> R
     # A resize policy that new pods may not have stops only the resize of its own container.
     without_policies = tuple(replace(item, restarts_on_resize=()) for item in containers)
     patched = replace(pod.spec, containers=without_policies, overhead=NOTHING, runtime_class="")
-    admission = admit(patched, Admitter(version, cluster.namespace(namespace).limit_ranges))
+    admission = admit(patched, AdmissionContext(version, cluster.namespace(namespace).limit_ranges))
     admitted = tuple(
         replace(old, requests=item.requests, limits=item.limits)
         for old, item in zip(containers, admission.spec.containers, strict=True)

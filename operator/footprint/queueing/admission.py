@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from footprint.model import Key
-from footprint.model.kueue import Booking, FlavorResource
+from footprint.model.kueue import FlavorResource, KueueWorkload
 from footprint.queueing.flavors import Assigner, Assignment, Flavors, Progress
 from footprint.queueing.preemption import Preemptor, Victim, release, restore
 from footprint.queueing.results import Entry, Obstacle, PodSetAssignment, PodSetRequest
@@ -18,10 +18,12 @@ MAX_PASSES = 64  # over the flavors; a resource group has no more flavors than t
 class Nodes(Protocol):
     """What Kueue sees of the nodes, which is only those of flavors that have a topology."""
 
-    def misfit(self, pod_sets: Sequence[PodSetAssignment], without: Sequence[Booking]) -> Obstacle | None:
+    def misfit(self, pod_sets: Sequence[PodSetAssignment], without: Sequence[KueueWorkload]) -> Obstacle | None:
         """Returns why the pods would not fit once the pods of the `without` Workloads had gone, or None if they fit."""
 
-    def take(self, pod_sets: Sequence[PodSetAssignment], without: Sequence[Booking]) -> Sequence[PodSetAssignment]:
+    def take(
+        self, pod_sets: Sequence[PodSetAssignment], without: Sequence[KueueWorkload]
+    ) -> Sequence[PodSetAssignment]:
         """Holds the pods' room from now on, and adds to each pod set the domain that it got."""
 
 
@@ -83,7 +85,7 @@ class _Attempts:
             return Attempt(False, assignment)
 
         def misfit(victims: Sequence[Victim]) -> Obstacle | None:
-            return self._nodes.misfit(assignment.pod_sets, [victim.booking for victim in victims])
+            return self._nodes.misfit(assignment.pod_sets, [victim.kueue_workload for victim in victims])
 
         if not assignment.short:
             if not (obstacle := misfit(())):

@@ -151,7 +151,7 @@ class Forecast:
 
     def _still_fits(self, node: QuotaNode, result: Attempt) -> bool:
         """Whether an attempt still fits, after the heads that went before it in this cycle."""
-        victims = [victim.booking for victim in result.victims]
+        victims = [victim.kueue_workload for victim in result.victims]
         if any(victim.key in self._gone for victim in victims) or not admission.has_quota(node, result):
             return False
         return not self._now.nodes.misfit(result.assignment.pod_sets, victims)
@@ -172,7 +172,7 @@ def queue_order(entry: Entry) -> tuple[int, str, Key, int]:
 
 
 def _outcome_of(result: Attempt) -> Outcome:
-    victims = tuple(victim.booking for victim in result.victims)
+    victims = tuple(victim.kueue_workload for victim in result.victims)
     return Outcome(
         "ByPreemption" if victims else "Now", tuple(result.assignment.pod_sets), result.assignment.usage, victims
     )

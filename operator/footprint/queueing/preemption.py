@@ -5,12 +5,12 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from footprint.model import Key
-from footprint.model.kueue import Booking, ClusterQueue, FlavorResource, Preemption, PreemptionPolicy, Usage
+from footprint.model.kueue import ClusterQueue, FlavorResource, KueueWorkload, Preemption, PreemptionPolicy, Usage
 from footprint.queueing.tree import QuotaNode, total_usage
 
 
 class Victim(NamedTuple):
-    booking: Booking
+    kueue_workload: KueueWorkload
     queue: QuotaNode
     common_cohort: QuotaNode | None = None  # the nearest above both its queue and the preemptor's
     owed: bool = False  # it borrows quota that belongs on the preemptor's side of that cohort
@@ -32,16 +32,21 @@ class Preemptor:
         `short` is what `usage` lacks.
         """
         own = [Victim(item, self._node) for item in self._preemptible(self._node, self._policy.within_queue, short)]
-        freed = total_usage(item.booking.usage for item in own)
+        freed = total_usage(item.kueue_workload.usage for item in own)
         need_not_borrow = all(
             amount <= self._node.unused(key) + freed.get(key, 0) for key, amount in usage.items() if amount
         )
         others = list(self._in_other_queues(usage, short, need_not_borrow))
         # The sorts are stable, so the last decides first.
-        candidates = sorted([*others, *own], key=lambda item: item.booking.uid)
-        candidates.sort(key=lambda item: item.booking.reserved_at, reverse=True)
+        candidates = sorted([*others, *own], key=lambda item: item.kueue_workload.uid)
+        candidates.sort(key=lambda item: item.kueue_workload.reserved_at, reverse=True)
         candidates.sort(
-            key=lambda it: (not it.booking.evicted, it.queue is self._node, not it.owed, it.booking.priority)
+            key=lambda it: (
+                not it.kueue_workload.evicted,
+                it.queue is self._node,
+                not it.owed,
+                it.kueue_workload.priority,
+            )
         )
         for may_borrow in self._attempts(others, short):
             if found := self._search(candidates, usage, short, may_borrow, nodes_suffice):
@@ -98,7 +103,7 @@ class Preemptor:
 
         Only while its queue, and each cohort between that and the preemptor's, still borrows.
         """
-        if may_borrow and not (candidate.owed or self._yields_to_borrower(candidate.booking)):
+        if may_borrow and not (candidate.owed or self._yields_to_borrower(candidate.kueue_workload)):
             return False
         for node in candidate.queue.lineage():
             if node is candidate.common_cohort:
@@ -107,10 +112,10 @@ class Preemptor:
                 return False
         return True
 
-    def _yields_to_borrower(self, booking: Booking) -> bool:
+    def _yields_to_borrower(self, kueue_workload: KueueWorkload) -> bool:
         threshold = self._policy.borrowing_threshold
-        below_threshold = threshold is None or booking.priority <= threshold
-        return self._policy.while_borrowing and booking.priority < self._priority and below_threshold
+        below_threshold = threshold is None or kueue_workload.priority <= threshold
+        return self._policy.while_borrowing and kueue_workload.priority < self._priority and below_threshold
 
     def _in_other_queues(
         self, usage: Usage, short: Collection[FlavorResource], need_not_borrow: bool
@@ -122,21 +127,21 @@ class Preemptor:
             may_take = owed or need_not_borrow or self._policy.while_borrowing
             for queue in _borrowing_queues(cohort, short, side) if may_take else ():
                 takes_any = (owed or need_not_borrow) and self._policy.reclaim == "Any"
-                for booking in self._preemptible(queue, "Any" if takes_any else "LowerPriority", short):
-                    yield Victim(booking, queue, cohort, owed)
+                for kueue_workload in self._preemptible(queue, "Any" if takes_any else "LowerPriority", short):
+                    yield Victim(kueue_workload, queue, cohort, owed)
             side = cohort
 
     def _preemptible(
         self, queue: QuotaNode, policy: PreemptionPolicy, short: Collection[FlavorResource]
-    ) -> Iterator[Booking]:
+    ) -> Iterator[KueueWorkload]:
         if policy == "Never" or (policy == "LowerPriority" and queue.lowest_priority >= self._priority):
             return
-        for booking in queue.bookings:
-            is_newer_equal = booking.priority == self._priority and booking.queued_at > self._queued_at
-            allowed = booking.priority < self._priority or policy == "Any"
+        for kueue_workload in queue.kueue_workloads:
+            is_newer_equal = kueue_workload.priority == self._priority and kueue_workload.queued_at > self._queued_at
+            allowed = kueue_workload.priority < self._priority or policy == "Any"
             allowed = allowed or (policy == "LowerOrNewerEqualPriority" and is_newer_equal)
-            if allowed and booking.key not in self._gone and any(key in booking.usage for key in short):
-                yield booking
+            if allowed and kueue_workload.key not in self._gone and any(key in kueue_workload.usage for key in short):
+                yield kueue_workload
 
 
 def highest_priority_without_victims(node: QuotaNode) -> float:
@@ -158,12 +163,12 @@ def reclaimable(node: QuotaNode, key: FlavorResource) -> int:
 
 def release(victims: Sequence[Victim]) -> None:
     for victim in victims:
-        victim.queue.use(victim.booking.usage, -1)
+        victim.queue.use(victim.kueue_workload.usage, -1)
 
 
 def restore(victims: Sequence[Victim]) -> None:
     for victim in victims:
-        victim.queue.use(victim.booking.usage)
+        victim.queue.use(victim.kueue_workload.usage)
 
 
 def _borrowing_queues(cohort: QuotaNode, short: Collection[FlavorResource], but: QuotaNode) -> Iterator[QuotaNode]:

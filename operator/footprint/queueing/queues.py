@@ -5,14 +5,14 @@ from functools import partial
 from typing import NamedTuple
 
 from footprint.model import LimitRange
-from footprint.model.kueue import GROUP, Booking, ClusterQueue, LocalQueue, Usage, reserved_in, waiting_in
+from footprint.model.kueue import GROUP, ClusterQueue, KueueWorkload, LocalQueue, Usage, reserved_in, waiting_in
 from footprint.queueing import requests, tree
 from footprint.queueing.forecast import Forecast, Queues, queue_order
 from footprint.queueing.results import Entry
 from footprint.queueing.setup import Setup
 from footprint.queueing.topology import TopologyNodes
 from footprint.queueing.tree import QuotaNode
-from footprint.state.catalog import BOOKING, LIMIT_RANGE, LOCAL_QUEUE
+from footprint.state.catalog import KUEUE_WORKLOAD, LIMIT_RANGE, LOCAL_QUEUE
 from footprint.state.changes import NODES, ROOM, Topic
 from footprint.state.cluster import Cluster
 from footprint.state.grouping import view_of
@@ -26,7 +26,7 @@ _SHORT_LINE = 20  # entries in one cohort tree
 
 
 class Reserved(NamedTuple):
-    bookings: list[Booking]
+    kueue_workloads: list[KueueWorkload]
     usage: Usage
     workloads: int  # those that are not known too
 
@@ -53,11 +53,13 @@ class ClusterQueues:
         if setup.flavors.topologies:  # the forecast looks at the nodes only when it is asked, so say now that it may
             cluster.tracker.read(NODES)
             cluster.tracker.read(ROOM)
-        bookings = [booking for reserved in self.reserved.values() for booking in reserved.bookings]
+        kueue_workloads = [
+            kueue_workload for reserved in self.reserved.values() for kueue_workload in reserved.kueue_workloads
+        ]
         now, empty = self.present_tree(), tree.build(setup.queues.values(), setup.cohorts)
         self.forecast = Forecast(
-            Queues(now, TopologyNodes(cluster, setup.flavors, bookings, emptied=False)),
-            Queues(empty, TopologyNodes(cluster, setup.flavors, bookings, emptied=True)),
+            Queues(now, TopologyNodes(cluster, setup.flavors, kueue_workloads, emptied=False)),
+            Queues(empty, TopologyNodes(cluster, setup.flavors, kueue_workloads, emptied=True)),
             setup.flavors,
             self.lines,
         )
@@ -72,7 +74,7 @@ class ClusterQueues:
         for name, node in nodes.items():
             node.use(self.reserved[name].usage)
             if not self.setup.closed(name):  # Kueue preempts nothing in an inactive queue
-                node.hold(self.reserved[name].bookings)
+                node.hold(self.reserved[name].kueue_workloads)
         return nodes
 
     def is_near_the_front(self, entry: Entry) -> bool:
@@ -90,7 +92,7 @@ def queues_of(cluster: Cluster) -> ClusterQueues:
 def _line(cluster: Cluster, local: LocalQueue) -> list[Entry]:
     namespace, name = local.key.namespace, local.key.name
     cluster.objects(LimitRange, LIMIT_RANGE, namespace)  # a view depends on them, and records no read
-    waiting = cluster.indexed(Booking, BOOKING, waiting_in(name), namespace)
+    waiting = cluster.indexed(KueueWorkload, KUEUE_WORKLOAD, waiting_in(name), namespace)
     line = [requests.entry_of(cluster, item, local.cluster_queue) for item in waiting if item.is_queued]
     for key in cluster.unsubmitted.in_queue(namespace, name):
         if view := view_of(cluster, key):
@@ -107,12 +109,16 @@ def _with_unseen(cluster: Cluster, queue: ClusterQueue) -> Reserved:
     """
     name = queue.key.name
     seen = cluster.cached((_reserved, name), partial(_reserved, cluster, name))
-    if cluster.is_watched(BOOKING) or len(seen.bookings) >= queue.reserving_workloads > 0:
+    if cluster.is_watched(KUEUE_WORKLOAD) or len(seen.kueue_workloads) >= queue.reserving_workloads > 0:
         return seen
     usage = seen.usage | {key: max(amount, seen.usage.get(key, 0)) for key, amount in queue.reserved.items()}
-    return Reserved(seen.bookings, usage, max(seen.workloads, queue.reserving_workloads))
+    return Reserved(seen.kueue_workloads, usage, max(seen.workloads, queue.reserving_workloads))
 
 
 def _reserved(cluster: Cluster, cluster_queue: str) -> Reserved:
-    bookings = cluster.indexed(Booking, BOOKING, reserved_in(cluster_queue))
-    return Reserved(bookings, tree.total_usage(booking.usage for booking in bookings), len(bookings))
+    kueue_workloads = cluster.indexed(KueueWorkload, KUEUE_WORKLOAD, reserved_in(cluster_queue))
+    return Reserved(
+        kueue_workloads,
+        tree.total_usage(kueue_workload.usage for kueue_workload in kueue_workloads),
+        len(kueue_workloads),
+    )

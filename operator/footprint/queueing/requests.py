@@ -7,7 +7,7 @@ from typing import NamedTuple
 from footprint.kinds.apps import POD
 from footprint.kinds.queued import PRIORITY_CLASS_LABEL, is_suspendable
 from footprint.model import Container, LimitRange, Placement, PodSpec, PriorityClass, RuntimeClass, Workload
-from footprint.model.kueue import AskedPodSet, Booking, WorkloadPriorityClass
+from footprint.model.kueue import AskedPodSet, KueueWorkload, WorkloadPriorityClass
 from footprint.model.kueue_versions import Change
 from footprint.model.meta import pod_group_key
 from footprint.quantity import divide_up
@@ -42,11 +42,13 @@ class Submission(NamedTuple):
     unseen: Unseen | None = None
 
 
-def entry_of(cluster: Cluster, booking: Booking, cluster_queue: str) -> Entry:
-    limit_ranges, settings = _limit_ranges(cluster, booking.key.namespace), cluster.settings.kueue
-    overheads = tuple(_overhead(cluster, item.template) for item in booking.asked)
-    request = _recorded_request(cluster_queue, booking.priority, booking.asked, overheads, limit_ranges, settings)
-    return Entry(booking.key, booking.queued_at, request)
+def entry_of(cluster: Cluster, kueue_workload: KueueWorkload, cluster_queue: str) -> Entry:
+    limit_ranges, settings = _limit_ranges(cluster, kueue_workload.key.namespace), cluster.settings.kueue
+    overheads = tuple(_overhead(cluster, item.template) for item in kueue_workload.asked)
+    request = _recorded_request(
+        cluster_queue, kueue_workload.priority, kueue_workload.asked, overheads, limit_ranges, settings
+    )
+    return Entry(kueue_workload.key, kueue_workload.queued_at, request)
 
 
 @lru_cache(maxsize=_WAITING_CACHED)
@@ -104,7 +106,7 @@ def _request(cluster_queue: str, priority: int, pod_sets: Sequence[PodSetRequest
 def unsubmitted_units(cluster: Cluster, view: View) -> list[Unit]:
     """The parts of a workload that neither have a Kueue Workload nor run."""
     units = list(_units(view))
-    if len(units) > 1 and view.bookings:  # no telling whose they are
+    if len(units) > 1 and view.kueue_workloads:  # no telling whose they are
         return []
     found = []
     for unit in units:
@@ -112,7 +114,7 @@ def unsubmitted_units(cluster: Cluster, view: View) -> list[Unit]:
         if not (unit.parts and pods) or _has_been_resumed(cluster, unit.groups[0].workload):
             continue
         running = sum(not pod.gated for group in unit.groups for pod in group.pods)
-        missing = unit.parts - max(len(view.bookings), divide_up(running * unit.parts, pods))
+        missing = unit.parts - max(len(view.kueue_workloads), divide_up(running * unit.parts, pods))
         if missing > 0:
             found.append(unit._replace(missing=missing))
     return found

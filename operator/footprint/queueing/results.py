@@ -6,7 +6,7 @@ from msgspec import field
 
 from footprint.kinds.base import ApiResource
 from footprint.model import NO_LABELS, Key, Labels, PodSpec, Record, Taint, TopologyRequest
-from footprint.model.kueue import Booking, FlavorResource, Usage
+from footprint.model.kueue import FlavorResource, KueueWorkload, Usage
 from footprint.resources import Resources
 
 Outlook = Literal["Now", "ByPreemption", "Later", "Never"]  # best first
@@ -143,5 +143,5 @@ class Outcome(Record, frozen=True):
     outlook: Outlook
     assignments: tuple[PodSetAssignment, ...] = ()  # for Later, those that empty queues would give
     usage: Usage = field(default_factory=dict)
-    victims: tuple[Booking, ...] = ()
+    victims: tuple[KueueWorkload, ...] = ()
     obstacles: tuple[Obstacle, ...] = ()

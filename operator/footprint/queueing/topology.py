@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from footprint.model import NO_LABELS, Key, Labels, Pod, PodSpec, TopologyRequest
 from footprint.model.context import CORDON
-from footprint.model.kueue import Booking, ResourceFlavor
+from footprint.model.kueue import KueueWorkload, ResourceFlavor
 from footprint.model.node_labels import HOSTNAME
 from footprint.queueing.flavors import Flavors, topology_groups
 from footprint.queueing.holdings import held_on_nodes
@@ -43,7 +43,7 @@ class _Domain:
 class TopologyNodes:
     """The nodes as Kueue counts them: as they are, or `emptied` of the Workloads that it has placed by topology."""
 
-    def __init__(self, cluster: Cluster, flavors: Flavors, reserved: Sequence[Booking], *, emptied: bool) -> None:
+    def __init__(self, cluster: Cluster, flavors: Flavors, reserved: Sequence[KueueWorkload], *, emptied: bool) -> None:
         self._cluster, self._flavors, self._emptied = cluster, flavors, emptied
         self._reserved = reserved
         self._taken: _Changes = []
@@ -52,23 +52,27 @@ class TopologyNodes:
     def _holdings(self) -> dict[Key, tuple[list[Pod], list[Pod]]]:
         return {item.key: held_on_nodes(self._cluster, item) for item in self._reserved if item.has_topology}
 
-    def misfit(self, pod_sets: Sequence[PodSetAssignment], without: Sequence[Booking]) -> Obstacle | None:
+    def misfit(self, pod_sets: Sequence[PodSetAssignment], without: Sequence[KueueWorkload]) -> Obstacle | None:
         result = self._place(pod_sets, without)
         return None if isinstance(result, tuple) else result
 
-    def take(self, pod_sets: Sequence[PodSetAssignment], without: Sequence[Booking]) -> Sequence[PodSetAssignment]:
+    def take(
+        self, pod_sets: Sequence[PodSetAssignment], without: Sequence[KueueWorkload]
+    ) -> Sequence[PodSetAssignment]:
         result = self._place(pod_sets, without)
         assert isinstance(result, tuple)
         domains, changes = result
         self._taken += changes
-        for bound, unbound in (self._holdings[booking.key] for booking in without if booking.has_topology):
+        for bound, unbound in (
+            self._holdings[kueue_workload.key] for kueue_workload in without if kueue_workload.has_topology
+        ):
             self._taken += ((pod, -1) for pod in (*bound, *unbound))
         return [
             replace(item, domain=domains[index]) if index in domains else item for index, item in enumerate(pod_sets)
         ]
 
     def _place(
-        self, pod_sets: Sequence[PodSetAssignment], without: Sequence[Booking]
+        self, pod_sets: Sequence[PodSetAssignment], without: Sequence[KueueWorkload]
     ) -> tuple[dict[int, Labels], _Changes] | Obstacle:
         """The required domain of each pod set that has one, by index, and all the pods on their nodes."""
         domains: dict[int, Labels] = {}
@@ -88,8 +92,8 @@ class TopologyNodes:
                 placed += result[1]
         return domains, placed
 
-    def _changes(self, without: Sequence[Booking]) -> Iterator[tuple[Pod, int]]:
-        gone = {booking.key for booking in without}
+    def _changes(self, without: Sequence[KueueWorkload]) -> Iterator[tuple[Pod, int]]:
+        gone = {kueue_workload.key for kueue_workload in without}
         for key, (bound, unbound) in self._holdings.items():
             if self._emptied or key in gone:
                 yield from ((pod, -1) for pod in bound)

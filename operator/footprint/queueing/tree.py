@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from footprint.model.kueue import Booking, ClusterQueue, Cohort, FlavorQuota, FlavorResource, Usage
+from footprint.model.kueue import ClusterQueue, Cohort, FlavorQuota, FlavorResource, KueueWorkload, Usage
 
 MAX_DEPTH = 64
 
@@ -23,14 +23,14 @@ class QuotaNode:
     height: int = 0  # the distance to its furthest leaf
     capacity: Usage = field(default_factory=dict)  # its own nominal quota, and what its children lend
     usage: Usage = field(default_factory=dict)  # for a cohort, what its children use beyond what they keep
-    bookings: Collection[Booking] = ()  # the Workloads that hold a ClusterQueue's quota
+    kueue_workloads: Collection[KueueWorkload] = ()  # the Workloads that hold a ClusterQueue's quota
     lowest_priority: float = math.inf  # among all such Workloads under it
     borrowers: dict[FlavorResource, set["QuotaNode"]] = field(default_factory=dict)  # those of its children
 
-    def hold(self, bookings: Collection[Booking]) -> None:
+    def hold(self, kueue_workloads: Collection[KueueWorkload]) -> None:
         """Records which Workloads could be preempted here. Their usage is added separately."""
-        self.bookings = bookings
-        lowest = min((booking.priority for booking in bookings), default=math.inf)
+        self.kueue_workloads = kueue_workloads
+        lowest = min((kueue_workload.priority for kueue_workload in kueue_workloads), default=math.inf)
         for node in self.lineage():
             node.lowest_priority = min(node.lowest_priority, lowest)
 

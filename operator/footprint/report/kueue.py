@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from footprint.api.reasons import Reason
 from footprint.api.workload import KueueAssignment, KueueReport
 from footprint.model import Labels
-from footprint.queueing.standing import Standing
+from footprint.queueing.status import QueueStatus
 from footprint.resources import total
 from footprint.state.view import View
 
@@ -14,24 +14,28 @@ MAX_ASSIGNMENTS = 32
 WAITING = "Waiting"
 
 
-def of_workload(view: View, standing: Standing | None) -> KueueReport | None:
-    if standing is None:
+def of_workload(view: View, queue_status: QueueStatus | None) -> KueueReport | None:
+    if queue_status is None:
         return None
-    booked = total(item.charge * item.count for booking in view.bookings for item in booking.pod_sets)
+    booked = total(
+        item.charge * item.count for kueue_workload in view.kueue_workloads for item in kueue_workload.pod_sets
+    )
     return KueueReport(
-        queue=standing.queue,
-        cluster_queue=standing.cluster_queue,
-        admitted=all(booking.admitted for booking in view.bookings) if view.bookings else None,
-        booked=booked.to_text() if view.bookings else None,
-        outlook=standing.outlook,
-        assignments=_assignments(standing) if standing.outlook == "Now" else (),
+        queue=queue_status.queue,
+        cluster_queue=queue_status.cluster_queue,
+        admitted=all(kueue_workload.admitted for kueue_workload in view.kueue_workloads)
+        if view.kueue_workloads
+        else None,
+        booked=booked.to_text() if view.kueue_workloads else None,
+        outlook=queue_status.outlook,
+        assignments=_assignments(queue_status) if queue_status.outlook == "Now" else (),
     )
 
 
-def _assignments(standing: Standing) -> tuple[KueueAssignment, ...]:
+def _assignments(queue_status: QueueStatus) -> tuple[KueueAssignment, ...]:
     """Returns the flavors of each pod set. For a workload that is admitted in parts, equal ones are added up."""
     counts = Counter[tuple[str, Labels]]()
-    for item in (item for part in standing.parts for item in part.outcome.assignments):
+    for item in (item for part in queue_status.parts for item in part.outcome.assignments):
         counts[item.pod_set.name, item.flavors] += item.count
     shown = list(counts.items())[:MAX_ASSIGNMENTS]
     return tuple(KueueAssignment(name, count, dict(sorted(flavors.items()))) for (name, flavors), count in shown)

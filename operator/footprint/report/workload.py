@@ -30,7 +30,7 @@ from footprint.checks import (
 )
 from footprint.checks.judgement import Gates, Judgement, judge, unsure
 from footprint.model import Owner, Pod, Version
-from footprint.queueing.standing import Standing
+from footprint.queueing.status import QueueStatus
 from footprint.report import findings, kueue, pod_set
 from footprint.report.pod import MAX_DOWNWARD, resize_of
 from footprint.resources import Resources, gpus, total
@@ -64,7 +64,7 @@ def evaluate(
 ) -> Evaluation:
     """Judges a workload and makes its report. The last two arguments are those of `judge`."""
     settings, groups, judgement = cluster.settings, view.groups, judge(cluster, view, ledger, foreseen)
-    standing, devices = judgement.standing, device_counts.count(cluster, judgement.admitted)
+    queue_status, devices = judgement.queue_status, device_counts.count(cluster, judgement.admitted)
     pod_sets = [
         _pod_set(cluster, group, index, judgement, devices.per_pod[index]) for index, group in enumerate(groups)
     ]
@@ -97,16 +97,16 @@ def evaluate(
         rollout=_rollout(view, any(problem.reason is Reason.RolloutBlocked for problem in problems)),
         autoscaling=judgement.scaling and _autoscaling(judgement.scaling),
         resize=resizes,
-        kueue=kueue.of_workload(view, standing),
+        kueue=kueue.of_workload(view, queue_status),
         findings=findings.to_findings(problems),
-        conditions=_conditions(view, judgement.gates, _why_not_placed(cluster, standing)),
+        conditions=_conditions(view, judgement.gates, _why_not_placed(cluster, queue_status)),
         truncated=tuple(truncated),
     )
     key = view.key
     metadata = Metadata(cluster.names.of(key), key.namespace, owned_by(view.subject))
     spec = FootprintSpec(WorkloadRef(view.subject.api_version, key.kind, key.name))
     report = Footprint(API_VERSION, "Footprint", metadata, spec, status)
-    return Evaluation(report, totals, _queued(totals, standing), devices.claimed)
+    return Evaluation(report, totals, _queued(totals, queue_status), devices.claimed)
 
 
 def _headline(problems: list[Problem]) -> str:
@@ -120,14 +120,14 @@ def _headline(problems: list[Problem]) -> str:
     return f"it waits in its queue, and would not run if admitted: {error.message}" if error else worst.message
 
 
-def _queued(totals: Totals, standing: Standing | None) -> Totals | None:
+def _queued(totals: Totals, queue_status: QueueStatus | None) -> Totals | None:
     """Returns the part of a workload's totals that has no quota from Kueue yet.
 
     Where Kueue admits it in parts, they are all of one size.
     """
-    if standing is None or not standing.without_quota:
+    if queue_status is None or not queue_status.without_quota:
         return None
-    share, parts = standing.without_quota, max(standing.expected, standing.without_quota)
+    share, parts = queue_status.without_quota, max(queue_status.expected, queue_status.without_quota)
     return Totals(*(Resources({name: value * share // parts for name, value in each.items()}) for each in totals))
 
 
@@ -217,13 +217,13 @@ def _resizes(pods: list[Pod], version: Version, truncated: list[str]) -> ResizeR
     return ResizeReport(entries[0].state, stuck, tuple(entries[:MAX_RESIZES]))
 
 
-def _why_not_placed(cluster: Cluster, standing: Standing | None) -> str:
+def _why_not_placed(cluster: Cluster, queue_status: QueueStatus | None) -> str:
     """Why its pods were not tried on the nodes, as the reason of a condition."""
     if not cluster.nodes:
         return "NoNodesKnown"
-    if standing and standing.awaits_nodes:
+    if queue_status and queue_status.awaits_nodes:
         return Reason.AdmissionUndecided.name
-    return Reason.WaitingInQueue.name if standing and not standing.near_the_front else ""
+    return Reason.WaitingInQueue.name if queue_status and not queue_status.near_the_front else ""
 
 
 def _conditions(view: View, gates: Gates, not_placed: str) -> tuple[Condition, ...]:

@@ -21,7 +21,7 @@ _DEFAULT_TOLERATIONS = tuple(
 )
 
 
-class Admitter(NamedTuple):
+class AdmissionContext(NamedTuple):
     """All that admission depends on besides the template."""
 
     version: Version
@@ -59,27 +59,27 @@ def as_stored(template: PodSpec, version: Version) -> PodSpec:
     )
 
 
-def admit(template: PodSpec, admitter: Admitter) -> Admission:
-    offered = limit_range.offers(admitter.limit_ranges)
-    admission = _admit_with(template, admitter, limit_range.largest(offered))
+def admit(template: PodSpec, context: AdmissionContext) -> Admission:
+    offered = limit_range.offers(context.limit_ranges)
+    admission = _admit_with(template, context, limit_range.largest(offered))
     in_use = {slot for values in admission.sources.values() for slot, source in values.items() if "/" in source}
     conflicts = [
         limit_range.describe_conflict(side, name, choices)
         for (side, name), choices in sorted(limit_range.conflicts(offered).items())
         if f"{side}.{name}" in in_use
     ]
-    return _with_chance(admission, template, admitter, conflicts) if conflicts else admission
+    return _with_chance(admission, template, context, conflicts) if conflicts else admission
 
 
-def _with_chance(admission: Admission, template: PodSpec, admitter: Admitter, conflicts: list[str]) -> Admission:
+def _with_chance(admission: Admission, template: PodSpec, context: AdmissionContext, conflicts: list[str]) -> Admission:
     """Works out whether conflicting LimitRange defaults could get the pod refused.
 
     The API server applies LimitRanges in no fixed order, so this tries the orders that it might take.
     """
-    ranges = admitter.limit_ranges
+    ranges = context.limit_ranges
     rotations = [ranges[start:] + ranges[:start] for start in range(len(ranges))]
     outcomes = [
-        _admit_with(template, admitter, limit_range.first(limit_range.offers(order)))
+        _admit_with(template, context, limit_range.first(limit_range.offers(order)))
         for order in (*rotations[:_MAX_ORDERS], *islice(permutations(ranges), _MAX_ORDERS))
     ]
     refusals = [outcome.problems for outcome in outcomes if outcome.problems]
@@ -92,22 +92,22 @@ def _with_chance(admission: Admission, template: PodSpec, admitter: Admitter, co
     return admission._replace(admitted=None, problems=(Problem(Reason.AmbiguousDefaults, message, "Unknown"), *notes))
 
 
-def _admit_with(template: PodSpec, admitter: Admitter, defaults: limit_range.Defaults) -> Admission:
+def _admit_with(template: PodSpec, context: AdmissionContext, defaults: limit_range.Defaults) -> Admission:
     sources: Sources = {}
-    spec = _limits_as_requests(as_stored(template, admitter.version), sources)
-    pod_level_last = admitter.version >= POD_LEVEL_DEFAULTS_LAST_SINCE
+    spec = _limits_as_requests(as_stored(template, context.version), sources)
+    pod_level_last = context.version >= POD_LEVEL_DEFAULTS_LAST_SINCE
     if pod_level_last:
         spec = _default_containers(spec, defaults, sources)
         spec = _default_pod_limits(_default_pod_level(spec, sources, needs_limit=False), sources)
     else:
         spec = _default_containers(_default_pod_level(spec, sources), defaults, sources)
     problems = (
-        *(Problem(Reason.RuntimeClassMismatch, fault, "Rejected") for fault in _class_faults(spec, admitter)),
-        *validation.problems(spec, sources, admitter.version),
-        *limit_range.violations(spec, sources, admitter.limit_ranges),
+        *(Problem(Reason.RuntimeClassMismatch, fault, "Rejected") for fault in _class_faults(spec, context)),
+        *validation.problems(spec, sources, context.version),
+        *limit_range.violations(spec, sources, context.limit_ranges),
     )
-    spec = scheduler.with_known_ports(_defaulted_again(spec, sources), admitter.version)
-    return Admission(_with_cluster_additions(spec, admitter), sources, not problems, problems)
+    spec = scheduler.with_known_ports(_defaulted_again(spec, sources), context.version)
+    return Admission(_with_cluster_additions(spec, context), sources, not problems, problems)
 
 
 def _fill(values: Resources, defaults: Resources, side: str, source: str, record: dict[str, str]) -> Resources:
@@ -177,8 +177,8 @@ def _default_containers(spec: PodSpec, defaults: limit_range.Defaults, sources: 
     return replace(spec, containers=tuple(containers))
 
 
-def _class_faults(spec: PodSpec, admitter: Admitter) -> Iterator[str]:
-    runtime_class, name = admitter.runtime_class, f"RuntimeClass {spec.runtime_class}"
+def _class_faults(spec: PodSpec, context: AdmissionContext) -> Iterator[str]:
+    runtime_class, name = context.runtime_class, f"RuntimeClass {spec.runtime_class}"
     if spec.empty_overhead and not (runtime_class and runtime_class.overhead):
         yield "an empty overhead is written, and no RuntimeClass sets one; remove it"
     if runtime_class is None:
@@ -194,19 +194,19 @@ def _class_faults(spec: PodSpec, admitter: Admitter) -> Iterator[str]:
             yield f"nodeSelector {key}={written} conflicts with {value} in {name}"
 
 
-def _with_cluster_additions(spec: PodSpec, admitter: Admitter) -> PodSpec:
+def _with_cluster_additions(spec: PodSpec, context: AdmissionContext) -> PodSpec:
     selector, tolerations = spec.placement.selector, spec.placement.tolerations + _DEFAULT_TOLERATIONS
     overhead = spec.overhead
-    if runtime_class := admitter.runtime_class:
+    if runtime_class := context.runtime_class:
         overhead = runtime_class.overhead
         selector = Labels(selector | runtime_class.selector)
         tolerations += runtime_class.tolerations
-    if admitter.tolerates_extended:
+    if context.tolerates_extended:
         extended = sorted(totals.container_requests(spec).only(is_extended))
         tolerations += tuple(Toleration(name, "Exists", effect="NoSchedule") for name in extended)
     return replace(
         spec,
         overhead=overhead,
-        priority_class=spec.priority_class or admitter.default_priority_class,
+        priority_class=spec.priority_class or context.default_priority_class,
         placement=replace(spec.placement, selector=selector, tolerations=tolerations),
     )

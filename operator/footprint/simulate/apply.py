@@ -20,7 +20,7 @@ class Proposal(NamedTuple):
     record: Object
     restarts: bool = False  # its pods go even if no figure changes, as they do for a new image
     leaves_alone: Callable[[Pod], bool] = lambda _: False  # the pods that a new template does not replace
-    recreated: bool = False  # its namesake cannot be changed so, and is taken to be deleted first
+    recreated: bool = False  # the stored object cannot be changed so, and counts as deleted first
 
 
 def apply_context(cluster: Cluster, obj: Object) -> list[Key]:
@@ -47,9 +47,9 @@ def apply_workload(cluster: Cluster, workload: Workload, proposal: Proposal) -> 
         workload.queue_priority_class,
         workload.plan.pod_sets,
     ):
-        for booking in before.bookings if before else ():
-            if not booking.cluster_queue:  # Kueue makes it anew from what is applied
-                cluster.remove(booking.key)
+        for kueue_workload in before.kueue_workloads if before else ():
+            if not kueue_workload.cluster_queue:  # Kueue makes it anew from what is applied
+                cluster.remove(kueue_workload.key)
     if before is None or isinstance(old, Pod) or (after := view_of(cluster, key)) is None:
         return []
     successors, outdated = {group.name: group for group in after.groups}, list[Pod]()

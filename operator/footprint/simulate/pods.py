@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from footprint.kinds.base import MAIN
-from footprint.model import Booking, Key, Node, Plan, Pod, PodSet, Workload
+from footprint.model import Key, KueueWorkload, Node, Plan, Pod, PodSet, Workload
 from footprint.model.devices import ResourceClaim
 from footprint.resources import NOTHING
 from footprint.rules import scheduler
@@ -25,7 +25,7 @@ def delete(cluster: Cluster, pods: list[Pod]) -> None:
         quota.release(cluster, unfinished)
     for pod in pods:
         for child in cluster.ownership.children(pod.key):
-            if isinstance(child, Booking):
+            if isinstance(child, KueueWorkload):
                 cluster.remove(child.key)
         release_claims(cluster, pod)
         cluster.remove(pod.key)

@@ -4,9 +4,9 @@ import dataclasses
 
 from msgspec.structs import replace
 
-from footprint.model import Booking, Key
+from footprint.model import Key, KueueWorkload
 from footprint.queueing.holdings import pods_of
-from footprint.queueing.standing import admitted_view
+from footprint.queueing.status import admitted_view
 from footprint.scheduling import place
 from footprint.simulate import pods
 from footprint.simulate.demands import wanted_by
@@ -20,18 +20,20 @@ def requeue_if_stranded(cluster: Cluster, workload: Key) -> bool:
 
     Returns whether it has. A workload that is admitted in parts is left alone.
     """
-    bookings = [obj for obj in cluster.ownership.children(workload) if isinstance(obj, Booking) and not obj.finished]
-    if len(bookings) != 1 or not (lost := _lost_domains(cluster, booking := bookings[0])):
+    kueue_workloads = [
+        obj for obj in cluster.ownership.children(workload) if isinstance(obj, KueueWorkload) and not obj.finished
+    ]
+    if len(kueue_workloads) != 1 or not (lost := _lost_domains(cluster, kueue_workload := kueue_workloads[0])):
         return False
     if lost == 1 and (view := admitted_view(cluster, workload)):
         demands = [dataclasses.replace(item.demand, may_preempt=False) for item in wanted_by(cluster, view)]
         if place(cluster, demands).is_complete:
             return False
-    pods.delete(cluster, pods_of(cluster, booking))
-    cluster.put(replace(booking, cluster_queue="", pod_sets=(), usage={}, reserved_at="", admitted=False))
+    pods.delete(cluster, pods_of(cluster, kueue_workload))
+    cluster.put(replace(kueue_workload, cluster_queue="", pod_sets=(), usage={}, reserved_at="", admitted=False))
     return True
 
 
-def _lost_domains(cluster: Cluster, booking: Booking) -> int:
-    domains = {labels for pod_set in booking.pod_sets for labels, _ in pod_set.domains}
+def _lost_domains(cluster: Cluster, kueue_workload: KueueWorkload) -> int:
+    domains = {labels for pod_set in kueue_workload.pod_sets for labels, _ in pod_set.domains}
     return sum(not cluster.nodes.with_labels(labels) for labels in domains)

@@ -12,8 +12,8 @@ from footprint.kinds.base import ApiResource, Kind
 from footprint.kinds.pod_group import read_group
 from footprint.kinds.queued import read_queued
 from footprint.manifest import autoscaler, context, devices, kueue, resource_claims, storage
-from footprint.manifest.booking import read_booking
 from footprint.manifest.field import Field, InputError
+from footprint.manifest.kueue_workload import read_kueue_workload
 from footprint.manifest.meta import Meta, group_of, read_meta
 from footprint.manifest.misspelt import find_misspellings
 from footprint.manifest.pod import FINISHED_PHASES, is_stored, read_pod
@@ -38,7 +38,7 @@ PRIORITY_CLASS = ApiResource(
     group="scheduling.k8s.io", kind="PriorityClass", plural="priorityclasses", namespaced=False, builtin=True
 )
 _kueue_resource = partial(ApiResource, group=KUEUE_GROUP, versions=("v1beta2", "v1beta1"), namespaced=False)
-BOOKING = _kueue_resource(kind="Workload", plural="workloads", namespaced=True, crosses_namespaces=True)
+KUEUE_WORKLOAD = _kueue_resource(kind="Workload", plural="workloads", namespaced=True, crosses_namespaces=True)
 LOCAL_QUEUE = _kueue_resource(kind="LocalQueue", plural="localqueues", namespaced=True, crosses_namespaces=True)
 CLUSTER_QUEUE = _kueue_resource(kind="ClusterQueue", plural="clusterqueues")
 COHORT = _kueue_resource(kind="Cohort", plural="cohorts")
@@ -103,7 +103,7 @@ _CONTEXT: tuple[tuple[ApiResource, _Reader], ...] = (
     (QUOTA, context.read_quota),
     (RUNTIME_CLASS, context.read_runtime_class),
     (PRIORITY_CLASS, context.read_priority_class),
-    (BOOKING, read_booking),
+    (KUEUE_WORKLOAD, read_kueue_workload),
     (LOCAL_QUEUE, kueue.read_local_queue),
     (CLUSTER_QUEUE, kueue.read_cluster_queue),
     (COHORT, kueue.read_cohort),
@@ -133,9 +133,11 @@ _CONTEXT: tuple[tuple[ApiResource, _Reader], ...] = (
 class Catalog:
     def __init__(self, extra_kinds: tuple[Kind, ...] = ()) -> None:
         self.kinds = {kind.id: kind for kind in (*REGISTRY, *extra_kinds)}
-        blueprints = [(resource, context.read_blueprint) for kind in REGISTRY for resource in kind.blueprints]
-        self._readers = {resource.id: reader for resource, reader in (*_CONTEXT, *blueprints)}
-        self.resources = {resource.id: resource for resource, _ in (*_CONTEXT, *blueprints)} | self.kinds
+        template_sources = [
+            (resource, context.read_template_source) for kind in REGISTRY for resource in kind.template_sources
+        ]
+        self._readers = {resource.id: reader for resource, reader in (*_CONTEXT, *template_sources)}
+        self.resources = {resource.id: resource for resource, _ in (*_CONTEXT, *template_sources)} | self.kinds
 
     def resource_of(self, obj: Field) -> ApiResource | None:
         """Returns an object's kind, or None for a kind that has no bearing on any footprint."""

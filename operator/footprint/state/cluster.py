@@ -20,9 +20,9 @@ from footprint.rules import downward, resize, scheduler
 from footprint.rules.quota import is_counted
 from footprint.settings import Settings
 from footprint.state.catalog import (
-    BOOKING,
     CSI_NODE,
     DEVICE_CLASS,
+    KUEUE_WORKLOAD,
     LIMIT_RANGE,
     NAMESPACE,
     NODE,
@@ -275,7 +275,7 @@ class Cluster:
             self._swap_unreadable(key, old, new)
         if not is_workload:
             self._objects.swap(key, new)
-        if is_workload or key[:2] == BOOKING.id:
+        if is_workload or key[:2] == KUEUE_WORKLOAD.id:
             with self._editing(key.namespace) as state:
                 self._swap_member(state, key, old, new)
         elif is_uncounted(old) or is_uncounted(new):
@@ -295,8 +295,8 @@ class Cluster:
         limit_ranges = self.namespace(key.namespace).limit_ranges
         evidence.observe(key, new, limit_ranges)
         if isinstance(new, LimitRange) and old is None:  # its namespace's Workloads may have been read first
-            for booking in self._objects.listed(BOOKING.id, key.namespace):
-                evidence.observe(booking.key, booking, limit_ranges)
+            for kueue_workload in self._objects.listed(KUEUE_WORKLOAD.id, key.namespace):
+                evidence.observe(kueue_workload.key, kueue_workload, limit_ranges)
         if (version := evidence.version) != self.settings.kueue.version:
             self.settings = replace(self.settings, kueue=replace(self.settings.kueue, version=version))
             self._outdate_all()

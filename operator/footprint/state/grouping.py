@@ -10,9 +10,8 @@ from footprint.kinds.base import MAIN, Kind
 from footprint.manifest.field import InputError
 from footprint.model import (
     NO_LABELS,
-    Blueprint,
-    Booking,
     Key,
+    KueueWorkload,
     Object,
     Owner,
     Plan,
@@ -20,14 +19,15 @@ from footprint.model import (
     PodSet,
     PodSpec,
     RuntimeClass,
+    TemplateSource,
     Unreadable,
     Workload,
 )
 from footprint.model.other import is_uncounted
 from footprint.model.security import UNKNOWN_SECURITY
 from footprint.rules import kueue, resize, scheduler
-from footprint.rules.admission import Admitter
-from footprint.state import filling, queued_devices, scaling, shape
+from footprint.rules.admission import AdmissionContext
+from footprint.state import pod_sets, queued_devices, scaling, shape
 from footprint.state.catalog import LIMIT_RANGE, NAMESPACE, RUNTIME_CLASS
 from footprint.state.changes import workloads_in
 from footprint.state.cluster import Cluster
@@ -58,8 +58,8 @@ def view_of(cluster: Cluster, key: Key) -> View | None:
     for obj in family:
         if isinstance(obj, Pod) and not obj.finished:
             view.pods.append(obj)
-        elif isinstance(obj, Booking) and not obj.finished:
-            view.bookings.append(obj)
+        elif isinstance(obj, KueueWorkload) and not obj.finished:
+            view.kueue_workloads.append(obj)
         elif isinstance(obj, Unreadable) and not obj.finished:
             message = f"{obj.key.kind} {obj.key.name} cannot be read: {obj.message}"
             view.problems.append(Problem(Reason.Unreadable, message, "Unknown"))
@@ -103,7 +103,7 @@ def _declared_groups(cluster: Cluster, view: View, workload: Workload) -> list[G
     if plan.incomplete:
         view.problems.append(Problem(Reason.IncompleteData, plan.incomplete, "Unknown"))
     groups = [_declared_group(cluster, view, workload, pod_set, kind) for pod_set in plan.pod_sets]
-    filling.fill(cluster, workload, plan, groups)
+    pod_sets.assign_pods(cluster, workload, plan, groups)
     if workload.remote:
         message = "MultiKueue runs it on another cluster, whose rules and room are not seen"
         view.problems.append(Problem(Reason.IncompleteData, message, "Unknown"))
@@ -119,7 +119,7 @@ def _declared_groups(cluster: Cluster, view: View, workload: Workload) -> list[G
             if isinstance(child, Workload) and _is_active(child) and not child.plan.by_children
             for run in _declared_groups(cluster, view, child)
         }
-        view.runs += filling.follow(groups[0], runs)
+        view.runs += pod_sets.follow_children(groups[0], runs)
     return groups
 
 
@@ -136,11 +136,11 @@ def _resolve(cluster: Cluster, view: View, plan: Plan) -> Plan:
     source = plan.deferred.source
     if cluster.catalog.resources[source[:2]].namespaced:
         source = source._replace(namespace=view.key.namespace)
-    blueprint = cluster.get(source)
-    if not isinstance(blueprint, Blueprint):
+    template_source = cluster.get(source)
+    if not isinstance(template_source, TemplateSource):
         return Plan(incomplete=f"{source.kind} {source.name} was not found, so its pods are not known")
     try:
-        return plan.deferred.resolve(plan.deferred.document, blueprint.document)
+        return plan.deferred.resolve(plan.deferred.document, template_source.document)
     except InputError as error:
         view.problems.append(Problem(Reason.Unreadable, f"with {source.kind} {source.name}: {error}", "Unknown"))
         return Plan()
@@ -159,7 +159,7 @@ def _declared_group(cluster: Cluster, view: View, workload: Workload, pod_set: P
                 f"RuntimeClass {name} is not in the files, so the overhead and node selector that it adds are not known"
             )
             doubts.append(Problem(Reason.IncompleteData, message, "Unknown"))
-    admitter = Admitter(
+    context = AdmissionContext(
         settings.version,
         cluster.namespace(namespace).limit_ranges,
         runtime_class if isinstance(runtime_class, RuntimeClass) else None,
@@ -168,7 +168,7 @@ def _declared_group(cluster: Cluster, view: View, workload: Workload, pod_set: P
     )
     view.problems += doubts
     figures = shape.of_template(
-        _bare(pod_set.template), pod_set.charged and _bare(pod_set.charged), kind, admitter, settings.kueue
+        _bare(pod_set.template), pod_set.charged and _bare(pod_set.charged), kind, context, settings.kueue
     )
     return Group(
         pod_set.name,

@@ -1,7 +1,7 @@
 """Works out Kueue's version from what the cluster shows, for when it is not given."""
 
 from footprint.model import Key, LimitRange, Object, Pod, Workload
-from footprint.model.kueue import Booking, ClusterQueue
+from footprint.model.kueue import ClusterQueue, KueueWorkload
 from footprint.model.kueue_versions import LAST_LIMITRANGE_FIRST, KueueVersion
 from footprint.rules import kueue, limit_range
 from footprint.rules.kueue import Defaulting
@@ -34,18 +34,22 @@ class KueueEvidence:
             self._images[key] = obj.kueue_version
         elif isinstance(obj, ClusterQueue) and obj.uid:
             self._serves_only_v1beta1 = obj.api_version.endswith("/v1beta1")
-        elif isinstance(obj, Booking) and limit_ranges and (order := _order_shown(obj, limit_ranges)):
+        elif isinstance(obj, KueueWorkload) and limit_ranges and (order := _order_shown(obj, limit_ranges)):
             seen = (obj.created, key, order)
             self._newest_charge = max(seen, self._newest_charge or seen)
 
 
-def _order_shown(booking: Booking, limit_ranges: tuple[LimitRange, ...]) -> Defaulting | None:
+def _order_shown(kueue_workload: KueueWorkload, limit_ranges: tuple[LimitRange, ...]) -> Defaulting | None:
     """The order of defaults that alone explains a Workload's charge. Only Kueue writes that, in the status."""
-    if any(item.created > booking.created > "" or (booking.uid and not item.uid) for item in limit_ranges):
+    if any(
+        item.created > kueue_workload.created > "" or (kueue_workload.uid and not item.uid) for item in limit_ranges
+    ):
         return None  # Kueue charged it under other defaults
     defaults = limit_range.as_requirements(limit_range.largest(limit_range.offers(limit_ranges)))
-    charges = {item.name: item.charge for item in booking.asked} | {item.name: item.charge for item in booking.pod_sets}
-    for item in booking.asked:
+    charges = {item.name: item.charge for item in kueue_workload.asked} | {
+        item.name: item.charge for item in kueue_workload.pod_sets
+    }
+    for item in kueue_workload.asked:
         if (template := item.template) and (charge := charges[item.name]) and not template.runtime_class:
             first, second = (kueue.template_requests(template, defaults, template.overhead, order) for order in _ORDERS)
             telling = [name for name in charge if first.get(name) != second.get(name)]

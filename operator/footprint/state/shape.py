@@ -8,7 +8,7 @@ from footprint.model import LimitRange, PodSpec
 from footprint.model.spec import SHAPES_CACHED
 from footprint.resources import NOTHING, Resources
 from footprint.rules import kueue, limit_range, totals
-from footprint.rules.admission import Admission, Admitter, admit, as_stored
+from footprint.rules.admission import Admission, AdmissionContext, admit, as_stored
 from footprint.rules.resize import Held, held_by_spec
 
 
@@ -31,19 +31,19 @@ class Shape:
 
 @lru_cache(maxsize=SHAPES_CACHED)
 def of_template(
-    template: PodSpec, charged: PodSpec | None, kind: Kind, admitter: Admitter, settings: kueue.KueueSettings
+    template: PodSpec, charged: PodSpec | None, kind: Kind, context: AdmissionContext, settings: kueue.KueueSettings
 ) -> Shape:
-    admission = admit(template, admitter)
+    admission = admit(template, context)
     if kind.charged_from_pods:
         estimate = totals.requests(admission.spec)
     else:
-        seen = as_stored(charged or template, admitter.version) if kind.builtin else charged or template
-        defaults = limit_range.as_requirements(limit_range.largest(limit_range.offers(admitter.limit_ranges)))
-        overhead = admitter.runtime_class.overhead if admitter.runtime_class and seen.runtime_class else NOTHING
+        seen = as_stored(charged or template, context.version) if kind.builtin else charged or template
+        defaults = limit_range.as_requirements(limit_range.largest(limit_range.offers(context.limit_ranges)))
+        overhead = context.runtime_class.overhead if context.runtime_class and seen.runtime_class else NOTHING
         estimate = kueue.template_requests(seen, defaults, overhead, settings.defaulting)
     held, charge = held_by_spec(admission.spec), kueue.charge(estimate, settings)
     return Shape(
-        template, admission, held, estimate, charge, admitter.limit_ranges, settings.defaulting == "limitrange-first"
+        template, admission, held, estimate, charge, context.limit_ranges, settings.defaulting == "limitrange-first"
     )
 
 

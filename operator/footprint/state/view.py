@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from footprint.api.reasons import Problem
-from footprint.model import Booking, Key, Owner, Placement, Pod, PodSet, Rollout, Workload
+from footprint.model import Key, KueueWorkload, Owner, Placement, Pod, PodSet, Rollout, Workload
 from footprint.model.autoscaler import Autoscaler
 from footprint.model.kueue import ResourceFlavor
 from footprint.state.column import NodeSet
@@ -60,7 +60,7 @@ class View:
     groups: list[Group] = field(default_factory=list)
     runs: list[Group] = field(default_factory=list)  # what its children lack: judged, but in no figure
     pods: list[Pod] = field(default_factory=list)  # all that have not finished
-    bookings: list[Booking] = field(default_factory=list)
+    kueue_workloads: list[KueueWorkload] = field(default_factory=list)
     queue: str = ""
     rollout: Rollout | None = None
     replacement: Rollout | None = None

@@ -41,7 +41,7 @@ def test_a_workload_that_is_preempted_looks_for_room_in_its_turn(tmp_path):
 
 def test_a_drained_job_that_kueue_had_admitted_takes_its_room(tmp_path):
     job = s.stored(b.job("admitted", **THREE), labels={"kueue.x-k8s.io/queue-name": "team"})
-    admitted = [job, s.running("pod", owner=job, **THREE), s.booking(job, 1, {"cpu": "3"})]
+    admitted = [job, s.running("pod", owner=job, **THREE), s.kueue_workload(job, 1, {"cpu": "3"})]
     later = s.stored(b.job("later", **THREE))
     present = [b.node("a", cpu=8), b.node("b", cpu=4), *admitted, later, s.running("other", owner=later, **THREE)]
     assert verdicts(tmp_path, present, flags=["--remove-node", "a"]) == {"later": "NoRoom"}

@@ -166,7 +166,7 @@ def job_set(name: str, **jobs: Json) -> Json:
     return b.manifest("jobset.x-k8s.io/v1alpha2", "JobSet", name, spec={"replicatedJobs": replicated})
 
 
-def booking(owner: Json, count: int, usage: Json | None, version: str = "v1beta2") -> Json:
+def kueue_workload(owner: Json, count: int, usage: Json | None, version: str = "v1beta2") -> Json:
     """A Kueue Workload, admitted if it has a usage."""
     spec = {"queueName": "team", "podSets": [{"name": "main", "count": count}]}
     assignment = {"name": "main", "count": count, "resourceUsage": usage}

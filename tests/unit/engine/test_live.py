@@ -139,12 +139,12 @@ def test_a_replicas_stale_variable_is_found_under_its_owner():
 @pytest.mark.parametrize("version", ["v1beta1", "v1beta2"])
 def test_the_queue_and_the_booking_are_shown(version):
     work = b.job("work", parallelism=2, requests={"cpu": 1})
-    status = s.status(work, s.booking(work, 2, {"cpu": "2", "pods": "2"}, version))
+    status = s.status(work, s.kueue_workload(work, 2, {"cpu": "2", "pods": "2"}, version))
     booked = {"cpu": "2", "pods": "2"}
     shown = {"queue": "team", "clusterQueue": "shared", "admitted": True, "booked": booked, "outlook": "Now"}
     assert shown.items() <= status["kueue"].items()
     assert status["findings"] == []
-    assert s.status(work, s.booking(work, 2, None, version))["kueue"] == {
+    assert s.status(work, s.kueue_workload(work, 2, None, version))["kueue"] == {
         "queue": "team",
         "admitted": False,
         "booked": {},
@@ -166,7 +166,7 @@ def test_pods_that_hold_something_else_than_was_booked():
         ("1", [s.resized(pod, LARGER)], "3"),
         ("1", [s.running("work-1", main, proxy, owner=work)], "1300m"),
     ):
-        status = s.status(work, s.booking(work, 1, {"cpu": booked}), *pods)
+        status = s.status(work, s.kueue_workload(work, 1, {"cpu": booked}), *pods)
         assert_finding(status, "KueueMismatch", f"booked {booked} cpu", f"holds {held}")
 
 
@@ -174,7 +174,7 @@ def test_kueues_own_settings_explain_a_booking():
     work = b.job("work", limits={b.GPU: 2, "example.com/nic": 1})
     credits = {"input": b.GPU, "strategy": "Replace", "outputs": {"credits": "10"}}
     resources = {"excludeResourcePrefixes": ["example.com"], "transformations": [credits]}
-    objects = work, s.booking(work, 1, {"credits": "20"})
+    objects = work, s.kueue_workload(work, 1, {"credits": "20"})
     status = s.status(*objects, kueue_config={"kind": "Configuration", "resources": resources})
     assert (status["requests"], status["reserved"][b.GPU], status["findings"]) == ({"credits": "20"}, "2", [])
     assert "KueueMismatch" in s.findings(s.status(*objects))

@@ -75,7 +75,7 @@ def test_each_run_is_held_against_its_own_booking():
 
     def run(cpu, booked):
         job = s.stored(b.job(f"run-{cpu}", requests={"cpu": cpu}), owner=work)
-        return job, s.running(f"pod-{cpu}", owner=job, requests={"cpu": cpu}), s.booking(job, 1, {"cpu": booked})
+        return job, s.running(f"pod-{cpu}", owner=job, requests={"cpu": cpu}), s.kueue_workload(job, 1, {"cpu": booked})
 
     assert "KueueMismatch" not in s.findings(s.status(work, *run(1, "1"), *run(2, "2")))
     s.assert_finding(s.status(work, *run(1, "1"), *run(2, "1")), "KueueMismatch", "booked 1 cpu", "holds 2")

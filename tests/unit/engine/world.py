@@ -181,7 +181,7 @@ def _workload(rng: Random) -> Json:
             s.stored(job, owner=rng.choice((None, OWNERS[3], OWNERS[5], OWNERS[7], OWNERS[8]))),
             job | {"status": {"conditions": [{"type": "Complete", "status": "True"}]}},
             s.job_set("set", leader=job, workers=b.job("x", requests={"cpu": 2}, parallelism=3)),
-            s.booking(rng.choice(OWNERS), 2, rng.choice((None, {"cpu": "2"}))),
+            s.kueue_workload(rng.choice(OWNERS), 2, rng.choice((None, {"cpu": "2"}))),
             train,
         )
     )

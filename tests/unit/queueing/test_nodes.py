@@ -59,10 +59,10 @@ def test_quota_that_is_held_on_a_flavor_without_nodes():
 
 def test_the_victims_pods_make_room():
     queue = k.cluster_queue(preemption={"withinClusterQueue": "LowerPriority"})
-    victim, booking = running("other", 8)
+    victim, kueue_workload = running("other", 8)
     pod = s.running("other-1", requests={"cpu": 8}, owner=victim, node="a")
     work = (k.priority_class("high", 1), k.job(cpu=8, priority="high"))
-    report = status(*QUEUE, queue, b.node("a", cpu=8), victim, booking, pod, *work)
+    report = status(*QUEUE, queue, b.node("a", cpu=8), victim, kueue_workload, pod, *work)
     assert (outlook(report), report["verdict"]) == ("ByPreemption", "Ok")
 
 
@@ -105,15 +105,17 @@ def test_a_drained_pod_comes_back_only_on_its_flavor(tmp_path):
 
 def test_a_drained_pod_stays_in_its_required_domain_or_its_workload_queues_again(tmp_path):
     job = k.stored(k.job(pods=2, cpu=4, topology="rack"))
-    booking = k.workload(job)
-    booking["spec"]["podSets"][0]["topologyRequest"] = {"required": "rack"}
+    kueue_workload = k.workload(job)
+    kueue_workload["spec"]["podSets"][0]["topologyRequest"] = {"required": "rack"}
     domains = [{"values": [node], "count": 1} for node in ("a0", "a1")]
-    booking = k.admitted(booking, {"cpu": 8}, topologyAssignment={"levels": [k.HOSTNAME], "domains": domains})
+    kueue_workload = k.admitted(
+        kueue_workload, {"cpu": 8}, topologyAssignment={"levels": [k.HOSTNAME], "domains": domains}
+    )
     job["spec"]["suspend"] = False
     pods = [s.running(f"work-{node}", requests={"cpu": 4}, owner=job, node=node) for node in ("a0", "a1")]
-    assert drained(tmp_path, *QUEUE, *RACKS, job, booking, *pods, *rack_nodes(a=3)) == {}
-    assert drained(tmp_path, *QUEUE, *RACKS, job, booking, *pods, *rack_nodes(a=2, b=1)) == {"work": "OverQuota"}
-    elsewhere = saved(tmp_path, *QUEUE, *RACKS, job, booking, *pods, *rack_nodes(a=2, b=2))
+    assert drained(tmp_path, *QUEUE, *RACKS, job, kueue_workload, *pods, *rack_nodes(a=3)) == {}
+    assert drained(tmp_path, *QUEUE, *RACKS, job, kueue_workload, *pods, *rack_nodes(a=2, b=1)) == {"work": "OverQuota"}
+    elsewhere = saved(tmp_path, *QUEUE, *RACKS, job, kueue_workload, *pods, *rack_nodes(a=2, b=2))
     (change,) = plugin("what-if", "--remove-node", "a0", "--against", elsewhere, "-o", "json").json["items"]
     assert (change["after"]["verdict"], change["newFindings"][0]["reason"]) == ("Ok", "EvictedByKueue")
 

@@ -255,8 +255,8 @@ def test_the_version_is_read_from_kueues_image(namespace, image, cpu):
 
 def test_the_order_of_defaults_is_read_from_the_newest_charge():
     def charged(name, cpu, day):
-        booking = k.admitted(k.workload(k.stored(k.queued(b.job(name, limits={"cpu": 2})))), {"cpu": cpu})
-        return k.with_metadata(booking, creationTimestamp=f"2026-01-0{day}T00:00:00Z")
+        kueue_workload = k.admitted(k.workload(k.stored(k.queued(b.job(name, limits={"cpu": 2})))), {"cpu": cpu})
+        return k.with_metadata(kueue_workload, creationTimestamp=f"2026-01-0{day}T00:00:00Z")
 
     assert status(charged("a", "500m", 1), *LIMITED)["requests"] == {"cpu": "500m"}
     assert status(*LIMITED, charged("b", 2, 2), charged("a", "500m", 1))["requests"] == {"cpu": "4"}

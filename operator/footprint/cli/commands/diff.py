@@ -10,16 +10,16 @@ from msgspec.structs import replace
 
 from footprint import quantity
 from footprint.api.workload import Footprint
-from footprint.cli import figures, findings, formats, markdown, options, shifts, terminal
+from footprint.cli import before_after, figures, findings, formats, markdown, options, terminal
 from footprint.cli.errors import Failure, NoObjects
+from footprint.cli.inputs import Inputs, proposals_of
 from footprint.cli.manifests import Manifest
 from footprint.cli.options import Request
-from footprint.cli.scene import Scene, proposals_of
 from footprint.model import Key
 from footprint.preview.diff import Difference, Totals, differences, totals_of
 from footprint.preview.together import problems_together
 from footprint.resources import approximate
-from footprint.simulate.namesakes import Namesakes
+from footprint.simulate.live_objects import LiveObjects
 
 # With these, the longest names and messages still fit GitHub's limit of 65,536 characters for a comment.
 _MAX_COMMENT_ROWS, _MAX_COMMENT_FINDINGS = 60, 30
@@ -65,12 +65,12 @@ def command(old: str, new: str, output: str, fail_on: str, ignore: frozenset[str
         print(_as_markdown(found, *totals))
     else:
         _show(found, *totals)
-    after.scene.finish(findings.exit_status((finding for item in found for finding in item.new_findings), fail_on))
+    after.inputs.finish(findings.exit_status((finding for item in found for finding in item.new_findings), fail_on))
 
 
 @dataclasses.dataclass
 class _Side:
-    scene: Scene
+    inputs: Inputs
     manifests: dict[Key, Manifest] = dataclasses.field(default_factory=dict)
     reports: dict[Key, Footprint] = dataclasses.field(default_factory=dict)
 
@@ -80,41 +80,41 @@ def _judge_both(request: Request, old: str, new: str) -> tuple[_Side, _Side]:
 
     OLD is read apart, so that a fault there, which NEW may be fixing, does not fail the command.
     """
-    scene = Scene(dataclasses.replace(request, files=(*request.files, new)))
-    before, after = _Side(Scene(dataclasses.replace(scene.request, namespace=scene.namespace))), _Side(scene)
-    context = scene.read_files(request.files)
-    before.scene.others |= scene.others
+    inputs = Inputs(dataclasses.replace(request, files=(*request.files, new)))
+    before, after = _Side(Inputs(dataclasses.replace(inputs.request, namespace=inputs.namespace))), _Side(inputs)
+    context = inputs.read_files(request.files)
+    before.inputs.others |= inputs.others
     with suppress(NoObjects):  # as in the pull request that adds the manifests
-        before.manifests = before.scene.read_files((old,))
+        before.manifests = before.inputs.read_files((old,))
     try:
-        after.manifests = scene.read_files((new,))
+        after.manifests = inputs.read_files((new,))
     except NoObjects:  # more often a render that failed than a wish to delete everything
         raise Failure(f"{new} holds no object") from None
     everything = context | before.manifests | after.manifests
-    namesakes = Namesakes(scene.cluster, everything)
-    if scene.request.is_live:
-        scene.read_cluster(sorted({key.namespace for key in everything} - {""}) or [scene.namespace], namesakes)
+    live_objects = LiveObjects(inputs.cluster, everything)
+    if inputs.request.is_live:
+        inputs.read_cluster(sorted({key.namespace for key in everything} - {""}) or [inputs.namespace], live_objects)
     for side in (before, after):
         manifests = (context | side.manifests).values()
-        with scene.forecast.branch() as forecast:
-            if scene.request.is_live:
-                proposals = proposals_of(manifests, namesakes)
-                scene.put_others(side.scene.others, side.manifests)
+        with inputs.forecast.branch() as forecast:
+            if inputs.request.is_live:
+                proposals = proposals_of(manifests, live_objects)
+                inputs.put_others(side.inputs.others, side.manifests)
                 for key in everything.keys() - side.manifests.keys() - context.keys():
                     forecast.delete(key)
                 forecast.apply(proposals)
             else:
-                scene.put(manifest.record for manifest in (*manifests, *side.scene.others.values()))
-                forecast.known.update(problems_together(scene.cluster, context | side.manifests))
-            ownership = scene.cluster.ownership
-            chosen = (key for key in side.manifests if key in ownership.members and side.scene.is_selected(key))
+                inputs.put(manifest.record for manifest in (*manifests, *side.inputs.others.values()))
+                forecast.known.update(problems_together(inputs.cluster, context | side.manifests))
+            ownership = inputs.cluster.ownership
+            chosen = (key for key in side.manifests if key in ownership.members and side.inputs.is_selected(key))
             side.reports = forecast.footprints(dict.fromkeys(map(ownership.top, chosen)))
     return before, after
 
 
 def _show(found: list[Difference], before: Totals, after: Totals) -> None:
     if found:
-        shifts.show(_rows(found), "ALSO")
+        before_after.show(_rows(found), "ALSO")
         terminal.line()
     notable = [(item, finding) for item in found for finding in item.new_findings if finding.severity != "info"]
     for item, finding in notable:
@@ -151,22 +151,22 @@ def _as_markdown(found: list[Difference], before: Totals, after: Totals) -> str:
 
 def _markdown_cell(title: str, cell: str | terminal.Cell) -> str:
     text = cell if isinstance(cell, str) else cell.text
-    return markdown.code(text[:320]) if title in ("NAME", "ALSO") else text.replace(shifts.ARROW, " → ")
+    return markdown.code(text[:320]) if title in ("NAME", "ALSO") else text.replace(before_after.ARROW, " → ")
 
 
 def _rows(found: list[Difference]) -> list[terminal.Row]:
-    moving = shifts.moving(found)
+    changed_columns = before_after.changed_columns(found)
     # Limits follow the number of pods, so they are news only where nothing else has changed.
     others = [
-        shifts.other_figures(item.before, item.after)
+        before_after.other_figures(item.before, item.after)
         if item.before and item.after and item.before.count == item.after.count
         else ""
         for item in found
     ]
     return [
         {"NAME": _name(item, found)}
-        | {title: _figure(item, title) for title in moving}
-        | {"VERDICT": shifts.verdict(item)}
+        | {title: _figure(item, title) for title in changed_columns}
+        | {"VERDICT": before_after.verdict(item)}
         | ({"ALSO": also} if any(others) else {})
         for item, also in zip(found, others, strict=True)
     ]
@@ -174,9 +174,9 @@ def _rows(found: list[Difference]) -> list[terminal.Row]:
 
 def _figure(item: Difference, title: str) -> str:
     if item.before and item.after:
-        return shifts.cell(item, title)
+        return before_after.cell(item, title)
     outcome = item.after or item.before
-    text = shifts.FIGURES[title](outcome) if outcome else ""
+    text = before_after.FIGURES[title](outcome) if outcome else ""
     return text and f"{'+' if item.after else '-'}{text}"
 
 

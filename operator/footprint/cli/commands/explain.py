@@ -9,12 +9,12 @@ from footprint.api.reasons import Reason
 from footprint.api.workload import ContainerReport, Downward, FootprintStatus, PodResources, PodSetReport
 from footprint.cli import choosing, completion, figures, findings, formats, options, terminal
 from footprint.cli.commands.fit import show_node_groups
+from footprint.cli.inputs import Inputs
 from footprint.cli.options import Request
-from footprint.cli.scene import Scene
 from footprint.cli.selectors import parse_names
 from footprint.model import Container, PodSpec
 from footprint.preview import capacity
-from footprint.queueing.standing import admitted_view
+from footprint.queueing.status import admitted_view
 from footprint.resources import is_pod_level, show
 from footprint.rules import totals
 from footprint.state.view import Group
@@ -45,12 +45,12 @@ def command(names: tuple[str, ...], output: str, **flags: Any) -> None:
       kubectl footprint explain job/train -f manifests/
     """
     chosen = parse_names(names)
-    scene = Scene.load(Request(**flags))
-    key, report = choosing.one_workload(scene, chosen)
+    inputs = Inputs.load(Request(**flags))
+    key, report = choosing.one_workload(inputs, chosen)
     if output in formats.DATA:
         formats.write_data(report, output)
-        return scene.finish()
-    status, view = report.status, admitted_view(scene.cluster, key)
+        return inputs.finish()
+    status, view = report.status, admitted_view(inputs.cluster, key)
     terminal.line(f"{key}: {status.verdict}", label=terminal.coloured(status.verdict))
     if status.message:
         terminal.line(status.message, indent=2)
@@ -58,11 +58,11 @@ def command(names: tuple[str, ...], output: str, **flags: Any) -> None:
         _show_pod_set(pod_set, group)
         if view and pod_set.placeable is not None and pod_set.placeable < pod_set.count:
             terminal.heading("  What rules out the nodes")
-            show_node_groups(capacity.of_group(scene.cluster, view, group, {}).nodes)
+            show_node_groups(capacity.of_group(inputs.cluster, view, group, {}).nodes)
     _show_whole(status)
     _show_queue(status)
     _show_findings(status)
-    return scene.finish()
+    return inputs.finish()
 
 
 def _show_pod_set(pod_set: PodSetReport, group: Group) -> None:

@@ -7,13 +7,13 @@ import click
 from footprint.checks.quota import ledger_of
 from footprint.cli import choosing, completion, figures, formats, options, terminal
 from footprint.cli.errors import Failure
+from footprint.cli.inputs import Inputs
 from footprint.cli.options import Request
-from footprint.cli.scene import Scene
 from footprint.cli.selectors import parse_names, short_name
 from footprint.model import Key
 from footprint.preview import capacity
 from footprint.preview.capacity import Capacity, NodeGroup
-from footprint.queueing.standing import admitted_view
+from footprint.queueing.status import admitted_view
 
 
 @click.command("fit", short_help="Say how many more of a workload's pods fit, and what limits that.")
@@ -36,12 +36,12 @@ def command(names: tuple[str, ...], output: str, **flags: Any) -> None:
     chosen = parse_names(names)
     if not (chosen or flags["files"]):
         raise Failure("name a workload, such as deployment/web, or give a file with -f")
-    scene = Scene.load(Request(**flags))
-    scene.forecast.arriving.clear()  # the question is about the room that there is now
-    keys = list(scene.footprints(choosing.workloads(scene, chosen)))
+    inputs = Inputs.load(Request(**flags))
+    inputs.forecast.arriving.clear()  # the question is about the room that there is now
+    keys = list(inputs.footprints(choosing.workloads(inputs, chosen)))
     if not keys:
-        raise Failure(f"no unfinished workload was found{choosing.where(scene)}")
-    answers = {key: _capacities(scene, key) for key in keys}
+        raise Failure(f"no unfinished workload was found{choosing.where(inputs)}")
+    answers = {key: _capacities(inputs, key) for key in keys}
     if output in formats.DATA:
         items = [
             {"namespace": key.namespace, "kind": key.kind, "name": key.name, "podSets": pod_sets}
@@ -53,19 +53,19 @@ def command(names: tuple[str, ...], output: str, **flags: Any) -> None:
             title = str(key) + (f", pod set {item.name}" if len(answers[key]) > 1 else "")
             (terminal.heading if number else terminal.line)(f"{title}: {_summary(item)}")
             _show(item)
-    if not scene.request.is_live and not scene.cluster.nodes:
+    if not inputs.request.is_live and not inputs.cluster.nodes:
         terminal.note("the files hold no Node; add --cluster to use the cluster's")
-    scene.finish()
+    inputs.finish()
 
 
-def _capacities(scene: Scene, key: Key) -> list[Capacity]:
-    view = admitted_view(scene.cluster, key)
+def _capacities(inputs: Inputs, key: Key) -> list[Capacity]:
+    view = admitted_view(inputs.cluster, key)
     assert view is not None
-    view.problems += scene.forecast.known[key]
+    view.problems += inputs.forecast.known[key]
     if not view.groups:
         terminal.note(f"the pods of {short_name(key)} are not known" + "".join(f": {p.message}" for p in view.problems))
-    usage = ledger_of(scene.cluster, key.namespace).before(key)
-    return [capacity.of_group(scene.cluster, view, group, usage) for group in view.groups]
+    usage = ledger_of(inputs.cluster, key.namespace).before(key)
+    return [capacity.of_group(inputs.cluster, view, group, usage) for group in view.groups]
 
 
 def _summary(item: Capacity) -> str:

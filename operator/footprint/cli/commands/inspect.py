@@ -8,9 +8,9 @@ import click
 from footprint.api.common import Finding
 from footprint.api.workload import Footprint
 from footprint.cli import choosing, completion, figures, findings, formats, group_by, options, terminal, totals
+from footprint.cli.inputs import Inputs
 from footprint.cli.options import Request
 from footprint.cli.reports import reports_of
-from footprint.cli.scene import Scene
 from footprint.cli.selectors import parse_names, short_name
 from footprint.documents.document import Place
 from footprint.model import Key
@@ -54,38 +54,38 @@ def command(names: tuple[str, ...], output: str, fail_on: str, ignore: frozenset
       helm template . | kubectl footprint inspect -f - --cluster
     """
     chosen = parse_names(names)
-    scene = Scene.load(Request(**flags))
-    keys, label = choosing.workloads(scene, chosen), scene.request.group_by
-    groups = totals_by_label(scene.cluster, keys, scene.group_values) if label else []
-    is_whole = not (chosen or scene.request.selector)
-    ends_with_totals = is_whole and scene.request.files and output in ("table", "wide") and not label
-    needed = totals_of(scene.cluster, keys) if ends_with_totals else []  # before the workloads take their room
-    reports = reports_of(scene, keys, with_context=is_whole, ignore=ignore)
+    inputs = Inputs.load(Request(**flags))
+    keys, label = choosing.workloads(inputs, chosen), inputs.request.group_by
+    groups = totals_by_label(inputs.cluster, keys, inputs.group_values) if label else []
+    is_whole = not (chosen or inputs.request.selector)
+    ends_with_totals = is_whole and inputs.request.files and output in ("table", "wide") and not label
+    needed = totals_of(inputs.cluster, keys) if ends_with_totals else []  # before the workloads take their room
+    reports = reports_of(inputs, keys, with_context=is_whole, ignore=ignore)
     entries = [_Entry(*pair) for pair in reports.items()]
     footprints = [report for report in reports.values() if isinstance(report, Footprint)]
     if not footprints:
-        terminal.note(f"no unfinished workloads were found{choosing.where(scene)}")
+        terminal.note(f"no unfinished workloads were found{choosing.where(inputs)}")
     if output in formats.DATA:
         listed = {"apiVersion": "v1", "kind": "List", "items": list(reports.values())}
         formats.write_data(listed | ({"groups": groups} if label else {}), output)
     elif output == "csv":
-        formats.write_csv(group_by.csv_rows(groups) if label else _csv_rows(scene, entries))
+        formats.write_csv(group_by.csv_rows(groups) if label else _csv_rows(inputs, entries))
     elif output == "github":
-        for key, finding, place in _findings(scene, entries):
+        for key, finding, place in _findings(inputs, entries):
             formats.write_github(str(key), finding, place)
     else:
-        _show(scene, entries, groups, wide=output == "wide")
+        _show(inputs, entries, groups, wide=output == "wide")
         if ends_with_totals and footprints:
             totals.show(footprints, needed)
-    scene.finish(findings.exit_status((found for _, report in entries for found in report.status.findings), fail_on))
+    inputs.finish(findings.exit_status((found for _, report in entries for found in report.status.findings), fail_on))
 
 
-def _findings(scene: Scene, entries: Sequence[_Entry]) -> Iterator[tuple[Key, Finding, Place | None]]:
+def _findings(inputs: Inputs, entries: Sequence[_Entry]) -> Iterator[tuple[Key, Finding, Place | None]]:
     for key, report in entries:
-        yield from ((key, finding, _place(scene, key, finding.message)) for finding in report.status.findings)
+        yield from ((key, finding, _place(inputs, key, finding.message)) for finding in report.status.findings)
 
 
-def _place(scene: Scene, key: Key, message: str = "") -> Place | None:
+def _place(inputs: Inputs, key: Key, message: str = "") -> Place | None:
     """Returns the file and line that a finding is about.
 
     An owner that is not in the files is found by what it owns, and a namespace by the rule that is to blame.
@@ -94,19 +94,19 @@ def _place(scene: Scene, key: Key, message: str = "") -> Place | None:
         words = message.replace(")", " ").replace(",", " ").split()
         candidates = [Key(*rule.id, key.name, word) for rule in (LIMIT_RANGE, QUOTA) for word in words]
     else:
-        candidates = [key] if key in scene.manifests else [obj.key for obj in scene.cluster.ownership.children(key)]
-    return next((scene.manifests[other].place(message) for other in candidates if other in scene.manifests), None)
+        candidates = [key] if key in inputs.manifests else [obj.key for obj in inputs.cluster.ownership.children(key)]
+    return next((inputs.manifests[other].place(message) for other in candidates if other in inputs.manifests), None)
 
 
-def _show(scene: Scene, entries: Sequence[_Entry], groups: Sequence[GroupTotals], *, wide: bool) -> None:
+def _show(inputs: Inputs, entries: Sequence[_Entry], groups: Sequence[GroupTotals], *, wide: bool) -> None:
     footprints = [(key, report) for key, report in entries if isinstance(report, Footprint)]
-    qualified = scene.request.all_namespaces or len({key.namespace for key, _ in footprints}) > 1
-    if scene.request.group_by:
-        group_by.show(groups, scene.request.group_by)
+    qualified = inputs.request.all_namespaces or len({key.namespace for key, _ in footprints}) > 1
+    if inputs.request.group_by:
+        group_by.show(groups, inputs.request.group_by)
     elif footprints:
         rows = [_row(key, report, qualified=qualified, wide=wide) for key, report in footprints]
         terminal.records(rows, cut=True)
-    for number, (key, finding, place) in enumerate(_findings(scene, entries)):
+    for number, (key, finding, place) in enumerate(_findings(inputs, entries)):
         if footprints and not number:
             terminal.line()
         subject = short_name(key) + (f" in {key.namespace}" if qualified and key.namespace else "")
@@ -133,7 +133,7 @@ def _row(key: Key, report: Footprint, *, qualified: bool, wide: bool) -> termina
     return row | {"VERDICT": terminal.coloured(status.verdict), "WHY": status.message}
 
 
-def _csv_rows(scene: Scene, entries: Sequence[_Entry]) -> Iterator[Sequence[object]]:
+def _csv_rows(inputs: Inputs, entries: Sequence[_Entry]) -> Iterator[Sequence[object]]:
     """Yields the CSV header, and a row for each finding.
 
     A workload's figures are on its first row only, so that a column adds up.
@@ -155,6 +155,6 @@ def _csv_rows(scene: Scene, entries: Sequence[_Entry]) -> Iterator[Sequence[obje
             )
         for finding in report.status.findings or ([None] if verdict else []):
             about = (finding.severity, finding.reason, finding.message) if finding else ("", "", "")
-            place = _place(scene, key, finding.message if finding else "")
+            place = _place(inputs, key, finding.message if finding else "")
             yield key.namespace, key.kind, key.name, verdict, *amounts, *about, *(place or ("", ""))
             amounts = [""] * len(_CSV_FIGURES)

@@ -10,8 +10,8 @@ from footprint.checks.devices import node_doubts
 from footprint.checks.fit import unseen_pods
 from footprint.cli import completion, formats, options, terminal
 from footprint.cli.errors import Failure
+from footprint.cli.inputs import Inputs
 from footprint.cli.options import Request
-from footprint.cli.scene import Scene
 from footprint.model import Node
 from footprint.preview.headroom import Headroom
 from footprint.quantity import UNIT
@@ -44,20 +44,20 @@ def command(names: tuple[str, ...], group_by: str | None, output: str, **flags: 
     """
     request = Request(**flags)
     if request.is_live:
-        scene = Scene(request)
-        scene.read_cluster(())
+        inputs = Inputs(request)
+        inputs.read_cluster(())
     else:
-        scene = Scene.load(request)
+        inputs = Inputs.load(request)
     groups: defaultdict[str, list[Node]] = defaultdict(list)
-    for node in _chosen(scene, [name.rpartition("/")[2] for name in names]):
+    for node in _chosen(inputs, [name.rpartition("/")[2] for name in names]):
         groups[node.labels.get(group_by, _UNLABELLED) if group_by else node.key.name].append(node)
-    rows = [Headroom(name, nodes, scene.cluster) for name, nodes in sorted(groups.items())]
-    doubts = [*unseen_pods(scene.cluster), *scene.cluster.doubts(NODE)]
+    rows = [Headroom(name, nodes, inputs.cluster) for name, nodes in sorted(groups.items())]
+    doubts = [*unseen_pods(inputs.cluster), *inputs.cluster.doubts(NODE)]
     doubts += dict.fromkeys(
         doubt
         for nodes in groups.values()
         for node in nodes
-        for doubt in node_doubts(scene.cluster, node.key.name, on_node(scene.cluster, node))
+        for doubt in node_doubts(inputs.cluster, node.key.name, on_node(inputs.cluster, node))
     )
     if output in formats.DATA:
         formats.write_data({"partial": bool(doubts), "items": [_as_data(row) for row in rows]}, output)
@@ -65,15 +65,15 @@ def command(names: tuple[str, ...], group_by: str | None, output: str, **flags: 
         _show(rows, grouped=bool(group_by), wide=output == "wide")
     for doubt in doubts:
         terminal.note(f"these figures are partial: {doubt.message}")
-    scene.finish()
+    inputs.finish()
 
 
-def _chosen(scene: Scene, names: list[str]) -> list[Node]:
-    known = scene.cluster.nodes
+def _chosen(inputs: Inputs, names: list[str]) -> list[Node]:
+    known = inputs.cluster.nodes
     for name in names:
         if name not in known:
             raise Failure(f"node {name} was not found")
-    nodes = [known[name] for name in dict.fromkeys(names or known) if scene.is_selected(known[name].key)]
+    nodes = [known[name] for name in dict.fromkeys(names or known) if inputs.is_selected(known[name].key)]
     if not nodes:
         raise Failure("no node has those labels" if known else "no Node is known")
     return nodes

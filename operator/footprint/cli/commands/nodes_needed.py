@@ -51,12 +51,12 @@ def command(
       kubectl footprint nodes-needed --like pool=general --at-max-replicas
       kubectl footprint nodes-needed --like new-node.yaml -f release/ --cluster
     """
-    scene, keys = planning.load(Request(**flags))
-    templates = node_choice.like(scene, like)
-    views, held = wanting_pods(scene.forecast, keys, include_queued=include_queued, at_max_replicas=at_max_replicas)
+    inputs, keys = planning.load(Request(**flags))
+    templates = node_choice.like(inputs, like)
+    views, held = wanting_pods(inputs.forecast, keys, include_queued=include_queued, at_max_replicas=at_max_replicas)
     try:
         needed = nodes_needed(
-            scene.forecast, views, templates, lambda count: terminal.progress(f"Adding node {count:,}")
+            inputs.forecast, views, templates, lambda count: terminal.progress(f"Adding node {count:,}")
         )
     except TooManyNodes:
         raise Failure(f"it would take more than {MAX_NODES:,} such nodes, the most that Kubernetes supports") from None
@@ -68,12 +68,12 @@ def command(
     )
     if held:
         terminal.note(f"left out: {figures.counted(held, 'suspended or queued workload')}; see --include-queued")
-    is_partial = planning.is_partial(scene)
+    is_partial = planning.is_partial(inputs)
     if output in formats.DATA:
         formats.write_data(msgspec.to_builtins(needed) | {"partial": is_partial}, output)
     else:
         _show(needed, like)
-    scene.finish(findings.exit_status(planning.as_findings(needed.unhelped, needed.unsure), fail_on))
+    inputs.finish(findings.exit_status(planning.as_findings(needed.unhelped, needed.unsure), fail_on))
 
 
 def _show(needed: NodesNeeded, like: str) -> None:

@@ -40,8 +40,8 @@ def command(by: str | None, output: str, fail_on: str, ignore: frozenset[str], *
       kubectl footprint outage --by topology.kubernetes.io/zone
     """
     label = None if by is None else parse_label(by)
-    scene, keys = planning.load(Request(**flags))
-    _check_domains(scene.cluster, label)
+    inputs, keys = planning.load(Request(**flags))
+    _check_domains(inputs.cluster, label)
     chosen = {key[1:] for key in keys}
 
     def listed(casualties: Sequence[Casualty]) -> tuple[Casualty, ...]:
@@ -49,19 +49,19 @@ def command(by: str | None, output: str, fail_on: str, ignore: frozenset[str], *
         return tuple(item for item in wanted if item.reason not in ignore)
 
     terminal.progress("Placing the pods that wait")
-    outages, found = Outages(scene.forecast, label), []
+    outages, found = Outages(inputs.forecast, label), []
     for number, domain in enumerate(outages.domains, 1):
         terminal.progress(f"Losing {domain}: {number:,} of {len(outages.domains):,}")
         outage = outages.of(domain)
         found.append(replace(outage, stranded=listed(outage.stranded), at_risk=listed(outage.at_risk)))
     terminal.progress()
-    is_partial = planning.is_partial(scene)
+    is_partial = planning.is_partial(inputs)
     if output in formats.DATA:
         formats.write_data({"partial": is_partial, "items": found}, output)
     else:
         _show(found, label.rpartition("/")[2] if label else "node")
     failures = (finding for outage in found for finding in planning.as_findings(outage.stranded, outage.at_risk))
-    scene.finish(findings.exit_status(failures, fail_on))
+    inputs.finish(findings.exit_status(failures, fail_on))
 
 
 def _check_domains(cluster: Cluster, label: str | None) -> None:

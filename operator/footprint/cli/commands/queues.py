@@ -7,8 +7,8 @@ import click
 
 from footprint.cli import formats, options, terminal
 from footprint.cli.errors import Failure
+from footprint.cli.inputs import Inputs
 from footprint.cli.options import Request
-from footprint.cli.scene import Scene
 from footprint.preview.queues import FlavorSupply, Queue, QueueOverview, QuotaUse, overview
 from footprint.queueing.results import Outlook
 from footprint.resources import approximate, show
@@ -34,8 +34,8 @@ def command(names: tuple[str, ...], output: str, **flags: Any) -> None:
       kubectl footprint queues
       kubectl footprint queues research -o json
     """
-    scene = Scene.load(Request(**flags, all_namespaces=True))
-    result = overview(scene.cluster)
+    inputs = Inputs.load(Request(**flags, all_namespaces=True))
+    result = overview(inputs.cluster)
     trees = _chosen(result, [name.rpartition("/")[2] for name in names])
     used = {quota.flavor for tree in trees for quota in tree.quotas}
     flavors = [item for item in result.flavors if item.flavor in used]
@@ -54,7 +54,7 @@ def command(names: tuple[str, ...], output: str, **flags: Any) -> None:
         _show(trees, flavors, result)
     for doubt in result.doubts:
         terminal.note(f"these figures are partial: {doubt.message}")
-    scene.finish()
+    inputs.finish()
 
 
 def _chosen(result: QueueOverview, names: list[str]) -> list[Queue]:

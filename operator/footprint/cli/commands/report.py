@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from footprint.cli import choosing, findings, formats, options, terminal
+from footprint.cli.inputs import Inputs
 from footprint.cli.options import Request
 from footprint.cli.reports import reports_of
-from footprint.cli.scene import Scene
 
 
 @click.command("report", short_help="Write one HTML page about workloads, nodes, GPUs, quotas and queues.")
@@ -37,9 +37,9 @@ def command(pool_label: str | None, output: str, fail_on: str, ignore: frozenset
     from footprint.cli.page.render import render
 
     request = Request(**flags)
-    scene = Scene.load(request if request.files else request.everywhere_by_default())
-    reports = reports_of(scene, choosing.workloads(scene), with_context=True, ignore=ignore)
-    content = Content(scene, reports, pool_label)
+    inputs = Inputs.load(request if request.files else request.everywhere_by_default())
+    reports = reports_of(inputs, choosing.workloads(inputs), with_context=True, ignore=ignore)
+    content = Content(inputs, reports, pool_label)
     if output in formats.DATA:
         formats.write_data({"items": list(reports.values()), "gpus": content.gpus, "groups": content.groups}, output)
     else:
@@ -47,4 +47,4 @@ def command(pool_label: str | None, output: str, fail_on: str, ignore: frozenset
         if sys.stdout.isatty():
             terminal.note("to look at this page, add `> footprint.html` and open that file in a browser")
     found = (finding for report in reports.values() for finding in report.status.findings)
-    scene.finish(findings.exit_status(found, fail_on))
+    inputs.finish(findings.exit_status(found, fail_on))

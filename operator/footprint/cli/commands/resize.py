@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from footprint import quantity
 from footprint.cli import choosing, completion, figures, formats, options, terminal
 from footprint.cli.errors import FINDINGS, Failure
+from footprint.cli.inputs import Inputs
 from footprint.cli.options import Request
-from footprint.cli.scene import Scene
 from footprint.cli.selectors import Name, parse_names
 from footprint.model import Container, Key, Pod
 from footprint.preview.resize import ResizePreview, preview
@@ -59,25 +59,25 @@ def command(pod: str, container: str | None, requests: Edits, limits: Edits, out
     if not (requests or limits):
         raise Failure("say what to change, such as --requests cpu=2")
     (name,) = parse_names([pod]) if "/" in pod else (Name("pod", pod),)
-    scene = Scene.load(Request(**flags))
-    stored = _stored_pod(scene, name)
+    inputs = Inputs.load(Request(**flags))
+    stored = _stored_pod(inputs, name)
     old = _container(stored, container)
     edited = replace(old, requests=_edited(old.requests, requests), limits=_edited(old.limits, limits))
-    result = preview(scene.cluster, stored, scene.document(stored.key), edited)
+    result = preview(inputs.cluster, stored, inputs.document(stored.key), edited)
     if output in formats.DATA:
         formats.write_data(result, output)
     else:
         _show(stored.key, result)
-    scene.finish(FINDINGS if result.outcome in ("Refused", "Infeasible") else 0)
+    inputs.finish(FINDINGS if result.outcome in ("Refused", "Infeasible") else 0)
 
 
-def _stored_pod(scene: Scene, name: Name) -> Pod:
-    keys = choosing.named(scene, name)
+def _stored_pod(inputs: Inputs, name: Name) -> Pod:
+    keys = choosing.named(inputs, name)
     if len(keys) != 1:
-        raise choosing.several(keys) if keys else Failure(f"there is no pod{choosing.where(scene)}")
-    pod = scene.cluster.get(keys[0])
+        raise choosing.several(keys) if keys else Failure(f"there is no pod{choosing.where(inputs)}")
+    pod = inputs.cluster.get(keys[0])
     if not isinstance(pod, Pod):
-        pods = [obj.key for obj in scene.cluster.ownership.descendants(keys[0]) if isinstance(obj, Pod)]
+        pods = [obj.key for obj in inputs.cluster.ownership.descendants(keys[0]) if isinstance(obj, Pod)]
         hint = choosing.several(pods) if pods else "in a file, that is one with a uid or a status.phase"
         raise Failure(f"only a pod that exists can be resized; {hint}")
     if pod.finished:

@@ -6,15 +6,15 @@ import click
 from msgspec.structs import replace
 
 from footprint.api.reasons import Reason
-from footprint.cli import completion, findings, formats, node_choice, options, shifts, terminal
+from footprint.cli import before_after, completion, findings, formats, node_choice, options, terminal
 from footprint.cli.errors import Failure
+from footprint.cli.inputs import EVERYWHERE, Inputs, proposals_of
 from footprint.cli.options import Request
-from footprint.cli.scene import EVERYWHERE, Scene, proposals_of
 from footprint.cli.selectors import parse_names, spellings
 from footprint.model import Key
 from footprint.preview.forecast import Forecast
 from footprint.preview.what_if import Change, changes
-from footprint.simulate.namesakes import Namesakes
+from footprint.simulate.live_objects import LiveObjects
 from footprint.state.catalog import NAMESPACE, NODE
 
 _DRAIN = {reason.name for reason in (Reason.DrainBlocked, Reason.BarePodLost, Reason.LocalDataLost)}
@@ -76,27 +76,27 @@ def command(
     """
     if not (proposal or removed or added or deleted):
         raise Failure("propose something: -f FILE, --remove-node NAME, --add-node LIKE or --delete KIND/NAME")
-    scene = Scene(Request(**flags))
-    proposed = scene.read_files(proposal)
+    inputs = Inputs(Request(**flags))
+    proposed = inputs.read_files(proposal)
     namespaces = sorted({key.name if key[:2] == NAMESPACE.id else key.namespace for key in proposed})
-    if removed or added or deleted or scene.request.all_namespaces or "" in namespaces:
+    if removed or added or deleted or inputs.request.all_namespaces or "" in namespaces:
         namespaces = list(EVERYWHERE)
     elif not namespaces:
         raise Failure("nothing in the proposal bears on any footprint")
-    namesakes = Namesakes(scene.cluster, proposed)
-    if scene.request.is_live:
-        scene.read_cluster(namespaces, namesakes)
+    live_objects = LiveObjects(inputs.cluster, proposed)
+    if inputs.request.is_live:
+        inputs.read_cluster(namespaces, live_objects)
     else:
-        for manifest in scene.read_files(scene.request.files).values():
-            scene.cluster.put(manifest.record)
-            namesakes.offer(manifest.record, manifest.field)
+        for manifest in inputs.read_files(inputs.request.files).values():
+            inputs.cluster.put(manifest.record)
+            live_objects.offer(manifest.record, manifest.field)
 
-    proposals, gone = proposals_of(proposed.values(), namesakes), [_object(scene, text) for text in deleted]
-    nodes = node_choice.named(scene, [*removed, *(key.name for key in gone if key[:2] == NODE.id)])
-    new_nodes = [template for text in added for template in node_choice.several_like(scene, text)]
+    proposals, gone = proposals_of(proposed.values(), live_objects), [_object(inputs, text) for text in deleted]
+    nodes = node_choice.named(inputs, [*removed, *(key.name for key in gone if key[:2] == NODE.id)])
+    new_nodes = [template for text in added for template in node_choice.several_like(inputs, text)]
     if (
         nodes
-        and len(nodes) == len(scene.cluster.nodes)
+        and len(nodes) == len(inputs.cluster.nodes)
         and not (new_nodes or any(key[:2] == NODE.id for key in proposed))
     ):
         raise Failure("that would remove every node; add their successors with --add-node or -f")
@@ -109,27 +109,27 @@ def command(
         future.apply(proposals)
 
     def is_in_question(key: Key) -> bool:
-        return ("" in namespaces or key.namespace in namespaces) and scene.is_selected(key)
+        return ("" in namespaces or key.namespace in namespaces) and inputs.is_selected(key)
 
-    found = changes(scene.forecast, propose, is_in_question, nodes)
+    found = changes(inputs.forecast, propose, is_in_question, nodes)
     found = [replace(change, new_findings=findings.without(change.new_findings, ignore)) for change in found]
     if output in formats.DATA:
         formats.write_data({"items": found}, output)
     else:
         _show(found)
-    scene.finish(findings.exit_status((finding for change in found for finding in change.new_findings), fail_on))
+    inputs.finish(findings.exit_status((finding for change in found for finding in change.new_findings), fail_on))
 
 
-def _object(scene: Scene, text: str) -> Key:
+def _object(inputs: Inputs, text: str) -> Key:
     """The object that KIND/NAME stands for, of any kind that is read."""
-    (name,), cluster = parse_names([text]), scene.cluster
+    (name,), cluster = parse_names([text]), inputs.cluster
     kinds = [each for each in cluster.catalog.resources.values() if name.kind in spellings(*each.id, each)]
     if not (kinds and name.name):
         raise Failure(f"{text!r} is not KIND/NAME for a kind that bears on footprints, such as deployment/web")
-    for key in (Key(*kind.id, scene.namespace if kind.namespaced else "", name.name) for kind in kinds):
+    for key in (Key(*kind.id, inputs.namespace if kind.namespaced else "", name.name) for kind in kinds):
         if cluster.get(key) or (key[:2] == NAMESPACE.id and key.name in cluster.namespaces):
             return key
-    raise Failure(f"{name} was not found" + (f" in namespace {scene.namespace}" if kinds[0].namespaced else ""))
+    raise Failure(f"{name} was not found" + (f" in namespace {inputs.namespace}" if kinds[0].namespaced else ""))
 
 
 def _show(found: list[Change]) -> None:
@@ -163,14 +163,14 @@ def _show_changes(found: list[Change], qualified: bool) -> None:
         terminal.records(at_risk, indent=2)
     if changed := [change for change in found if not change.at_restart or _differs(change)]:
         (terminal.heading if at_risk else terminal.line)("These would change:")
-        moving = shifts.moving(changed)
+        changed_columns = before_after.changed_columns(changed)
         rows: list[terminal.Row] = [
             _named(change, qualified)
-            | {title: shifts.cell(change, title) for title in moving}
-            | {"VERDICT": shifts.verdict(change), "WHY": _why(change)}
+            | {title: before_after.cell(change, title) for title in changed_columns}
+            | {"VERDICT": before_after.verdict(change), "WHY": _why(change)}
             for change in changed
         ]
-        shifts.show(rows, "WHY", indent=2)
+        before_after.show(rows, "WHY", indent=2)
 
 
 def _named(change: Change, qualified: bool) -> terminal.Row:
@@ -191,4 +191,4 @@ def _why(change: Change) -> str:
     if after.message or notable or before is None:
         is_old_news = before is not None and before.message == after.message
         return notable if notable and (is_old_news or not after.message) else after.message
-    return shifts.other_figures(before, after)
+    return before_after.other_figures(before, after)

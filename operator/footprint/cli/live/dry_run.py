@@ -18,7 +18,7 @@ from footprint.manifest.search import pod_specs
 from footprint.manifest.spec import read_spec
 from footprint.model import Key, Object, PodSet, PodSpec, Workload
 from footprint.resources import NOTHING
-from footprint.rules.admission import Admitter, admit
+from footprint.rules.admission import AdmissionContext, admit
 from footprint.rules.provenance import label
 from footprint.state.cluster import Cluster
 
@@ -44,7 +44,7 @@ class DryRun:
             return pod_set
         written = replace(read_spec(follow(self._document, path)), overhead=NOTHING, runtime_class="")
         limit_ranges = self._cluster.namespace(self._key.namespace).limit_ranges
-        predicted = admit(written, Admitter(self._cluster.settings.version, limit_ranges))
+        predicted = admit(written, AdmissionContext(self._cluster.settings.version, limit_ranges))
         try:
             admitted = read_spec(Field(self._create(path))["spec"])
         except Refusal as refusal:

@@ -17,7 +17,7 @@ _STORED = "#stored"  # stands in for the uid
 
 
 def as_applied(api: Api, cluster: Cluster, release: Iterable[Key], records: Iterable[Object]) -> Iterator[Object]:
-    """The records that some quota counts. Those whose namesakes exist are marked as stored, so they add nothing.
+    """The records that some quota counts. Those that exist already are marked as stored, so they add nothing.
 
     Secrets and ConfigMaps are never read. They are taken to exist if a workload of the release does, as in an upgrade.
     So is an object that we may not read.

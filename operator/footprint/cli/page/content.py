@@ -10,8 +10,8 @@ from footprint.api.namespace import NamespaceFootprint
 from footprint.api.reasons import Reason
 from footprint.api.workload import Footprint
 from footprint.checks.fit import unseen_pods
+from footprint.cli.inputs import Inputs
 from footprint.cli.page.nodes import Bar, NodeGroup, bars_of, node_groups
-from footprint.cli.scene import Scene
 from footprint.cli.selectors import short_name
 from footprint.model import Key
 from footprint.preview.fragmentation import GpuFragmentation, fragmentation
@@ -58,19 +58,19 @@ class QueueQuotaRow(NamedTuple):
 
 
 class Content:
-    def __init__(self, scene: Scene, reports: Mapping[Key, Report], pool_label: str | None) -> None:
-        self._scene, self._cluster, self._reports, self._pool_label = scene, scene.cluster, reports, pool_label
-        self.label = scene.request.group_by
+    def __init__(self, inputs: Inputs, reports: Mapping[Key, Report], pool_label: str | None) -> None:
+        self._inputs, self._cluster, self._reports, self._pool_label = inputs, inputs.cluster, reports, pool_label
+        self.label = inputs.request.group_by
         self.workloads = {key: report for key, report in reports.items() if isinstance(report, Footprint)}
 
     @property
     def source(self) -> str:
-        request = self._scene.request
+        request = self._inputs.request
         context = request.connection.context
         cluster = f"the cluster {context}" if context else "the cluster"
         if request.files:
             return ", ".join(request.files) + (f" applied to {cluster}" if request.is_live else "")
-        return cluster if request.all_namespaces else f"namespace {self._scene.namespace} of {cluster}"
+        return cluster if request.all_namespaces else f"namespace {self._inputs.namespace} of {cluster}"
 
     @property
     def doubts(self) -> list[str]:
@@ -110,7 +110,7 @@ class Content:
 
     @cached_property
     def groups(self) -> list[GroupTotals]:
-        return totals_by_label(self._cluster, self.workloads, self._scene.group_values) if self.label else []
+        return totals_by_label(self._cluster, self.workloads, self._inputs.group_values) if self.label else []
 
     @cached_property
     def quotas(self) -> list[QuotaRow]:

@@ -19,7 +19,7 @@ FIGURES: dict[str, Callable[[Outcome], str]] = {
 }
 
 
-class Shift(Protocol):
+class Comparison(Protocol):
     @property
     def before(self) -> Outcome | None: ...
 
@@ -27,9 +27,9 @@ class Shift(Protocol):
     def after(self) -> Outcome | None: ...
 
 
-def moving(shifts: Sequence[Shift]) -> list[str]:
+def changed_columns(comparisons: Sequence[Comparison]) -> list[str]:
     """The titles of the figures that differ for some workload."""
-    return [title for title in FIGURES if any(ne(*_figures(shift, title)) for shift in shifts)]
+    return [title for title in FIGURES if any(ne(*_figures(comparison, title)) for comparison in comparisons)]
 
 
 def show(rows: Sequence[terminal.Row], last: str, *, indent: int = 0) -> None:
@@ -58,18 +58,21 @@ def _text(cell: str | terminal.Cell) -> str:
     return cell if isinstance(cell, str) else cell.text
 
 
-def _figures(shift: Shift, title: str) -> list[str]:
-    return [FIGURES[title](outcome) if outcome else "" for outcome in (shift.before, shift.after)]
+def _figures(comparison: Comparison, title: str) -> list[str]:
+    return [FIGURES[title](outcome) if outcome else "" for outcome in (comparison.before, comparison.after)]
 
 
-def cell(shift: Shift, title: str) -> str:
-    before, after = _figures(shift, title)
+def cell(comparison: Comparison, title: str) -> str:
+    before, after = _figures(comparison, title)
     nothing = "-" if title == "STARTS" else "0"
     return before if before == after else f"{before or nothing}{ARROW}{after or nothing}"
 
 
-def verdict(shift: Shift) -> terminal.Cell:
-    before, after = shift.before.verdict if shift.before else "new", shift.after.verdict if shift.after else "gone"
+def verdict(comparison: Comparison) -> terminal.Cell:
+    before, after = (
+        comparison.before.verdict if comparison.before else "new",
+        comparison.after.verdict if comparison.after else "gone",
+    )
     return terminal.coloured(after)._replace(text=after if before == after else f"{before}{ARROW}{after}")
 
 

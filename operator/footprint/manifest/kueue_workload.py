@@ -8,7 +8,7 @@ from footprint.manifest.meta import Meta, read_owner
 from footprint.manifest.sharing import shared
 from footprint.manifest.spec import read_template
 from footprint.model import Labels, Owner, TopologyRequest
-from footprint.model.kueue import AskedPodSet, BookedPodSet, Booking, FlavorResource, Usage
+from footprint.model.kueue import AskedPodSet, BookedPodSet, FlavorResource, KueueWorkload, Usage
 from footprint.model.meta import pod_group_key
 from footprint.quantity import divide_up
 from footprint.resources import Resources
@@ -17,7 +17,7 @@ _MAX_MESSAGE = 400
 _EVICTIONS_THAT_LOSE_THE_PLACE = ("PodsReadyTimeout", "AdmissionCheck")
 
 
-def read_booking(obj: Field, meta: Meta) -> Booking:
+def read_kueue_workload(obj: Field, meta: Meta) -> KueueWorkload:
     spec, status = obj["spec"], obj["status"]
     conditions = {item["type"].text(): item for item in status["conditions"]}
     true = {name for name, item in conditions.items() if item["status"].value == "True"}
@@ -31,7 +31,7 @@ def read_booking(obj: Field, meta: Meta) -> Booking:
     refusal = (reservation["message"].text() or reservation["reason"].text()) if "QuotaReserved" in false else ""
     checks = status["admissionChecks"]
     meta["owner"] = _owner(obj, meta)
-    return Booking(
+    return KueueWorkload(
         **meta,
         queue=sys.intern(spec["queueName"].text()),
         priority=spec["priority"].integer(),

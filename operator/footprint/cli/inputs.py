@@ -22,7 +22,7 @@ from footprint.preview.together import problems_together
 from footprint.settings import OLDEST_KNOWN, Settings, parse_version
 from footprint.settings.documents import read_settings
 from footprint.simulate.apply import Proposal
-from footprint.simulate.namesakes import Namesakes
+from footprint.simulate.live_objects import LiveObjects
 from footprint.state.cluster import Cluster
 
 if TYPE_CHECKING:
@@ -31,7 +31,9 @@ if TYPE_CHECKING:
 EVERYWHERE = ("",)
 
 
-class Scene:
+class Inputs:
+    """A command's flags, the manifests that it has read, and the snapshot of the cluster that it judges."""
+
     def __init__(self, request: Request) -> None:
         self.request = request
         self.cluster = Cluster(_settings(request))
@@ -43,23 +45,23 @@ class Scene:
         self._faults: list[str] = []
 
     @classmethod
-    def load(cls, request: Request) -> "Scene":
+    def load(cls, request: Request) -> "Inputs":
         """Reads the files, or the cluster, or the cluster with the files applied to it."""
-        scene = cls(request)
-        scene.manifests = scene.read_files(request.files)
+        inputs = cls(request)
+        inputs.manifests = inputs.read_files(request.files)
         if not request.is_live:
-            scene.put(manifest.record for manifest in (scene.manifests | scene.others).values())
-            return scene
-        in_files = sorted({key.namespace for key in scene.manifests} - {""})
-        namesakes = Namesakes(scene.cluster, scene.manifests)
-        scene.read_cluster(EVERYWHERE if request.all_namespaces else in_files or [scene.namespace], namesakes)
-        proposals = proposals_of(scene.manifests.values(), namesakes)
-        scene.put_others(scene.others, scene.manifests)
+            inputs.put(manifest.record for manifest in (inputs.manifests | inputs.others).values())
+            return inputs
+        in_files = sorted({key.namespace for key in inputs.manifests} - {""})
+        live_objects = LiveObjects(inputs.cluster, inputs.manifests)
+        inputs.read_cluster(EVERYWHERE if request.all_namespaces else in_files or [inputs.namespace], live_objects)
+        proposals = proposals_of(inputs.manifests.values(), live_objects)
+        inputs.put_others(inputs.others, inputs.manifests)
         # Now, while our rules are the ones that the API server goes by.
-        admitted = scene._dry_run(proposal.record for proposal in proposals)
-        scene.forecast.apply(proposals)
-        scene.put(admitted)
-        return scene
+        admitted = inputs._dry_run(proposal.record for proposal in proposals)
+        inputs.forecast.apply(proposals)
+        inputs.put(admitted)
+        return inputs
 
     @cached_property
     def api(self) -> "Api":
@@ -85,7 +87,7 @@ class Scene:
                 self.others[key] = manifest
         return {key: manifest for key, manifest in manifests.items() if key not in self.others}
 
-    def read_cluster(self, namespaces: Sequence[str], namesakes: Namesakes | None = None) -> None:
+    def read_cluster(self, namespaces: Sequence[str], live_objects: LiveObjects | None = None) -> None:
         from footprint.cli.live.listing import Listing, server_version
 
         terminal.progress("Connecting")
@@ -99,8 +101,8 @@ class Scene:
             key = catalog.key_of(Field(item), resource)
             self.cluster.put(record := catalog.read(item, key))
             self._note_labels(key, Field(item))
-            if namesakes:
-                namesakes.offer(record, Field(item))
+            if live_objects:
+                live_objects.offer(record, Field(item))
 
     def put(self, records: Iterable[Object]) -> None:
         for record in records:
@@ -171,12 +173,12 @@ class Scene:
                 self.group_values[key] = value.text()
 
 
-def proposals_of(manifests: Iterable[Manifest], namesakes: Namesakes) -> list[Proposal]:
+def proposals_of(manifests: Iterable[Manifest], live_objects: LiveObjects) -> list[Proposal]:
     """Turns each manifest into a proposal, given the stored object that it replaces."""
     proposals = []
     for manifest in manifests:
         try:
-            proposals.append(namesakes.proposal(manifest.record, manifest.field))
+            proposals.append(live_objects.proposal(manifest.record, manifest.field))
         except InputError as error:
             raise Failure(f"{manifest.place()}: {error}") from None
         if proposals[-1].recreated:

@@ -20,7 +20,7 @@ _FOR_NEW_PODS_ONLY = {("apps", "ReplicaSet"), ("", "ReplicationController")}
 _JOB = ("batch", "Job")
 
 
-class Namesakes:
+class LiveObjects:
     """The live objects that manifests will replace, and their ReplicaSets, in full."""
 
     def __init__(self, cluster: Cluster, wanted: Container[Key]) -> None:

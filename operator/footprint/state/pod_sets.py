@@ -8,13 +8,13 @@ from footprint.state.cluster import Cluster
 from footprint.state.view import Group
 
 
-def fill(cluster: Cluster, workload: Workload, plan: Plan, groups: list[Group]) -> None:
+def assign_pods(cluster: Cluster, workload: Workload, plan: Plan, groups: list[Group]) -> None:
     for group, pods in zip(groups, _pods_by_set(cluster, workload, plan), strict=True):
         group.pods = [pod for pod in pods if not pod.finished and (plan.awaits_leavers or not pod.terminating)]
         group.spare(group.count if plan.draining else _ended_for_good(cluster, workload, pods))
 
 
-def follow(group: Group, children: dict[Key, Group]) -> list[Group]:
+def follow_children(group: Group, children: dict[Key, Group]) -> list[Group]:
     """Lets children decide which pods a group lacks. Returns what they lack that the group cannot stand for.
 
     A CronJob's Jobs may overlap, and they or a paused Deployment's ReplicaSets may have an earlier template.

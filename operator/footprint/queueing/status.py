@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from footprint.kinds.queued import is_suspendable
 from footprint.model import NO_LABELS, Key, Labels, Placement, PodSpec, Workload
-from footprint.model.kueue import AdmissionCheck, BookedPodSet, Booking, ClusterQueue, LocalQueue, ResourceFlavor
+from footprint.model.kueue import AdmissionCheck, BookedPodSet, ClusterQueue, KueueWorkload, LocalQueue, ResourceFlavor
 from footprint.model.spec import SHAPES_CACHED
 from footprint.queueing import requests
 from footprint.queueing.queues import ClusterQueues, queues_of
@@ -41,16 +41,18 @@ class Part(NamedTuple):
     """One Kueue Workload of a workload, whether it exists or not."""
 
     outcome: Outcome
-    booking: Booking | None = None
+    kueue_workload: KueueWorkload | None = None
     entry: Entry | None = None  # None where it has quota, or never reaches a ClusterQueue
 
     @property
     def has_quota(self) -> bool:
-        return bool(self.booking and self.booking.cluster_queue)
+        return bool(self.kueue_workload and self.kueue_workload.cluster_queue)
 
 
 @dataclass(slots=True)
-class Standing:
+class QueueStatus:
+    """Where a workload stands with Kueue: its queues, and the outcome for each of its Kueue Workloads."""
+
     queue: str
     cluster_queue: str = ""
     policy: ClusterQueue | None = None  # where some part waits
@@ -79,38 +81,38 @@ class Standing:
         return self.unjudged + sum(not part.has_quota for part in self.parts)
 
 
-def standing_of(cluster: Cluster, view: View) -> Standing | None:
+def queue_status_of(cluster: Cluster, view: View) -> QueueStatus | None:
     """Returns where a workload stands with Kueue, or None if it is not queued."""
-    queue = view.bookings[0].queue if view.bookings else view.queue or _default_queue(cluster, view)
-    if not (queue or view.bookings):
+    queue = view.kueue_workloads[0].queue if view.kueue_workloads else view.queue or _default_queue(cluster, view)
+    if not (queue or view.kueue_workloads):
         return None
-    standing = Standing(queue)
-    for booking in view.bookings:
-        if booking.cluster_queue:
-            standing.cluster_queue = standing.cluster_queue or booking.cluster_queue
-            standing.parts.append(Part(_as_booked(cluster, booking), booking))
-            standing.checks += booking.pending_checks
-    waiting = [booking for booking in view.bookings if not booking.cluster_queue]
+    queue_status = QueueStatus(queue)
+    for kueue_workload in view.kueue_workloads:
+        if kueue_workload.cluster_queue:
+            queue_status.cluster_queue = queue_status.cluster_queue or kueue_workload.cluster_queue
+            queue_status.parts.append(Part(_as_booked(cluster, kueue_workload), kueue_workload))
+            queue_status.checks += kueue_workload.pending_checks
+    waiting = [kueue_workload for kueue_workload in view.kueue_workloads if not kueue_workload.cluster_queue]
     units = requests.unsubmitted_units(cluster, view)
     if waiting or units:
         queues = queues_of(cluster)
         route = queues.setup.route(view.key.namespace, queue)
-        standing.cluster_queue, standing.policy = standing.cluster_queue or route.name, route.queue
-        standing.unseen += route.unseen
-        standing.unjudged = len(waiting) + sum(unit.missing for unit in units)
-        parts = [part for booking in waiting if (part := _waiting_part(cluster, queues, route, booking))]
-        parts += _unsubmitted_parts(cluster, queues, route, view, units, standing) if units else ()
-        standing.unjudged -= len(parts)
+        queue_status.cluster_queue, queue_status.policy = queue_status.cluster_queue or route.name, route.queue
+        queue_status.unseen += route.unseen
+        queue_status.unjudged = len(waiting) + sum(unit.missing for unit in units)
+        parts = [part for kueue_workload in waiting if (part := _waiting_part(cluster, queues, route, kueue_workload))]
+        parts += _unsubmitted_parts(cluster, queues, route, view, units, queue_status) if units else ()
+        queue_status.unjudged -= len(parts)
         parts.sort(key=lambda part: _OUTLOOKS.index(part.outcome.outlook))
-        standing.parts += parts
+        queue_status.parts += parts
         first = next((part.entry for part in parts if part.entry and part.outcome.outlook == "Later"), None)
-        standing.near_the_front = first is None or not view.subject.uid or queues.is_near_the_front(first)
-        standing.checks += _checks_ahead(route.queue, parts)
-    standing.checks = sorted(set(standing.checks))
-    standing.awaits_nodes = any(
-        provides_nodes(cluster.find(AdmissionCheck, ADMISSION_CHECK, name)) for name in standing.checks
+        queue_status.near_the_front = first is None or not view.subject.uid or queues.is_near_the_front(first)
+        queue_status.checks += _checks_ahead(route.queue, parts)
+    queue_status.checks = sorted(set(queue_status.checks))
+    queue_status.awaits_nodes = any(
+        provides_nodes(cluster.find(AdmissionCheck, ADMISSION_CHECK, name)) for name in queue_status.checks
     )
-    return standing
+    return queue_status
 
 
 def _default_queue(cluster: Cluster, view: View) -> str:
@@ -125,25 +127,25 @@ def _default_queue(cluster: Cluster, view: View) -> str:
     )
 
 
-def _as_booked(cluster: Cluster, booking: Booking) -> Outcome:
+def _as_booked(cluster: Cluster, kueue_workload: KueueWorkload) -> Outcome:
     assignments = tuple(
         PodSetAssignment(
             PodSetRequest(item.name, item.count, item.charge, PodSpec(())),
             item.count,
             item.flavors,
-            _booked_domain(cluster, booking, item),
+            _booked_domain(cluster, kueue_workload, item),
         )
-        for item in booking.pod_sets
+        for item in kueue_workload.pod_sets
     )
-    return Outcome("Now", assignments, booking.usage)
+    return Outcome("Now", assignments, kueue_workload.usage)
 
 
-def _booked_domain(cluster: Cluster, booking: Booking, pod_set: BookedPodSet) -> Labels:
+def _booked_domain(cluster: Cluster, kueue_workload: KueueWorkload, pod_set: BookedPodSet) -> Labels:
     """Returns the topology domain that an admitted pod set is confined to.
 
     Kueue replaces a lost node only within the domain that the pod set requires.
     """
-    request = next((item.topology for item in booking.asked if item.name == pod_set.name), None)
+    request = next((item.topology for item in kueue_workload.asked if item.name == pod_set.name), None)
     for labels, _ in pod_set.domains if request and request.required else ():
         assert request
         node = cluster.nodes.with_labels(labels)
@@ -153,27 +155,32 @@ def _booked_domain(cluster: Cluster, booking: Booking, pod_set: BookedPodSet) ->
     return NO_LABELS
 
 
-def _waiting_part(cluster: Cluster, queues: ClusterQueues, route: Route, booking: Booking) -> Part | None:
-    if closed := route.closed if booking.active else Closed("Deactivated", booking.key.name):
-        return Part(Outcome("Never", obstacles=(closed,)), booking)
+def _waiting_part(cluster: Cluster, queues: ClusterQueues, route: Route, kueue_workload: KueueWorkload) -> Part | None:
+    if closed := route.closed if kueue_workload.active else Closed("Deactivated", kueue_workload.key.name):
+        return Part(Outcome("Never", obstacles=(closed,)), kueue_workload)
     if route.queue is None:
         return None
-    entry = requests.entry_of(cluster, booking, route.name)
+    entry = requests.entry_of(cluster, kueue_workload, route.name)
     outcome = queues.forecast.outcome(entry)
-    if booking.backing_off and outcome.outlook != "Never":
+    if kueue_workload.backing_off and outcome.outlook != "Never":
         outcome = Outcome("Later", outcome.assignments, outcome.usage, obstacles=(BackingOff(),))
-    return Part(outcome, booking, entry)
+    return Part(outcome, kueue_workload, entry)
 
 
 def _unsubmitted_parts(
-    cluster: Cluster, queues: ClusterQueues, route: Route, view: View, units: list[requests.Unit], standing: Standing
+    cluster: Cluster,
+    queues: ClusterQueues,
+    route: Route,
+    view: View,
+    units: list[requests.Unit],
+    queue_status: QueueStatus,
 ) -> list[Part]:
     submission = requests.submission_of(cluster, view, units, route.name)
     if closed := route.closed or submission.closed:
         return [Part(Outcome("Never", obstacles=(closed,)))]
     if route.queue is None:
         return []
-    standing.unseen += filter(None, [submission.unseen])
+    queue_status.unseen += filter(None, [submission.unseen])
     return [Part(queues.forecast.outcome(entry), None, entry) for entry in submission.entries]
 
 
@@ -185,18 +192,18 @@ def _checks_ahead(queue: ClusterQueue | None, parts: list[Part]) -> list[str]:
 
 def admitted_view(cluster: Cluster, key: Key) -> View | None:
     view = view_of(cluster, key)
-    return view and as_admitted(cluster, view, standing_of(cluster, view))
+    return view and as_admitted(cluster, view, queue_status_of(cluster, view))
 
 
-def as_admitted(cluster: Cluster, view: View, standing: Standing | None) -> View:
+def as_admitted(cluster: Cluster, view: View, queue_status: QueueStatus | None) -> View:
     """The view, with the node labels and tolerations that Kueue gives its pods, and less those that it leaves out.
 
     The pods of a workload that waits get the flavors that empty queues would give them.
     """
-    if standing is None or not standing.parts:
+    if queue_status is None or not queue_status.parts:
         return view
     # Where each pod is a part, those that have quota have their flavors already.
-    parts = [part for part in standing.parts if not part.has_quota] or standing.parts
+    parts = [part for part in queue_status.parts if not part.has_quota] or queue_status.parts
     assignments = [item for part in parts for item in part.outcome.assignments]
     has_one_name = len(view.groups) == 1 and len({item.pod_set.name for item in assignments}) == 1
 
@@ -207,21 +214,21 @@ def as_admitted(cluster: Cluster, view: View, standing: Standing | None) -> View
     return dataclasses.replace(view, groups=groups, runs=[admitted(run, has_one_name) for run in view.runs])
 
 
-def as_started(cluster: Cluster, view: View, standing: Standing) -> View | None:
+def as_started(cluster: Cluster, view: View, queue_status: QueueStatus) -> View | None:
     """The view as admitted, with only the pods that take room on the nodes now.
 
     Those that are about to be placed by topology are left out, since the queues' forecast holds their room.
     """
     starting = [
         part
-        for part in standing.parts
+        for part in queue_status.parts
         if part.outcome.outlook == "Now" and (part.has_quota or not _is_placed_by_topology(cluster, part))
     ]
     if not starting:
         return None
-    view = as_admitted(cluster, view, standing)
+    view = as_admitted(cluster, view, queue_status)
     for group in view.groups:
-        group.spare(group.count * (standing.expected - len(starting)) // max(standing.expected, 1))
+        group.spare(group.count * (queue_status.expected - len(starting)) // max(queue_status.expected, 1))
     return view
 
 
