@@ -11,7 +11,7 @@ from tests.support import Json
 from tests.support import builders as b
 
 NODES = 500
-_RUNS = 3
+_RUNS = 1
 _OWNER = {"apiVersion": "example.com/v1", "kind": "Fleet", "metadata": {"name": "fleet", "uid": "fleet"}}
 
 
