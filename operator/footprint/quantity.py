@@ -21,7 +21,7 @@ class QuantityError(ValueError):
     """Text that Kubernetes would not accept as a quantity, or that is past our limits."""
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=512)
 def parse(text: str) -> int:
     """Parses a quantity into nano-units, rounded away from zero as apimachinery does."""
     if len(text) > MAX_LENGTH:

@@ -90,7 +90,7 @@ def _step(name: str) -> int:
     return MILLI if name.rpartition(".")[2] == CPU else UNIT
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=512)
 def show(name: str, value: int) -> str:
     """Formats a value exactly, in the form that people use for this resource or for a quota on it."""
     is_size = name.endswith((MEMORY, "storage")) or HUGEPAGES_PREFIX in name or value >= 10**6 * UNIT

@@ -30,6 +30,6 @@ def shared(value: T) -> T:
     return cast(T, _first_seen(value))
 
 
-@lru_cache(maxsize=4096, typed=True)
+@lru_cache(maxsize=2048, typed=True)
 def _first_seen(value: Hashable) -> Hashable:
     return value
