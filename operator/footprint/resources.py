@@ -42,7 +42,7 @@ class Resources(dict[str, int]):
         return Resources(self | {name: max(value, self.get(name, value)) for name, value in other.items()})
 
     def at_most(self, other: Mapping[str, int]) -> "Resources":
-        """The smaller of each resource, where both have it."""
+        """The smaller of each resource. One that only either has is kept as it is."""
         return Resources(self | {name: min(value, self.get(name, value)) for name, value in other.items()})
 
     def filled_from(self, defaults: Mapping[str, int]) -> "Resources":

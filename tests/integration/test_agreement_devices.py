@@ -40,7 +40,7 @@ def test_placeable_is_what_the_scheduler_binds(cluster):
         namespace = cluster.new_namespace(case)
         for obj in (*context, work | {"spec": work["spec"] | {"replicas": 0}}):
             namespace.create(obj)
-    # One pod of a case at a time: given several at once, the 1.34 scheduler can allocate a device twice.
+    # One pod of a case at a time: given several at once, the 1.34 scheduler has bound more than there are devices for.
     for replicas in range(1, REPLICAS + 1):
         for case in cases:
             cluster.patch("ReplicaSet", "work", {"spec": {"replicas": replicas}}, case)

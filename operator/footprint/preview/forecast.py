@@ -20,7 +20,7 @@ from footprint.simulate import apply, pods
 from footprint.simulate.apply import Proposal
 from footprint.simulate.demands import Wanted, wanted_by
 from footprint.simulate.nodes import DAEMON_SET, NodeMaker, NodeTemplate
-from footprint.simulate.quota import with_usage
+from footprint.simulate.quota import release, with_usage
 from footprint.simulate.requeue import requeue_if_stranded
 from footprint.state.catalog import KUEUE_WORKLOAD
 from footprint.state.cluster import Cluster
@@ -98,12 +98,16 @@ class Forecast:
         """The reports of these workloads, once all that arrive have had their turn. What arrives stays."""
         if self.arriving:
             self.settle()
+        arrived: list[Key] = []
         while self.arriving:
             turn, self.arriving = self._by_priority(self.arriving), {}
+            arrived += turn
             for key in turn:
                 report = self._judged[key] = self._judge(key)
                 if report and report.status.verdict != "Rejected" and key not in self._grown:
                     self._take_room(key)
+        for key in arrived[:-1]:
+            self._judge_growth(key)
         reports = ((key, self._judged[key] if key in self._judged else self._judge(key)) for key in keys)
         return {key: report for key, report in reports if report}
 
@@ -245,6 +249,20 @@ class Forecast:
         known, stall = self.known.get(key, ()), self._stalls.get(key, ())
         evaluation = self.reporter.workload(key, known, stall, self._ledger(key.namespace))
         return evaluation.report if evaluation else None
+
+    def _judge_growth(self, key: Key) -> None:
+        """Judges an autoscaled workload again as the last to arrive, since it grows only once all the others are in."""
+        cluster, report = self.cluster, self._judged[key]
+        made = [pod for placed in self.placed.get(key, ()) if not placed.demand.pod.uid for pod in placed.pods]
+        if report is None or report.status.autoscaling is None or report.status.verdict != "Ok":
+            return
+        with cluster.fork():
+            pods.evict(cluster, made)
+            if made:
+                release(cluster, [pod for pod in made for _ in range(pod.copies)])
+            again = self._judge(key)
+        if again and again.status.verdict == "Ok":
+            self._judged[key] = again
 
     def _take_room(self, key: Key) -> None:
         cluster = self.cluster

@@ -52,11 +52,9 @@ def with_usage(quota: Quota, used: Resources) -> Quota:
 def release(cluster: Cluster, pods: list[Pod]) -> None:
     """Gives back to their namespace's quotas what some pods use."""
     for quota in filter(rules.is_counted, cluster.namespace(pods[0].key.namespace).quotas):
-        used = quota.used or NOTHING
-        for spec, count in Counter(resize.scheduler_view(pod, cluster.settings.version) for pod in pods).items():
-            if rules.applies(quota, spec):
-                used -= (rules.usage(spec) * count).at_most(used).only(used.__contains__)
+        specs = Counter(resize.scheduler_view(pod, cluster.settings.version) for pod in pods)
+        freed = total(rules.usage(spec) * count for spec, count in specs.items() if rules.applies(quota, spec))
         if not quota.scopes:
-            claims = total(device_quota.of_stored_pod(cluster, pod) for pod in pods)
-            used -= claims.at_most(used).only(used.__contains__)
-        cluster.put(replace(quota, used=used))
+            freed += total(device_quota.of_stored_pod(cluster, pod) for pod in pods)
+        used = {entry: max(amount - freed.get(entry, 0), 0) for entry, amount in (quota.used or NOTHING).items()}
+        cluster.put(replace(quota, used=Resources(used)))

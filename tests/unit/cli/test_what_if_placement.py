@@ -93,3 +93,26 @@ def test_explain_shows_what_rules_out_each_group_of_nodes(tmp_path):
     work = b.stateful_set("db", replicas=2, **THREE, **b.anti_affinity(b.pod_term(app="db")))
     lines = plugin("explain", "-f", saved(tmp_path, *nodes, work)).lines
     assert {"1 1 anti-affinity: one pod a node a", "1 0 cordoned b", "1 0 too small: 1 cpu allocatable c"} <= set(lines)
+
+
+def test_an_autoscaler_grows_only_after_the_whole_release_is_in(tmp_path):
+    target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}
+    hpa = b.manifest(
+        "autoscaling/v2", "HorizontalPodAutoscaler", "web", spec={"scaleTargetRef": target, "maxReplicas": 9}
+    )
+    release = saved(tmp_path, hpa, b.deployment("web", requests={"cpu": 1}), b.stateful_set("db", **THREE))
+    for present in ([b.node("a", cpu=8)], [b.node("a"), s.counted(b.quota(hard={"cpu": 8}), {"cpu": "0"})]):
+        assert "out at 5" in plugin("what-if", "-f", release, "--against", saved(tmp_path, *present), "-o", "json").out
+
+
+def test_a_pod_that_goes_frees_only_its_own_share_of_the_quota(tmp_path):
+    quota = s.counted(b.quota(hard={"cpu": 6, "requests.memory": "1Gi"}), {"cpu": "6", "requests.memory": "1Gi"})
+    size = {"requests": {"cpu": 3, "memory": 0}}
+    present = [b.node("a"), b.node("b"), quota, *s.replicas(b.stateful_set("db", replicas=2, **size), "a", "b")]
+    shrunk = b.stateful_set("db", replicas=1, **size)
+    for requests, verdict in (
+        ({"cpu": 3}, "Ok"),
+        ({"cpu": 4}, "OverQuota"),
+        ({"cpu": 1, "memory": "1Mi"}, "OverQuota"),
+    ):
+        assert verdicts(tmp_path, present, shrunk, b.job("new", requests={"memory": 0} | requests))["new"] == verdict
