@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import AsyncIterator
 
+from footprint.sandbox import binaries
 from tests.benchmark import (
     devices,
     largest,
@@ -90,4 +91,6 @@ def parse() -> argparse.Namespace:
 
 
 if __name__ == "__main__":
-    sys.exit(asyncio.run(main(parse())))
+    arguments = parse()
+    binaries.kubernetes()  # a first download runs an event loop of its own
+    sys.exit(asyncio.run(main(arguments)))
