@@ -766,6 +766,12 @@ spec:
                     type: object
                     additionalProperties:
                       type: string
+                  devices:
+                    description: The devices that these workloads claim, by DeviceClass.
+                    type: object
+                    additionalProperties:
+                      type: integer
+                      format: int64
               running:
                 description: 'The rest: what has quota, or needs none. Present with queued.'
                 type: object
@@ -784,6 +790,12 @@ spec:
                     type: object
                     additionalProperties:
                       type: string
+                  devices:
+                    description: The devices that these workloads claim, by DeviceClass.
+                    type: object
+                    additionalProperties:
+                      type: integer
+                      format: int64
               live:
                 description: The pods that exist.
                 type: object

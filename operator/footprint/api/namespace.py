@@ -31,6 +31,7 @@ class Portion(Type, frozen=True):
     workloads: Annotated[int, doc("Top-level workloads. One that has quota for only some pods counts as queued.")]
     requests: Annotated[Quantities, doc("Their part of the namespace's requests.")]
     reserved: Annotated[Quantities, doc("Their part of the namespace's reserved.")]
+    devices: Annotated[dict[str, int] | None, doc("The devices that these workloads claim, by DeviceClass.")] = None
 
 
 class NamespaceFootprintStatus(Type, frozen=True, kw_only=True):

@@ -46,7 +46,7 @@ class Reason(Enum):
     )
     PrerequisiteNotChecked = Advice(
         "info",
-        "The pod names a ServiceAccount or a PriorityClass, and RBAC forbids listing that kind.",
+        "The pod names a ServiceAccount or a PriorityClass, and that kind cannot be listed, usually because of RBAC.",
         "Nothing is known to be wrong. To have it checked, grant the access.",
     )
     NextPodRefused = Advice(
@@ -390,9 +390,18 @@ class Reason(Enum):
     )
 
 
+class Culprit(NamedTuple):
+    """What to edit to cure a problem, so that the plugin can point to its line. At most one of the three is set."""
+
+    container: str = ""
+    field: tuple[str | int, ...] = ()  # a path from the top of the workload
+    rule: tuple[str, str] | None = None  # the kind and name of a LimitRange or a ResourceQuota
+
+
 class Problem(NamedTuple):
     """A finding, with the verdict that it forces."""
 
     reason: Reason
     message: str
     verdict: Verdict = "Ok"
+    culprit: Culprit = Culprit()

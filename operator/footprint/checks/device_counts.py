@@ -1,12 +1,12 @@
 """How many devices of each class a workload's claims hold, or will."""
 
 import dataclasses
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from footprint.api.reasons import Problem, Reason
-from footprint.model import Pod, PodClaim, PodSpec
+from footprint.model import Key, Pod, PodClaim, PodSpec
 from footprint.model.devices import Allocation, DeviceClaim
 from footprint.quantity import UNIT
 from footprint.resources import DEVICE_CLASS_PREFIX, NOTHING, Resources, total
@@ -226,6 +226,14 @@ class Tally:
         # Before a shared claim is allocated, workloads can expect different devices of it. The most counts.
         shared = dict(sorted(self._shared, key=lambda item: (item[1].gpus, sorted(item[1].by_class.items()))))
         return added([*own, *shared.values()])
+
+
+def of_workloads(claims: Iterable[tuple[Key, Claimed]]) -> Devices:
+    """Adds up the devices of workloads from any namespaces. A claim that several share counts once."""
+    tallies: defaultdict[str, Tally] = defaultdict(Tally)  # a claim belongs to a namespace
+    for key, claimed in claims:
+        tallies[key.namespace].add(claimed)
+    return added([tally.total for tally in tallies.values()])
 
 
 def _largest(sizes: Iterable[Resources]) -> Resources:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from footprint.api.reasons import Problem, Reason
+from footprint.api.reasons import Culprit, Problem, Reason
 from footprint.api.workload import Downward
 from footprint.model import FieldRef, Pod, PodSpec
 from footprint.resources import Resources
@@ -87,7 +87,7 @@ def fallbacks(entries: Iterable[Downward]) -> Iterator[Problem]:
             message = (
                 f"{where} gets the node's allocatable{value and f' ({value})'}, because {entry.resource} is not set"
             )
-            yield Problem(Reason.DownwardNodeFallback, message)
+            yield Problem(Reason.DownwardNodeFallback, message, culprit=Culprit(entry.container))
 
 
 def stale(cluster: Cluster, view: View) -> Iterator[Problem]:
@@ -98,4 +98,5 @@ def stale(cluster: Cluster, view: View) -> Iterator[Problem]:
             if entry.after_restart:
                 state = f"is still {entry.value}" if entry.value else "may predate a resize; its old value is not known"
                 message = f"{entry.env} in container {entry.container} of pod {pod.key.name} {state}"
-                yield Problem(Reason.DownwardStale, f"{message}; a restart gives {entry.after_restart}")
+                message += f"; a restart gives {entry.after_restart}"
+                yield Problem(Reason.DownwardStale, message, culprit=Culprit(entry.container))

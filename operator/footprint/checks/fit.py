@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from footprint.api.reasons import Problem, Reason
+from footprint.api.reasons import Culprit, Problem, Reason
 from footprint.checks import autoscaling, shortage
 from footprint.checks.rejections import OTHER_NAMESPACES, doubt_problems, unreadable_pods
 from footprint.kinds.apps import POD
@@ -206,7 +206,7 @@ class _Judge:
                     backed_resources(cluster, spec).keys() if not spec.placement.node_name or group.pods else set()
                 ):
                     message = f"node {name} does not list {resource}, so container {ignored[resource]} runs without it"
-                    yield Problem(Reason.ExtendedResourceIgnored, message)
+                    yield Problem(Reason.ExtendedResourceIgnored, message, culprit=Culprit(ignored[resource]))
 
 
 def _assumed_namespaces(cluster: Cluster, view: View, wanted: list[Wanted]) -> list[Problem]:

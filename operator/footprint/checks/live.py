@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from footprint.api.reasons import Problem, Reason
+from footprint.api.reasons import Culprit, Problem, Reason
 from footprint.model import Key, KueueWorkload, Pod, PodSpec, Requirements
 from footprint.resources import Resources, is_compute, show
 from footprint.rules import kueue, resize
@@ -100,7 +100,7 @@ def _limits_kept(pod: Pod) -> Iterator[Problem]:
         for name, kept in sorted(actual.limits.items()):
             if kept and desired.limits.get(name) == 0:
                 message = f"{label(desired)} of pod {pod.key.name} keeps its {name} limit of {show(name, kept)}, not 0"
-                yield Problem(Reason.ResizeFailed, message)
+                yield Problem(Reason.ResizeFailed, message, culprit=Culprit(desired.name))
 
 
 def kueue_mismatches(cluster: Cluster, view: View) -> Iterator[Problem]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from footprint.api.reasons import Problem, Reason
+from footprint.api.reasons import Culprit, Problem, Reason
 from footprint.manifest.field import dotted
 from footprint.model import Workload
 from footprint.state.cluster import Cluster
@@ -13,4 +13,5 @@ def check(cluster: Cluster, view: View) -> Iterator[Problem]:
     top = cluster.ownership.members.get(view.key)
     for found in top.misspellings if isinstance(top, Workload) else ():
         fix = f"did you mean `{found.meant}`?" if found.meant else "it belongs in the pod's spec, beside `containers`"
-        yield Problem(Reason.UnknownField, f"{dotted(found.path)} is not a field, so it has no effect; {fix}")
+        message = f"{dotted(found.path)} is not a field, so it has no effect; {fix}"
+        yield Problem(Reason.UnknownField, message, culprit=Culprit(field=found.path))

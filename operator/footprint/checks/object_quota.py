@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from footprint.api.reasons import Problem, Reason
+from footprint.api.reasons import Culprit, Problem, Reason
 from footprint.model import Key, Quota, Workload
 from footprint.model.storage import claim_key
 from footprint.quantity import UNIT
@@ -67,7 +67,8 @@ def refusal(what: str, limit: Limit) -> str:
 
 def refused_objects(refused: Mapping[Key, Limit]) -> Iterator[Problem]:
     for key, limit in refused.items():
-        yield Problem(Reason.QuotaExceeded, refusal(f"{key.kind} {key.name}", limit))
+        culprit = Culprit(rule=(limit.quota.key.kind, limit.quota.key.name))
+        yield Problem(Reason.QuotaExceeded, refusal(f"{key.kind} {key.name}", limit), culprit=culprit)
 
 
 def refused_dependencies(view: View, refused: Mapping[Key, Limit]) -> Iterator[Problem]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from footprint.api.reasons import Problem, Reason
+from footprint.api.reasons import Culprit, Problem, Reason
 from footprint.kinds.base import ApiResource
 from footprint.model import Key, Namespace, PodSpec
 from footprint.rules import pod_security
@@ -25,7 +25,10 @@ def check(cluster: Cluster, view: View, group: Group) -> list[Problem]:
     update = view.rollout or view.replacement
     if group.missing or view.failing or (update and update.under_way):
         return problems
-    return [Problem(Reason.NextPodRefused, f"its next pod would be refused: {found.message}") for found in problems]
+    return [
+        Problem(Reason.NextPodRefused, f"its next pod would be refused: {found.message}", culprit=found.culprit)
+        for found in problems
+    ]
 
 
 def refusals(cluster: Cluster, group: Group) -> list[Problem]:
@@ -36,15 +39,14 @@ def refusals(cluster: Cluster, group: Group) -> list[Problem]:
 
 
 def unchecked(cluster: Cluster, group: Group) -> Iterator[Problem]:
-    """Reports the objects that a future pod names, and that RBAC forbids us to look up.
+    """Reports the objects that a future pod names, and whose kind cannot be listed.
 
     The cluster will record a refusal anyway.
     """
     if group.missing and group.workload and group.pod_set:
         for resource, key, _ in _named(group.workload.key.namespace, group.pod_set.template):
-            if cluster.is_forbidden(resource, key.namespace) and cluster.get(key) is None:
-                message = f"{key.kind} {key.name} is taken to exist, as listing {resource.qualified_name} is forbidden"
-                yield Problem(Reason.PrerequisiteNotChecked, message)
+            if (why := cluster.why_unlisted(resource, key.namespace)) and cluster.get(key) is None:
+                yield Problem(Reason.PrerequisiteNotChecked, f"{key.kind} {key.name} is taken to exist, as {why}")
 
 
 def _named(namespace: str, template: PodSpec) -> Iterator[tuple[ApiResource, Key, Reason]]:
@@ -62,7 +64,8 @@ def _refusals(cluster: Cluster, namespace: str, template: PodSpec) -> Iterator[P
     found = cluster.find(Namespace, NAMESPACE, namespace)
     policy = pod_security.enforced(found.labels, cluster.settings.version) if found else None
     if policy and (violations := pod_security.violations(template.security, policy, windows=template.windows)):
-        yield Problem(Reason.PodSecurityViolation, _describe(policy, violations), "Rejected")
+        container = next(filter(None, (violation.setting.container for violation in violations)), "")
+        yield Problem(Reason.PodSecurityViolation, _describe(policy, violations), "Rejected", Culprit(container))
 
 
 def _describe(policy: Policy, violations: tuple[Violation, ...]) -> str:

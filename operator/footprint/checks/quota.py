@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from footprint.api.reasons import Problem, Reason
+from footprint.api.reasons import Culprit, Problem, Reason
 from footprint.checks import object_quota, prerequisites
 from footprint.model import Key, PodSpec, Quota
 from footprint.resources import NOTHING, Resources
@@ -162,7 +162,7 @@ def _unspecified(group: Group, usage: Usage) -> Iterator[Problem]:
     for quota in usage if group.shape.template else ():
         for container, entry in rules.unspecified(quota, spec) if rules.applies(quota, spec) else ():
             message = f"{label(container)} must set {entry} for ResourceQuota {quota.key.name}"
-            yield Problem(Reason.QuotaNeedsResources, message, "Rejected")
+            yield Problem(Reason.QuotaNeedsResources, message, "Rejected", Culprit(container.name))
 
 
 def blocked_rollout(cluster: Cluster, view: View, usage: Usage, allowed: int | None = None) -> list[Problem]:

@@ -2,9 +2,10 @@
 
 import dataclasses
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
-from footprint.api.reasons import Problem, Reason
+from footprint.api.reasons import Culprit, Problem, Reason
 from footprint.checks import fit, quota, rollout
 from footprint.model import PodSpec
 from footprint.model.autoscaler import Autoscaler, UtilizationTarget
@@ -96,25 +97,26 @@ def _unmeasurable(autoscaler: Autoscaler, view: View) -> Iterator[Problem]:
     # Where there are several kinds of pod, the first is the one that the scale subresource selects.
     group = view.groups[0]
     for target in () if group.doubted else autoscaler.utilization:
-        if lack := _lack(target, group.shape.spec):
+        for lack, container in islice(_lacks(target, group.shape.spec), 1):
             message = f"{_name(autoscaler)} cannot work out {target.resource} utilization, since {lack}"
-            yield Problem(Reason.UtilizationNeedsRequest, message)
+            yield Problem(Reason.UtilizationNeedsRequest, message, culprit=Culprit(container))
 
 
-def _lack(target: UtilizationTarget, spec: PodSpec) -> str:
-    """Says which request a utilization target lacks, or returns an empty string.
+def _lacks(target: UtilizationTarget, spec: PodSpec) -> Iterator[tuple[str, str]]:
+    """Says which requests a utilization target lacks, each with its container's name.
 
     Every container that keeps running needs the request, unless the pod has one of its own.
     """
     if not target.container and spec.pod_level and target.resource in spec.pod_level.requests:
-        return ""
+        return
     measured = [
         item for item in spec.containers if item.type != "InitContainer" and target.container in ("", item.name)
     ]
     if not measured:
-        return f"the pod has no container {target.container}"
-    lacking = (item for item in measured if target.resource not in item.requests)
-    return next((f"{label(container)} has no {target.resource} request" for container in lacking), "")
+        yield f"the pod has no container {target.container}", ""
+    for container in measured:
+        if target.resource not in container.requests:
+            yield f"{label(container)} has no {target.resource} request", container.name
 
 
 def _name(autoscaler: Autoscaler) -> str:

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from footprint.api.reasons import Problem, Reason
+from footprint.api.reasons import Culprit, Problem, Reason
 from footprint.model import Container, PodSpec, Requirements
 from footprint.model.spec import SHAPES_CACHED
 from footprint.quantity import MILLI, UNIT, exact
@@ -41,19 +41,22 @@ def _kueue_mismatch(shape: Shape) -> Iterator[Problem]:
         if charged != held:
             message = f"Kueue charges {show(name, charged)} {name} for a pod that reserves {show(name, held)}"
             message += ", before its own transformations" * (shape.charge.get(name, 0) != charged)
-            yield Problem(Reason.KueueMismatch, message + _mismatch_cause(shape, name))
+            cause, container = _mismatch_cause(shape, name)
+            yield Problem(Reason.KueueMismatch, message + cause, culprit=Culprit(container))
 
 
-def _mismatch_cause(shape: Shape, name: str) -> str:
+def _mismatch_cause(shape: Shape, name: str) -> tuple[str, str]:
+    """Returns a clause that says why Kueue's figure differs, and the container that it is about. Both may be empty."""
     slot, sources = f"requests.{name}", shape.admission.sources
     own = shape.spec.pod_level
     if own and name in own.limits and sources.get(POD_LEVEL, {}).get(slot) == "Containers":
-        return ": it takes the pod-level limit where no pod-level request is written"
+        return ": it takes the pod-level limit where no pod-level request is written", ""
     default = limit_range.largest(limit_range.offers(shape.limit_ranges)).get(("requests", name))
     takers = [taker for taker in sources if taker != POD_LEVEL and sources[taker].get(slot) == "Limit"]
     if default and takers and shape.limit_range_first:
-        return f": it prefers the default of LimitRange {default.limit_range} to the limit of container {takers[0]}"
-    return ""
+        preferred = f"the default of LimitRange {default.limit_range}"
+        return f": it prefers {preferred} to the limit of container {takers[0]}", takers[0]
+    return "", ""
 
 
 def _defaults_from_max(shape: Shape) -> Iterator[Problem]:
@@ -89,10 +92,12 @@ def _dominant_init_container(spec: PodSpec) -> Iterator[Problem]:
     for name, reserved in sorted(totals.container_requests(spec).items()):
         used = after_start.get(name, 0)
         if reserved > used and (spec.pod_level or Requirements()).requests.get(name, reserved) == reserved:
+            peak = totals.peak_init_container(spec, name)
             yield Problem(
                 Reason.InitContainerDominates,
-                f"{label(totals.peak_init_container(spec, name))} keeps {show(name, reserved)} {name} reserved "
+                f"{label(peak)} keeps {show(name, reserved)} {name} reserved "
                 f"for the pod's life; {show(name, used)} is used after start",
+                culprit=Culprit(peak.name),
             )
 
 
@@ -105,15 +110,17 @@ def _suspicious_quantities(spec: PodSpec, sources: Sources) -> Iterator[Problem]
         for side, values in (("requests", part.requests), ("limits", part.limits)):
             for name, value in values.items():
                 source = sources.get(key, {}).get(f"{side}.{name}", "")
-                author = source.replace("/", " ") if source.startswith(LIMIT_RANGE) else owner
-                yield from suspicious(author, {name: value})
-    yield from suspicious(f"overhead of RuntimeClass {spec.runtime_class}", spec.overhead)
+                if source.startswith(LIMIT_RANGE):
+                    yield from suspicious(source.replace("/", " "), {name: value}, Culprit())
+                else:
+                    yield from suspicious(owner, {name: value}, Culprit(key))
+    yield from suspicious(f"overhead of RuntimeClass {spec.runtime_class}", spec.overhead, Culprit())
 
 
-def suspicious(author: str, values: Mapping[str, int]) -> Iterator[Problem]:
+def suspicious(author: str, values: Mapping[str, int], culprit: Culprit) -> Iterator[Problem]:
     for name, value in values.items():
         if doubt := _doubt(name, value):
-            yield Problem(Reason.SuspiciousQuantity, f"{author}: {name} {doubt}")
+            yield Problem(Reason.SuspiciousQuantity, f"{author}: {name} {doubt}", culprit=culprit)
 
 
 def _doubt(name: str, value: int) -> str:
@@ -136,4 +143,6 @@ def _dangling_refs(spec: PodSpec) -> Iterator[Problem]:
             message = (
                 f"{describe_ref(ref)} refers to {ref.target}, which is no container of the pod, so it never starts"
             )
-            yield Problem(Reason.BadResourceFieldRef, message, "Ok" if is_ephemeral else "Rejected")
+            yield Problem(
+                Reason.BadResourceFieldRef, message, "Ok" if is_ephemeral else "Rejected", Culprit(ref.container)
+            )

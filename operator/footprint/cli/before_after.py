@@ -46,9 +46,7 @@ def show(rows: Sequence[terminal.Row], last: str, *, indent: int = 0) -> None:
 
 def _folded(row: terminal.Row, last: str) -> terminal.Row:
     texts = {title: _text(cell) for title, cell in row.items()}
-    moved = (
-        title for title in row if title in FIGURES and (ARROW in texts[title] or texts[title].startswith(("+", "-")))
-    )
+    moved = (title for title, cell in row.items() if isinstance(cell, terminal.Cell) and cell.is_change)
     amounts = ", ".join(f"{title.lower()} {texts[title]}" for title in moved)
     kept = {title: cell for title, cell in row.items() if title not in FIGURES}
     return kept | {last: "; ".join(filter(None, (amounts, texts.get(last))))}
@@ -62,10 +60,12 @@ def _figures(comparison: Comparison, title: str) -> list[str]:
     return [FIGURES[title](outcome) if outcome else "" for outcome in (comparison.before, comparison.after)]
 
 
-def cell(comparison: Comparison, title: str) -> str:
+def cell(comparison: Comparison, title: str) -> terminal.Cell:
     before, after = _figures(comparison, title)
     nothing = "-" if title == "STARTS" else "0"
-    return before if before == after else f"{before or nothing}{ARROW}{after or nothing}"
+    if before == after:
+        return terminal.Cell(before)
+    return terminal.Cell(f"{before or nothing}{ARROW}{after or nothing}", is_change=True)
 
 
 def verdict(comparison: Comparison) -> terminal.Cell:

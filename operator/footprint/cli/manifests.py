@@ -4,20 +4,20 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from footprint.api.reasons import Culprit
 from footprint.cli import terminal
 from footprint.cli.errors import Failure, NoObjects
 from footprint.documents.document import Document, Place
 from footprint.library import DocumentReader
-from footprint.manifest.field import Field, InputError, dotted
+from footprint.manifest.field import Field, InputError
 from footprint.manifest.meta import group_of
 from footprint.manifest.search import pod_specs
-from footprint.model import Key, Object, Unreadable, Workload
+from footprint.model import Key, Object, Unreadable
 from footprint.model.other import OtherObject
 from footprint.simulate.live_objects import superseding
 from footprint.state.catalog import Catalog
 
 _NAME = re.compile(r"([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?)?")
-_NAMED_CONTAINER = re.compile(r"\b(?:container|sidecar) ([-a-z0-9]+)")
 
 
 class Manifest(NamedTuple):
@@ -25,20 +25,19 @@ class Manifest(NamedTuple):
     field: Field
     document: Document
 
-    def place(self, message: str = "") -> Place:
-        """Returns where the field or container is that a finding's message is about, or else where the object is."""
+    def place(self, culprit: Culprit | None = None) -> Place:
+        """Returns where a finding's field or container is written, or else where the object is."""
         if isinstance(self.record, Unreadable):
             return self.document.place(self.field.path + self.record.path)
-        for found in self.record.misspellings if isinstance(self.record, Workload) else ():
-            if message.startswith(f"{dotted(found.path)} "):
-                return self.document.place(self.field.path + found.path)
-        named = _NAMED_CONTAINER.search(message)
+        if culprit and culprit.field:
+            return self.document.place(self.field.path + culprit.field)
+        name = culprit.container if culprit else ""
         containers = [
             (*path, side, index, "resources")
-            for path, spec in (pod_specs(self.field.value) if named else ())
+            for path, spec in (pod_specs(self.field.value) if name else ())
             for side in ("initContainers", "containers")
             for index, container in enumerate(spec[side] if isinstance(spec.get(side), list) else ())
-            if named and isinstance(container, dict) and container.get("name") == named[1]
+            if isinstance(container, dict) and container.get("name") == name
         ]
         return self.document.place(self.field.path + (containers[0] if len(containers) == 1 else ("kind",)))
 

@@ -22,21 +22,21 @@ def reports_of(inputs: Inputs, keys: Sequence[Key], *, with_context: bool, ignor
 
 def _context(inputs: Inputs) -> Iterator[tuple[Key, Report]]:
     """The reports on the nodes and namespaces that were read in full."""
-    request, cluster, reporter = inputs.request, inputs.cluster, inputs.forecast.reporter
+    request, cluster, forecast = inputs.request, inputs.cluster, inputs.forecast
     known = [*cluster.unreadable, *(Key(*NAMESPACE.id, name, "") for name in cluster.namespaces)]
     if request.files and request.is_live:  # the totals would be of the files alone, so only with something to say
         for name in sorted({key.namespace for key in inputs.manifests | inputs.others} - {""}):
-            if ledger_of(cluster, name).objects.refused and (found := reporter.namespace(name)):
+            if ledger_of(cluster, name).objects.refused and (found := forecast.namespace(name)):
                 yield Key(*NAMESPACE.id, "", name), found
         return
     if request.all_namespaces or request.files:
         nodes = {*cluster.nodes, *(key.name for key in known if key[:2] == NODE.id)}
-        yield from ((Key(*NODE.id, "", name), node) for name in sorted(nodes) if (node := reporter.node(name)))
+        yield from ((Key(*NODE.id, "", name), node) for name in sorted(nodes) if (node := forecast.reporter.node(name)))
         namespaces = sorted({key.namespace for key in known} - {""})
     else:
         namespaces = [inputs.namespace]
     for name in namespaces:
-        if report := reporter.namespace(name):
+        if report := forecast.namespace(name):
             yield Key(*NAMESPACE.id, "", name), report
 
 

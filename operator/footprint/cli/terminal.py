@@ -28,6 +28,7 @@ _CLEAR_LINE = "\r\x1b[K"
 class Cell(NamedTuple):
     text: str
     colour: str | None = None
+    is_change: bool = False  # it shows a difference, and not just a value
 
 
 Row = dict[str, str | Cell]  # column to cell

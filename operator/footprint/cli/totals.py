@@ -2,28 +2,24 @@
 
 from collections.abc import Iterable, Sequence
 
-from footprint import quantity
 from footprint.api.common import Quantities
-from footprint.api.reasons import Reason
 from footprint.api.workload import Footprint
 from footprint.cli import figures, terminal
+from footprint.preview.sums import Sums, added, is_uncounted
 from footprint.preview.totals import Total
-from footprint.resources import Resources, approximate, total
+from footprint.resources import approximate
 
 
-def show(footprints: Sequence[Footprint], totals: Sequence[Total]) -> None:
+def show(sums: Sums, footprints: Sequence[Footprint], totals: Sequence[Total]) -> None:
+    reserved = _amounts([sums.reserved])
+    devices = (figures.counted(count, f"{name} device") for name, count in (sums.devices or {}).items())
+    parts = (figures.counted(sums.workloads, "workload"), figures.counted(sums.pods, "pod"), reserved, *devices)
+    terminal.heading(f"In all: {', '.join(filter(None, parts))}")
     statuses = [footprint.status for footprint in footprints]
-    pods = figures.counted(sum(status.count or 0 for status in statuses), "pod")
-    reserved = _sum(status.reserved for status in statuses)
-    terminal.heading(f"In all: {figures.counted(len(statuses), 'workload')}, {pods}" + (reserved and f", {reserved}"))
-    at_most = _sum(status.autoscaling.reserved_at_max if status.autoscaling else status.reserved for status in statuses)
+    at_most = _amounts(each.autoscaling.reserved_at_max if each.autoscaling else each.reserved for each in statuses)
     if at_most != reserved:
         terminal.line(f"With every autoscaler at its maximum: {at_most}", hang=2)
-    unknown = sum(
-        status.count is None or any(finding.reason == Reason.NotCounted.name for finding in status.findings)
-        for status in statuses
-    )
-    if unknown:
+    if unknown := sum(map(is_uncounted, footprints)):
         terminal.line(f"These totals are partial: the pods of {figures.counted(unknown, 'workload')} are not known.")
     if totals:
         terminal.line()
@@ -31,9 +27,8 @@ def show(footprints: Sequence[Footprint], totals: Sequence[Total]) -> None:
         terminal.records([_row(item, qualified=qualified) for item in totals])
 
 
-def _sum(amounts: Iterable[Quantities]) -> str:
-    parsed = (Resources({name: quantity.parse(text) for name, text in each.items()}) for each in amounts)
-    summed = total(parsed).nonzero()
+def _amounts(amounts: Iterable[Quantities]) -> str:
+    summed = added(amounts).nonzero()
     return ", ".join(f"{approximate(name, summed[name])} {name}" for name in figures.in_order(summed.to_text()))
 
 

@@ -11,7 +11,7 @@ from footprint.controller.write_queue import WriteQueue
 from footprint.kinds.apps import POD
 from footprint.kinds.base import ApiResource
 from footprint.model import Key, Object, Unreadable
-from footprint.state.cluster import Cluster
+from footprint.state.cluster import Access, Cluster
 
 
 @dataclass(slots=True)
@@ -81,18 +81,16 @@ class Cache:
             return
         self.unsynced.discard(informer)
         is_report = informer.resource.id in outputs.REPORTS
-        is_skipped = informer.state in ("forbidden", "failing")
+        access: Access = informer.state if informer.state in ("forbidden", "failing") else "watched"
         details = {"resource": informer.name}
         if informer.state != "watching" and is_report:
             log.error("cannot write reports: install the CRDs and RBAC", extra=details | {"state": informer.state})
-        elif is_skipped:
+        elif access != "watched":
             log.warning(f"skipping a kind that is {informer.state}", extra=details)
         elif informer.state == "watching":
             log.info("watching", extra=details)
         if not is_report:
-            self._cluster.set_access(
-                informer.resource, informer.namespace, watched=not is_skipped, forbidden=is_skipped
-            )
+            self._cluster.set_access(informer.resource, informer.namespace, access)
 
     def _changes_nothing(self, key: Key, body: Json) -> bool:
         if key[:2] in outputs.REPORTS:

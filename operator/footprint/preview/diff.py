@@ -1,15 +1,12 @@
 """How two sets of workloads differ in their figures, verdicts and findings."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Literal
 
-from footprint import quantity
-from footprint.api.common import Finding, Quantities, Type
-from footprint.api.reasons import Reason
+from footprint.api.common import Finding, Type
 from footprint.api.workload import Footprint, WorkloadRef
 from footprint.model import Key
 from footprint.preview.what_if import Outcome, figures_of, findings_added, outcome_of
-from footprint.resources import Resources, total
 
 
 class Difference(Type, frozen=True, kw_only=True):
@@ -19,13 +16,6 @@ class Difference(Type, frozen=True, kw_only=True):
     before: Outcome | None = None
     after: Outcome | None = None
     new_findings: tuple[Finding, ...]
-
-
-class Totals(Type, frozen=True):
-    workloads: int
-    pods: int
-    reserved: Quantities
-    partial: bool  # some workloads could not be counted
 
 
 def differences(before: Mapping[Key, Footprint], after: Mapping[Key, Footprint]) -> list[Difference]:
@@ -44,12 +34,3 @@ def differences(before: Mapping[Key, Footprint], after: Mapping[Key, Footprint])
             )
             found.append(difference)
     return found
-
-
-def totals_of(reports: Iterable[Footprint]) -> Totals:
-    statuses = [report.status for report in reports]
-    reserved = (Resources({name: quantity.parse(text) for name, text in each.reserved.items()}) for each in statuses)
-    counts = [status.count for status in statuses]
-    reasons = {finding.reason for status in statuses for finding in status.findings}
-    is_partial = None in counts or Reason.NotCounted.name in reasons
-    return Totals(len(statuses), sum(filter(None, counts)), total(reserved).to_text(), is_partial)

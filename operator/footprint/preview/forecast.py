@@ -7,11 +7,15 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
-from footprint.api.reasons import Problem, Reason
+from footprint.api.common import Finding
+from footprint.api.namespace import NamespaceFootprint
+from footprint.api.reasons import Culprit, Problem, Reason
 from footprint.api.workload import Footprint
 from footprint.checks import quota, rollout
 from footprint.model import Key, KueueWorkload, Node, Pod, Workload
 from footprint.queueing.status import admitted_view, as_started, queue_status_of
+from footprint.report.findings import culprits_of
+from footprint.report.namespace import problems_of
 from footprint.report.reporter import Reporter
 from footprint.rules.quota import is_counted
 from footprint.scheduling import Placed
@@ -22,7 +26,7 @@ from footprint.simulate.demands import Wanted, wanted_by
 from footprint.simulate.nodes import DAEMON_SET, NodeMaker, NodeTemplate
 from footprint.simulate.quota import release, with_usage
 from footprint.simulate.requeue import requeue_if_stranded
-from footprint.state.catalog import KUEUE_WORKLOAD
+from footprint.state.catalog import KUEUE_WORKLOAD, NAMESPACE
 from footprint.state.cluster import Cluster
 from footprint.state.grouping import view_of
 from footprint.state.stages import largest_stage
@@ -44,6 +48,7 @@ class Forecast:
         self.known: defaultdict[Key, list[Problem]] = defaultdict(list)
         self.arriving: dict[Key, None] = {}
         self.placed: defaultdict[Key, list[Placed]] = defaultdict(list)  # the simulated pods of each workload
+        self.culprits: dict[tuple[Key, Finding], Culprit] = {}  # of the findings in its reports
         self._displaced: set[Key] = set()
         self._stalls: dict[Key, list[Problem]] = {}
         self._judged: dict[Key, Footprint | None] = {}  # before they took their room
@@ -110,6 +115,12 @@ class Forecast:
             self._judge_growth(key)
         reports = ((key, self._judged[key] if key in self._judged else self._judge(key)) for key in keys)
         return {key: report for key, report in reports if report}
+
+    def namespace(self, name: str) -> NamespaceFootprint | None:
+        """The report of a namespace, which sums the workloads that have been judged."""
+        problems = problems_of(self.cluster, name, quota.ledger_of(self.cluster, name))
+        self._note_culprits(Key(*NAMESPACE.id, "", name), problems)
+        return self.reporter.namespace(name)
 
     def settle(self) -> None:
         """Gives the pods that wait already what room there is. Their workloads are judged first, each alone."""
@@ -248,7 +259,13 @@ class Forecast:
     def _judge(self, key: Key) -> Footprint | None:
         known, stall = self.known.get(key, ()), self._stalls.get(key, ())
         evaluation = self.reporter.workload(key, known, stall, self._ledger(key.namespace))
-        return evaluation.report if evaluation else None
+        if evaluation is None:
+            return None
+        self._note_culprits(key, evaluation.problems)
+        return evaluation.report
+
+    def _note_culprits(self, key: Key, problems: list[Problem]) -> None:
+        self.culprits |= {(key, finding): culprit for finding, culprit in culprits_of(problems).items() if any(culprit)}
 
     def _judge_growth(self, key: Key) -> None:
         """Judges an autoscaled workload again as the last to arrive, since it grows only once all the others are in."""

@@ -42,10 +42,7 @@ def totals_by_label(cluster: Cluster, keys: Iterable[Key], values: Mapping[Key, 
 
 
 def _totals(cluster: Cluster, value: str | None, views: list[View]) -> GroupTotals:
-    tallies: defaultdict[str, device_counts.Tally] = defaultdict(device_counts.Tally)  # a claim belongs to a namespace
-    for view in views:
-        tallies[view.key.namespace].add(device_counts.count(cluster, view).claimed)
-    claimed = device_counts.added([tally.total for tally in tallies.values()])
+    claimed = device_counts.of_workloads((view.key, device_counts.count(cluster, view).claimed) for view in views)
     running = (pods for view in views for pods in _running(cluster, view))
     waiting = (pods for view in views for pods in waiting_pods(cluster, view))
     return GroupTotals(

@@ -1,11 +1,11 @@
 """From problems to the findings, verdict and conditions of a report."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import get_args
 
 from footprint.api.common import Finding, Severity, Verdict
-from footprint.api.reasons import Problem
+from footprint.api.reasons import Culprit, Problem
 from footprint.api.workload import Condition
 from footprint.escaping import printable
 
@@ -26,21 +26,30 @@ def worst_first(problems: Iterable[Problem]) -> list[Problem]:
 
 
 def to_findings(problems: Iterable[Problem]) -> tuple[Finding, ...]:
-    """Turns problems into findings, worst first.
+    """Turns problems into findings, worst first."""
+    return tuple(finding for finding, _ in _shown(problems))
+
+
+def culprits_of(problems: Iterable[Problem]) -> dict[Finding, Culprit]:
+    """Returns the culprit of each finding that `to_findings` makes."""
+    return {finding: problem.culprit for finding, problem in _shown(problems)}
+
+
+def _shown(problems: Iterable[Problem]) -> Iterator[tuple[Finding, Problem]]:
+    """Yields the problems that a report shows, each after its finding.
 
     It keeps only a few of each reason, so that many of one never hide another, and the last of them counts the rest.
     """
     ordered = worst_first(problems)
     totals, shown = Counter(problem.reason for problem in ordered), Counter[object]()
     kept_of_each = max(min(MAX_OF_ONE_REASON, MAX_FINDINGS // max(len(totals), 1)), 1)
-    findings = []
-    for reason, message, _ in ordered:
+    for problem in ordered:
+        reason = problem.reason
         shown[reason] += 1
         if shown[reason] <= kept_of_each:
             rest = totals[reason] - kept_of_each if shown[reason] == kept_of_each else 0
-            text = one_line(message) + (f" (and {rest} more)" if rest > 0 else "")
-            findings.append(Finding(reason.name, reason.value.severity, text))
-    return tuple(findings)
+            text = one_line(problem.message) + (f" (and {rest} more)" if rest > 0 else "")
+            yield Finding(reason.name, reason.value.severity, text), problem
 
 
 def one_line(text: str) -> str:

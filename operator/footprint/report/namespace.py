@@ -8,7 +8,7 @@ from typing import NamedTuple
 from footprint.api import API_VERSION
 from footprint.api.common import Live, Metadata, Verdict
 from footprint.api.namespace import Bounds, Defaults, NamespaceFootprint, NamespaceFootprintStatus, Portion, QuotaReport
-from footprint.api.reasons import Problem, Reason
+from footprint.api.reasons import Culprit, Problem, Reason
 from footprint.checks import device_counts
 from footprint.checks.object_quota import refused_objects
 from footprint.checks.quota import Ledger, Usage
@@ -51,10 +51,12 @@ class Tally:
         self.queued: Counter[str] = Counter()  # by outlook
         self.queued_sums = (Sum(), Sum(), Sum())
         self.devices = device_counts.Tally()
+        self.devices_by_state = {"queued": device_counts.Tally(), "running": device_counts.Tally()}
 
     def add(self, share: Share, sign: int) -> None:
         self.verdicts[share.verdict] += sign
         self.devices.add(share.claimed, sign)
+        self.devices_by_state["queued" if share.queued else "running"].add(share.claimed, sign)
         self.reasons.update(dict.fromkeys(share.reasons, sign))
         for running, values in zip(self.sums, share.totals, strict=True):
             running.add(values, sign)
@@ -73,8 +75,8 @@ class Tally:
 
 def evaluate(cluster: Cluster, name: str, tally: Tally, ledger: Ledger) -> NamespaceFootprint | None:
     state, obj = cluster.namespace(name), cluster.get(Key(*NAMESPACE.id, "", name))
-    doubts = cluster.doubts(LIMIT_RANGE, name) + cluster.doubts(QUOTA, name)
-    has_unreadable_rule = any(doubt.reason is Reason.Unreadable for doubt in doubts)
+    problems = problems_of(cluster, name, ledger)
+    has_unreadable_rule = any(problem.reason is Reason.Unreadable for problem in problems)
     if not (tally.verdicts.total() or state.limit_ranges or state.quotas or has_unreadable_rule):
         return None
     if obj and obj.terminating:
@@ -98,35 +100,46 @@ def evaluate(cluster: Cluster, name: str, tally: Tally, ledger: Ledger) -> Names
         bounds=tuple(filter(None, (_bounds(kind, state.limit_ranges) for kind in ("Container", "Pod")))),
         quotas=tuple(_quota(quota, ledger.total[quota]) for quota in state.quotas[:MAX_QUOTAS]),
         tightest_quota=_tightest(ledger.total),
-        findings=to_findings(
-            [
-                *doubts,
-                *_problems(offered),
-                *_slips(state),
-                *newer_than_rules(cluster.settings.version),
-                *refused_objects(ledger.objects.refused),
-            ]
-        ),
+        findings=to_findings(problems),
         truncated=("quotas",) if len(state.quotas) > MAX_QUOTAS else (),
     )
     owners = owned_by(Owner(obj.key, obj.api_version, obj.uid)) if obj else ()
     return NamespaceFootprint(API_VERSION, "NamespaceFootprint", Metadata(name, name, owners), status)
 
 
+def problems_of(cluster: Cluster, name: str, ledger: Ledger) -> list[Problem]:
+    """Finds what is wrong with a namespace's own rules, and the objects that its quotas would refuse."""
+    state = cluster.namespace(name)
+    return [
+        *cluster.doubts(LIMIT_RANGE, name),
+        *cluster.doubts(QUOTA, name),
+        *_surprising_defaults(limit_range.offers(state.limit_ranges)),
+        *_slips(state),
+        *newer_than_rules(cluster.settings.version),
+        *refused_objects(ledger.objects.refused),
+    ]
+
+
 def _portion(tally: Tally, state: str, workloads: int) -> Portion | None:
     if not tally.using_kueue:
         return None
-    totals = tally.split()[state]
-    return Portion(workloads, totals.requests.to_text(), totals.reserved.to_text())
+    totals, devices = tally.split()[state], tally.devices_by_state[state].total.by_class
+    return Portion(
+        workloads, totals.requests.to_text(), totals.reserved.to_text(), dict(sorted(devices.items())) or None
+    )
 
 
-def _problems(offered: limit_range.Offers) -> Iterator[Problem]:
+def _surprising_defaults(offered: limit_range.Offers) -> Iterator[Problem]:
     for (side, name), choices in limit_range.conflicts(offered).items():
-        yield Problem(Reason.AmbiguousDefaults, limit_range.describe_conflict(side, name, choices))
+        culprit = Culprit(rule=(LIMIT_RANGE.kind, choices[0].limit_range))
+        yield Problem(Reason.AmbiguousDefaults, limit_range.describe_conflict(side, name, choices), culprit=culprit)
     for (side, name), default in limit_range.largest(offered).items():
         if side == "requests" and default.is_max:
             message = f"a container that sets no {name} requests {show(name, default.value)}"
-            yield Problem(Reason.DefaultFromMax, f"{message}, the max of LimitRange {default.limit_range}")
+            culprit = Culprit(rule=(LIMIT_RANGE.kind, default.limit_range))
+            yield Problem(
+                Reason.DefaultFromMax, f"{message}, the max of LimitRange {default.limit_range}", "Ok", culprit
+            )
 
 
 def _slips(state: NamespaceState) -> Iterator[Problem]:
@@ -134,14 +147,12 @@ def _slips(state: NamespaceState) -> Iterator[Problem]:
 
     Much cpu is normal in a quota or a maximum.
     """
-    ceilings = [(f"ResourceQuota {quota.key.name}", quota.hard) for quota in state.quotas]
-    for obj in state.limit_ranges:
-        for item in obj.items:
-            ceilings.append((f"LimitRange {obj.key.name}", item.max))
-            for values in (item.default, item.default_request):
-                yield from suspicious(f"LimitRange {obj.key.name}", values)
-    for author, values in ceilings:
-        yield from suspicious(author, values.only(lambda name: name != CPU))
+    items = [(obj.key, item) for obj in state.limit_ranges for item in obj.items]
+    ceilings = [(quota.key, quota.hard) for quota in state.quotas] + [(key, item.max) for key, item in items]
+    written = [(key, values.only(lambda name: name != CPU)) for key, values in ceilings]
+    written += [(key, values) for key, item in items for values in (item.default, item.default_request)]
+    for key, values in written:
+        yield from suspicious(f"{key.kind} {key.name}", values, Culprit(rule=(key.kind, key.name)))
 
 
 def _defaults(defaults: limit_range.Defaults) -> Defaults:

@@ -56,6 +56,7 @@ class Evaluation(NamedTuple):
     totals: Totals
     queued: Totals | None  # the part that has no quota from Kueue yet; None where that is nothing
     claimed: device_counts.Claimed
+    problems: list[Problem]  # those behind the report's findings
     topics: frozenset[Topic] = frozenset()  # what else it depends on
 
 
@@ -106,7 +107,7 @@ def evaluate(
     metadata = Metadata(cluster.names.of(key), key.namespace, owned_by(view.subject))
     spec = FootprintSpec(WorkloadRef(view.subject.api_version, key.kind, key.name))
     report = Footprint(API_VERSION, "Footprint", metadata, spec, status)
-    return Evaluation(report, totals, _queued(totals, queue_status), devices.claimed)
+    return Evaluation(report, totals, _queued(totals, queue_status), devices.claimed, problems)
 
 
 def _headline(problems: list[Problem]) -> str:

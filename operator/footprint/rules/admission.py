@@ -88,8 +88,10 @@ def _with_chance(admission: Admission, template: PodSpec, context: AdmissionCont
         return admission._replace(admitted=False, problems=(admission.problems or refusals[0]) + notes)
     if not refusals:
         return admission._replace(admitted=True, problems=notes)
-    message = f"conflicting LimitRange defaults will reject some pods: {refusals[0][0].message}"
-    return admission._replace(admitted=None, problems=(Problem(Reason.AmbiguousDefaults, message, "Unknown"), *notes))
+    refusal = refusals[0][0]
+    message = f"conflicting LimitRange defaults will reject some pods: {refusal.message}"
+    doubt = Problem(Reason.AmbiguousDefaults, message, "Unknown", refusal.culprit)
+    return admission._replace(admitted=None, problems=(doubt, *notes))
 
 
 def _admit_with(template: PodSpec, context: AdmissionContext, defaults: limit_range.Defaults) -> Admission:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from footprint.api.reasons import Problem, Reason
+from footprint.api.reasons import Culprit, Problem, Reason
 from footprint.model import LimitItem, LimitRange, PodSpec, Requirements
 from footprint.quantity import MILLI, exact
 from footprint.resources import Resources, is_compute, show
@@ -70,7 +70,7 @@ def violations(spec: PodSpec, sources: Sources, limit_ranges: Sequence[LimitRang
             for subject in subjects:
                 for breach in _breaches(subject, item):
                     message = f"{subject.name}: {breach} in LimitRange {limit_range.key.name}"
-                    yield Problem(Reason.LimitRangeViolation, message, "Rejected")
+                    yield Problem(Reason.LimitRangeViolation, message, "Rejected", Culprit(subject.container))
 
 
 def _whole_pod(spec: PodSpec) -> Subject:

@@ -25,6 +25,7 @@ class Subject(NamedTuple):
     requests: Resources
     limits: Resources
     sources: dict[str, str]
+    container: str = ""  # its name, if it is one
 
     def request(self, resource: str) -> str:
         return f"request {show(resource, self.requests[resource])}{self._origin(f'requests.{resource}')}"
@@ -40,4 +41,6 @@ class Subject(NamedTuple):
 
 
 def container_subject(container: Container, sources: Sources) -> Subject:
-    return Subject(label(container), container.requests, container.limits, sources.get(container.name, {}))
+    return Subject(
+        label(container), container.requests, container.limits, sources.get(container.name, {}), container.name
+    )

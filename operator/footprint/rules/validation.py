@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 
 from footprint import quantity
-from footprint.api.reasons import Problem, Reason
-from footprint.model import FieldRef, PodSpec, Requirements, Version
+from footprint.api.reasons import Culprit, Problem, Reason
+from footprint.model import Container, FieldRef, PodSpec, Requirements, Version
 from footprint.quantity import MILLI, UNIT
 from footprint.resources import (
     CPU,
@@ -32,33 +32,35 @@ _INIT_RESTART_POLICY_REFUSED_SINCE = (1, 36)
 
 
 def problems(spec: PodSpec, sources: Sources, version: Version) -> Iterator[Problem]:
-    for message in (*_resource_faults(spec, sources), *_resize_policy_faults(spec, version)):
+    for message in _pod_faults(spec, sources):
         yield Problem(Reason.InvalidResources, message, "Rejected")
+    for container in spec.containers:
+        for fault in (*_faults(container_subject(container, sources)), *_resize_policy_faults(container, version)):
+            yield Problem(Reason.InvalidResources, f"{label(container)}: {fault}", "Rejected", Culprit(container.name))
     for ref in spec.field_refs:
         if fault := _field_ref_fault(ref):
-            yield Problem(Reason.BadResourceFieldRef, f"{describe_ref(ref)}: {fault}", "Rejected")
+            yield Problem(
+                Reason.BadResourceFieldRef, f"{describe_ref(ref)}: {fault}", "Rejected", Culprit(ref.container)
+            )
 
 
 def describe_ref(ref: FieldRef) -> str:
     return f"{ref.env} in container {ref.container}" if ref.env else f"file {ref.path} in volume {ref.volume}"
 
 
-def _resource_faults(spec: PodSpec, sources: Sources) -> Iterator[str]:
+def _pod_faults(spec: PodSpec, sources: Sources) -> Iterator[str]:
     for name, uses in Counter(container.name for container in spec.containers).items():
         if name and uses > 1:
             yield f"{uses} containers are named {name}"
     yield from spec.port_faults
-    containers = [container_subject(container, sources) for container in spec.containers]
-    for subject in containers:
-        yield from (f"{subject.name}: {fault}" for fault in _faults(subject))
     if spec.pod_level:
         yield from (f"pod-level resources: {fault}" for fault in _pod_level_faults(spec, spec.pod_level, sources))
 
 
-def _resize_policy_faults(spec: PodSpec, version: Version) -> Iterator[str]:
-    for container in spec.containers if version >= _INIT_RESTART_POLICY_REFUSED_SINCE else ():
-        if container.type == "InitContainer" and container.restarts_on_resize:
-            yield f"{label(container)}: only a container or a sidecar may have the RestartContainer resize policy"
+def _resize_policy_faults(container: Container, version: Version) -> Iterator[str]:
+    is_refused = version >= _INIT_RESTART_POLICY_REFUSED_SINCE and container.type == "InitContainer"
+    if is_refused and container.restarts_on_resize:
+        yield "only a container or a sidecar may have the RestartContainer resize policy"
 
 
 def _faults(subject: Subject) -> Iterator[str]:

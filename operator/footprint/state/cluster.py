@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from msgspec.structs import replace
 
-from footprint.api.reasons import Problem, Reason
+from footprint.api.reasons import Culprit, Problem, Reason
 from footprint.kinds.base import ApiResource
 from footprint.model import Key, LimitRange, Node, Object, Pod, PriorityClass, Quota, Unreadable, Version, Workload
 from footprint.model.devices import Allocation, ResourceClaim
@@ -47,6 +47,7 @@ from footprint.state.unsubmitted import Unsubmitted
 T = TypeVar("T")
 R = TypeVar("R", bound=Object)
 Scope = tuple[str, str, str]  # group, kind, namespace (empty for all)
+Access = Literal["watched", "forbidden", "failing"]
 
 _DAEMON_SETS = Topic("apps/DaemonSet", "*", "", "")
 
@@ -83,7 +84,7 @@ class Cluster:
         self._objects = ObjectStore(self.tracker)  # all but pods and workloads
         self._unreadable: dict[Scope, dict[Key, Unreadable]] = {}
         self._watched: set[Scope] = set()
-        self._forbidden: set[Scope] = set()
+        self._unlisted: dict[Scope, Access] = {}
         self._undo: list[Callable[[], object]] | None = None  # of the innermost fork
         self._arrivals: dict[Key, int] = {}  # of the top-level workloads
         self._serials = count()
@@ -166,7 +167,7 @@ class Cluster:
         It can if the kind was read from the cluster, or if the files hold a stored object of the kind.
         """
         scopes = {(*resource.id, namespace), (*resource.id, "")}
-        if not self._forbidden.isdisjoint(scopes):
+        if not self._unlisted.keys().isdisjoint(scopes):
             return False
         if not self._watched.isdisjoint(scopes):
             return True
@@ -174,16 +175,22 @@ class Cluster:
         return self._objects.has_stored(resource.id) and not self.is_partly_seen(resource)
 
     def is_partly_seen(self, resource: ApiResource) -> bool:
-        """Whether a kind is forbidden somewhere, or is read in only some namespaces."""
-        forbidden = any(scope[:2] == resource.id for scope in self._forbidden)
-        return forbidden or any(scope[:2] == resource.id and scope[2] for scope in self._watched)
+        """Whether a kind cannot be listed somewhere, or is read in only some namespaces."""
+        is_unlisted = any(scope[:2] == resource.id for scope in self._unlisted)
+        return is_unlisted or any(scope[:2] == resource.id and scope[2] for scope in self._watched)
 
     def is_watched(self, resource: ApiResource, namespace: str = "") -> bool:
         """Whether the kind is read from the cluster: in this namespace, or with none given, in all."""
         return not self._watched.isdisjoint({(*resource.id, namespace), (*resource.id, "")})
 
-    def is_forbidden(self, resource: ApiResource, namespace: str = "") -> bool:
-        return not self._forbidden.isdisjoint({(*resource.id, namespace), (*resource.id, "")})
+    def is_unlisted(self, resource: ApiResource, namespace: str = "") -> bool:
+        """Whether listing the kind is forbidden, or fails."""
+        return not self._unlisted.keys().isdisjoint({(*resource.id, namespace), (*resource.id, "")})
+
+    def why_unlisted(self, resource: ApiResource, namespace: str = "") -> str:
+        """Says why the kind cannot be listed, or returns an empty string."""
+        access = self._unlisted.get((*resource.id, namespace)) or self._unlisted.get((*resource.id, ""))
+        return f"listing {resource.qualified_name} is {access}" if access else ""
 
     def doubts(self, resource: ApiResource, namespace: str = "", name: str = "") -> list[Problem]:
         """Why we may not know all objects of a kind, or the one of that name."""
@@ -191,12 +198,12 @@ class Cluster:
         unreadable = self._unreadable.get(scope, {})
         self.tracker.read(Key(*scope, name) if name else _unreadable_in(scope))
         keys = [key for key in [Key(*scope, name)] if key in unreadable] if name else sorted(unreadable)
-        found = [
-            Problem(Reason.Unreadable, f"{key.kind} {key.name} cannot be read: {unreadable[key].message}", "Unknown")
-            for key in keys
-        ]
-        if self.is_forbidden(resource, namespace):
-            found.append(Problem(Reason.IncompleteData, f"listing {resource.qualified_name} is forbidden", "Unknown"))
+        found = []
+        for key in keys:
+            message = f"{key.kind} {key.name} cannot be read: {unreadable[key].message}"
+            found.append(Problem(Reason.Unreadable, message, "Unknown", Culprit(rule=(key.kind, key.name))))
+        if why := self.why_unlisted(resource, namespace):
+            found.append(Problem(Reason.IncompleteData, why, "Unknown"))
         return found
 
     # Changing.
@@ -253,16 +260,21 @@ class Cluster:
             self.changes.pods.update((pod.key, None) for pod in pods)
             self._outdate_all()
 
-    def set_access(self, resource: ApiResource, namespace: str, *, watched: bool, forbidden: bool) -> None:
+    def set_access(self, resource: ApiResource, namespace: str, access: Access) -> None:
         """Records whether a kind can be read in a namespace.
 
-        Where a kind is `watched`, an object that we lack does not exist. Where `forbidden`, we cannot tell.
+        Where a kind is watched, an object that we lack does not exist. Elsewhere, we cannot tell.
         """
         scope = (*resource.id, namespace)
-        if (scope in self._watched, scope in self._forbidden) != (watched, forbidden):
-            (self._watched.add if watched else self._watched.discard)(scope)
-            (self._forbidden.add if forbidden else self._forbidden.discard)(scope)
-            self._outdate_all()
+        if access == ("watched" if scope in self._watched else self._unlisted.get(scope)):
+            return
+        if access == "watched":
+            self._watched.add(scope)
+            self._unlisted.pop(scope, None)
+        else:
+            self._watched.discard(scope)
+            self._unlisted[scope] = access
+        self._outdate_all()
 
     def _swap(self, key: Key, new: Object | None) -> None:
         is_workload = key[:2] in self.catalog.kinds

@@ -127,6 +127,38 @@ def test_github_annotations_name_the_line_and_escape_the_rest(tmp_path):
     )
 
 
+BLAMED = """\
+apiVersion: v1
+kind: LimitRange
+metadata: {name: memory}
+spec: {limits: [{type: Container, max: {cpu: 8}, defaultRequest: {cpu: 1}}]}
+---
+apiVersion: v1
+kind: ResourceQuota
+metadata: {name: team}
+spec: {hard: {memory: 512}}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: work}
+spec:
+  containers:
+  - name: main
+    resources: {requests: {cpu: 1, memory: 1Gi}, limits: {cpu: 9}}
+  - name: Odd_name
+    resources: {requests: {cpu: 2, memory: 1Gi}, limits: {cpu: 1}}
+  nodeselector: {pool: a}
+"""
+
+
+def test_a_finding_points_to_the_line_of_its_culprit_whatever_words_its_message_holds(tmp_path):
+    (path := tmp_path / "a.yaml").write_text(BLAMED)
+    rows = csv.DictReader(io.StringIO(plugin("inspect", "-f", path, "-o", "csv").out))
+    lines = {row["reason"]: int(row["line"]) for row in rows}
+    expected = {"SuspiciousQuantity": 7, "LimitRangeViolation": 17, "InvalidResources": 19, "UnknownField": 20}
+    assert {reason: lines[reason] for reason in expected} == expected
+
+
 COMMANDS = [
     "inspect -f {examples}",
     "explain deploy/web -f {examples}",

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import builders as b
 from tests.support import devices as d
-from tests.support.plugin import plugin
+from tests.support.plugin import plugin, saved
 from tests.unit.devices.test_verdicts import CLUSTER, holder, wanting
 from tests.unit.engine import support as s
 
@@ -32,6 +32,21 @@ def test_a_template_counts_for_each_pod_and_a_shared_claim_once():
     assert (status["gpu"], status["devices"], status["podSets"][0]["devices"]) == ("13", {d.DRIVER: 10}, {d.DRIVER: 2})
     namespace = s.namespace_status(*objects, b.job("other", **d.sharing("common")))
     assert (namespace["gpu"], namespace["devices"]) == ("13", {d.DRIVER: 10})
+
+
+def test_the_totals_of_a_release_and_of_a_diff_count_a_shared_claim_once(tmp_path):
+    old = [d.claim("common", d.request(d.option(4))), b.job("one", **d.sharing("common"))]
+    new = [*old, b.job("other", **d.sharing("common")), *wanting(d.option(2), pods=3)]
+    old, new = saved(tmp_path, *old), saved(tmp_path, *new)
+    assert f"In all: 3 workloads, 5 pods, 10 {d.DRIVER} devices" in plugin("inspect", "-f", new).lines
+    assert f"{d.DRIVER} devices 4 10 +6" in plugin("diff", old, new).lines
+
+
+def test_a_namespace_tells_queued_devices_from_running_ones():
+    template, queued = wanting(d.option(2), pods=3)
+    queued["metadata"]["labels"] = {"kueue.x-k8s.io/queue-name": "team"}
+    status = s.namespace_status(template, queued, b.job("other", **d.from_template("work")))
+    assert (status["queued"]["devices"], status["running"]["devices"]) == ({d.DRIVER: 6}, {d.DRIVER: 2})
 
 
 def test_a_claim_whose_size_depends_on_the_node_counts_as_it_would_be_allocated():

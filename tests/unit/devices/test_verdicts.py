@@ -202,7 +202,7 @@ def test_v1beta1_reads_as_v1_does():
 @pytest.mark.parametrize("resource", [DEVICE_CLASS, RESOURCE_SLICE, RESOURCE_CLAIM, CLAIM_TEMPLATE, DEVICE_TAINT_RULE])
 def test_a_forbidden_kind_makes_only_workloads_with_claims_unknown(resource):
     cluster = Cluster(Settings())
-    cluster.set_access(resource, "", watched=False, forbidden=True)
+    cluster.set_access(resource, "", "forbidden")
     objects = (*CLUSTER, *wanting(d.option()), b.job("plain"))
     s.put(cluster, *(obj for obj in objects if obj["kind"] != resource.kind))
     plain, work, node, _ = (report.status for report in Reporter(cluster).everything())

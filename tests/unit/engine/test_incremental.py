@@ -56,8 +56,8 @@ def by_name(reports):
 
 def assert_current(follower, records, access, rng):
     fresh = Cluster(follower.cluster.settings)
-    for resource, (watched, forbidden) in access.items():
-        fresh.set_access(resource, "", watched=watched, forbidden=forbidden)
+    for resource, state in access.items():
+        fresh.set_access(resource, "", state)
     for record in rng.sample(list(records.values()), len(records)):
         fresh.put(record)
     assert follower.reports() == by_name(Reporter(fresh).everything())
@@ -76,9 +76,9 @@ def test_changes_name_everything_that_went_out_of_date(rng):
         if chance < 0.01:
             cluster.set_version(rng.choice(((1, 32), (1, 34))))
         elif chance < 0.03:
-            resource, forbidden = rng.choice(switchable), rng.random() < 0.3
-            access[resource] = (not forbidden, forbidden)
-            cluster.set_access(resource, "", watched=not forbidden, forbidden=forbidden)
+            resource = rng.choice(switchable)
+            access[resource] = rng.choices(("watched", "forbidden", "failing"), (4, 1, 1))[0]
+            cluster.set_access(resource, "", access[resource])
         elif chance < removals and records:
             cluster.remove(records.pop(rng.choice(list(records))).key)
         else:

@@ -144,7 +144,7 @@ def test_a_claim_or_class_is_called_missing_only_where_it_would_have_been_seen(c
 def test_an_install_that_may_not_read_storage_says_so():
     cluster = Cluster(Settings())
     for resource in (CLAIM, VOLUME, STORAGE_CLASS, CSI_NODE):
-        cluster.set_access(resource, "", watched=False, forbidden=True)
+        cluster.set_access(resource, "", "forbidden")
     running = s.replicas(b.deployment("running", **b.mounting("data")), "a")
     s.put(cluster, *zones("a"), b.deployment("new", **b.mounting("data")), b.deployment("plain"), *running)
     new, plain, running = (report.status for report in Reporter(cluster).everything()[:3])

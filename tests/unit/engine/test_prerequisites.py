@@ -81,12 +81,14 @@ def test_a_level_that_only_warns_refuses_nothing():
     assert s.status(namespace, b.job("work", hostNetwork=True))["findings"] == []
 
 
-def test_an_account_that_may_not_be_looked_up_is_taken_to_exist():
+@pytest.mark.parametrize("access", ["forbidden", "failing"])
+def test_an_account_that_cannot_be_looked_up_is_taken_to_exist(access):
     cluster = Cluster(Settings())
-    cluster.set_access(SERVICE_ACCOUNT, "", watched=False, forbidden=True)
+    cluster.set_access(SERVICE_ACCOUNT, "", access)
     s.put(cluster, b.job("work", serviceAccountName="runner"))
     status = Reporter(cluster).everything()[0].status
     assert (status.verdict, [found.reason for found in status.findings]) == ("Ok", ["PrerequisiteNotChecked"])
+    assert status.findings[0].message.endswith(f"as listing serviceaccounts is {access}")
 
 
 def test_a_spark_driver_needs_its_account():

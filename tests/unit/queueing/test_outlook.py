@@ -95,7 +95,7 @@ def test_what_the_files_leave_out_is_not_called_missing():
 
 def test_without_access_to_the_queues_it_says_so():
     cluster = Cluster(Settings())
-    cluster.set_access(LOCAL_QUEUE, "", watched=False, forbidden=True)
+    cluster.set_access(LOCAL_QUEUE, "", "forbidden")
     for _, record in DocumentReader(cluster.catalog, "default").read([*waiting("work", 1), *running("other", 1)]):
         cluster.put(record)
     other, work = (report.status for report in Reporter(cluster).everything()[:2])

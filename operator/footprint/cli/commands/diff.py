@@ -16,7 +16,8 @@ from footprint.cli.inputs import Inputs, proposals_of
 from footprint.cli.manifests import Manifest
 from footprint.cli.options import Request
 from footprint.model import Key
-from footprint.preview.diff import Difference, Totals, differences, totals_of
+from footprint.preview.diff import Difference, differences
+from footprint.preview.sums import Sums, sums_of
 from footprint.preview.together import problems_together
 from footprint.resources import approximate
 from footprint.simulate.live_objects import LiveObjects
@@ -58,7 +59,7 @@ def command(old: str, new: str, output: str, fail_on: str, ignore: frozenset[str
         replace(item, new_findings=findings.without(item.new_findings, ignore))
         for item in differences(before.reports, after.reports)
     ]
-    totals = totals_of(before.reports.values()), totals_of(after.reports.values())
+    totals = before.sums, after.sums
     if output in formats.DATA:
         formats.write_data({"items": found, "totals": {"before": totals[0], "after": totals[1]}}, output)
     elif output == "markdown":
@@ -73,6 +74,7 @@ class _Side:
     inputs: Inputs
     manifests: dict[Key, Manifest] = dataclasses.field(default_factory=dict)
     reports: dict[Key, Footprint] = dataclasses.field(default_factory=dict)
+    sums: Sums = dataclasses.field(init=False)
 
 
 def _judge_both(request: Request, old: str, new: str) -> tuple[_Side, _Side]:
@@ -109,10 +111,11 @@ def _judge_both(request: Request, old: str, new: str) -> tuple[_Side, _Side]:
             ownership = inputs.cluster.ownership
             chosen = (key for key in side.manifests if key in ownership.members and side.inputs.is_selected(key))
             side.reports = forecast.footprints(dict.fromkeys(map(ownership.top, chosen)))
+            side.sums = sums_of(forecast.reporter, side.reports)
     return before, after
 
 
-def _show(found: list[Difference], before: Totals, after: Totals) -> None:
+def _show(found: list[Difference], before: Sums, after: Sums) -> None:
     if found:
         before_after.show(_rows(found), "ALSO")
         terminal.line()
@@ -125,7 +128,7 @@ def _show(found: list[Difference], before: Totals, after: Totals) -> None:
     terminal.table(_total_rows(before, after), indent=2)
 
 
-def _as_markdown(found: list[Difference], before: Totals, after: Totals) -> str:
+def _as_markdown(found: list[Difference], before: Sums, after: Sums) -> str:
     titles, *totals = _total_rows(before, after)
     parts = [f"### Footprint: {_summary(found)}"]
     parts.append(
@@ -172,12 +175,12 @@ def _rows(found: list[Difference]) -> list[terminal.Row]:
     ]
 
 
-def _figure(item: Difference, title: str) -> str:
+def _figure(item: Difference, title: str) -> terminal.Cell:
     if item.before and item.after:
         return before_after.cell(item, title)
     outcome = item.after or item.before
     text = before_after.FIGURES[title](outcome) if outcome else ""
-    return text and f"{'+' if item.after else '-'}{text}"
+    return terminal.Cell(text and f"{'+' if item.after else '-'}{text}", is_change=bool(text))
 
 
 def _name(item: Difference, found: list[Difference]) -> str:
@@ -192,18 +195,18 @@ def _summary(found: list[Difference]) -> str:
     return ", ".join(parts) or "no workload's figures or verdict change"
 
 
-def _total_rows(before: Totals, after: Totals) -> list[list[str]]:
+def _total_rows(before: Sums, after: Sums) -> list[list[str]]:
     rows = [["PARTIAL TOTAL" if before.partial or after.partial else "TOTAL", "OLD", "NEW", "CHANGE"]]
-    rows.append(
-        [
-            "pods",
-            str(before.pods),
-            str(after.pods),
-            f"{after.pods - before.pods:+}" if before.pods != after.pods else "",
-        ]
-    )
+    rows.append(_count_row("pods", before.pods, after.pods))
     for name in figures.in_order([*before.reserved, *after.reserved]):
         old, new = (quantity.parse(totals.reserved.get(name, "0")) for totals in (before, after))
         change = f"{'+' if new > old else '-'}{approximate(name, abs(new - old))}" if old != new else ""
         rows.append([name, approximate(name, old), approximate(name, new), change])
+    old_devices, new_devices = before.devices or {}, after.devices or {}
+    for name in sorted(old_devices | new_devices):
+        rows.append(_count_row(f"{name} devices", old_devices.get(name, 0), new_devices.get(name, 0)))
     return rows
+
+
+def _count_row(title: str, old: int, new: int) -> list[str]:
+    return [title, str(old), str(new), f"{new - old:+}" if old != new else ""]

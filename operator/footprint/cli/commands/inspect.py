@@ -15,10 +15,11 @@ from footprint.cli.selectors import parse_names, short_name
 from footprint.documents.document import Place
 from footprint.model import Key
 from footprint.preview.groups import GroupTotals, totals_by_label
+from footprint.preview.sums import sums_of
 from footprint.preview.totals import totals_of
 from footprint.report.reporter import Report
 from footprint.resources import CPU, MEMORY
-from footprint.state.catalog import LIMIT_RANGE, NAMESPACE, QUOTA
+from footprint.state.catalog import NAMESPACE
 
 _CSV_FINDING = ("severity", "reason", "message", "file", "line")
 _CSV_FIGURES = ("pods", "cpu_cores", "memory_bytes", "gpus", "kueue_cpu_cores", "kueue_memory_bytes")
@@ -62,7 +63,7 @@ def command(names: tuple[str, ...], output: str, fail_on: str, ignore: frozenset
     needed = totals_of(inputs.cluster, keys) if ends_with_totals else []  # before the workloads take their room
     reports = reports_of(inputs, keys, with_context=is_whole, ignore=ignore)
     entries = [_Entry(*pair) for pair in reports.items()]
-    footprints = [report for report in reports.values() if isinstance(report, Footprint)]
+    footprints = {key: report for key, report in reports.items() if isinstance(report, Footprint)}
     if not footprints:
         terminal.note(f"no unfinished workloads were found{choosing.where(inputs)}")
     if output in formats.DATA:
@@ -76,26 +77,26 @@ def command(names: tuple[str, ...], output: str, fail_on: str, ignore: frozenset
     else:
         _show(inputs, entries, groups, wide=output == "wide")
         if ends_with_totals and footprints:
-            totals.show(footprints, needed)
+            totals.show(sums_of(inputs.forecast.reporter, footprints), list(footprints.values()), needed)
     inputs.finish(findings.exit_status((found for _, report in entries for found in report.status.findings), fail_on))
 
 
 def _findings(inputs: Inputs, entries: Sequence[_Entry]) -> Iterator[tuple[Key, Finding, Place | None]]:
     for key, report in entries:
-        yield from ((key, finding, _place(inputs, key, finding.message)) for finding in report.status.findings)
+        yield from ((key, finding, _place(inputs, key, finding)) for finding in report.status.findings)
 
 
-def _place(inputs: Inputs, key: Key, message: str = "") -> Place | None:
+def _place(inputs: Inputs, key: Key, finding: Finding | None) -> Place | None:
     """Returns the file and line that a finding is about.
 
     An owner that is not in the files is found by what it owns, and a namespace by the rule that is to blame.
     """
+    culprit = inputs.forecast.culprits.get((key, finding)) if finding else None
     if key[:2] == NAMESPACE.id:
-        words = message.replace(")", " ").replace(",", " ").split()
-        candidates = [Key(*rule.id, key.name, word) for rule in (LIMIT_RANGE, QUOTA) for word in words]
+        candidates = [Key("", culprit.rule[0], key.name, culprit.rule[1])] if culprit and culprit.rule else []
     else:
         candidates = [key] if key in inputs.manifests else [obj.key for obj in inputs.cluster.ownership.children(key)]
-    return next((inputs.manifests[other].place(message) for other in candidates if other in inputs.manifests), None)
+    return next((inputs.manifests[other].place(culprit) for other in candidates if other in inputs.manifests), None)
 
 
 def _show(inputs: Inputs, entries: Sequence[_Entry], groups: Sequence[GroupTotals], *, wide: bool) -> None:
@@ -155,6 +156,6 @@ def _csv_rows(inputs: Inputs, entries: Sequence[_Entry]) -> Iterator[Sequence[ob
             )
         for finding in report.status.findings or ([None] if verdict else []):
             about = (finding.severity, finding.reason, finding.message) if finding else ("", "", "")
-            place = _place(inputs, key, finding.message if finding else "")
+            place = _place(inputs, key, finding)
             yield key.namespace, key.kind, key.name, verdict, *amounts, *about, *(place or ("", ""))
             amounts = [""] * len(_CSV_FIGURES)

@@ -186,9 +186,9 @@ def _why(change: Change) -> str:
     before, after = change.before, change.after
     if after is None:
         return "nothing makes its pods again"
-    news = (finding for finding in change.new_findings if finding.reason not in _DRAIN)
+    news = (finding for finding in reversed(change.new_findings) if finding.reason not in _DRAIN)
     notable = next((item.message for item in news if item.severity != "info" or item.reason == "WaitsForNewNode"), "")
     if after.message or notable or before is None:
-        is_old_news = before is not None and before.message == after.message
+        is_old_news = before is not None and before.verdict == after.verdict
         return notable if notable and (is_old_news or not after.message) else after.message
     return before_after.other_figures(before, after)

@@ -97,7 +97,7 @@ class Listing:
                     return
                 if status != 403 and resource.required:
                     raise
-                self._cluster.set_access(resource, namespace, watched=False, forbidden=True)
+                self._cluster.set_access(resource, namespace, "forbidden" if status == 403 else "failing")
                 if status != 403:
                     self._failed[resource.qualified_name] = str(error)
                 elif resource is not NAMESPACE:  # no figure depends on it
@@ -120,7 +120,7 @@ class Listing:
             total = f" of {count + remaining:,}" if remaining else ""
             terminal.progress(f"Reading {resource.plural}: {count:,}{total}")
             page = self._api.get(path, **{"limit": limit, "continue": token})
-        self._cluster.set_access(resource, namespace, watched=True, forbidden=False)
+        self._cluster.set_access(resource, namespace, "watched")
 
     def _candidate_versions(self, resource: ApiResource) -> list[str]:
         """The versions that we can read and that the server has of the kind's group, best first."""
