@@ -101,7 +101,7 @@ def leftovers(cluster, reporter):
     indexes = (cluster.nodes, cluster.loads, cluster.pods, cluster._objects, cluster.ownership, cluster.names)
     holders = (cluster, *indexes, reporter)
     held = {name: value for holder in holders for name, value in vars(holder).items()}
-    allowed = ("_watched", "_forbidden", "_columns", "_names", "_vacant", "_indexed_keys")
+    allowed = ("_watched", "_unlisted", "_columns", "_names", "_vacant", "_indexed_keys")
     return {
         name: value
         for name, value in held.items()
