@@ -6,7 +6,6 @@ import os
 import sys
 from collections.abc import AsyncIterator
 
-from footprint.sandbox import binaries
 from tests.benchmark import (
     devices,
     largest,
@@ -91,6 +90,4 @@ def parse() -> argparse.Namespace:
 
 
 if __name__ == "__main__":
-    arguments = parse()
-    binaries.kubernetes()  # a first download runs an event loop of its own
-    sys.exit(asyncio.run(main(arguments)))
+    sys.exit(asyncio.run(main(parse())))

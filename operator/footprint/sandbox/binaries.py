@@ -1,9 +1,10 @@
 """Pinned programs from conda-forge, installed once into the user's cache."""
 
-import asyncio
 import fcntl
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 from footprint.sandbox.process import SandboxError
@@ -46,18 +47,12 @@ def _installed(name: str, specs: list[str]) -> Path:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not complete.exists():
                 shutil.rmtree(prefix, ignore_errors=True)  # what an interrupted install left
-                asyncio.run(_install(specs, prefix, cache / "downloads"))
+                _install(specs, prefix, cache / "downloads")
                 complete.touch()
     return prefix / "bin"
 
 
-async def _install(specs: list[str], prefix: Path, downloads: Path) -> None:
-    import rattler  # slow to load, and needed only once
-
-    records = await rattler.solve(
-        ["conda-forge"],
-        specs,
-        gateway=rattler.Gateway(cache_dir=downloads / "index"),
-        virtual_packages=rattler.VirtualPackage.detect(),
-    )
-    await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=False)
+def _install(specs: list[str], prefix: Path, downloads: Path) -> None:
+    command = [sys.executable, "-m", "footprint.sandbox.conda_install", str(prefix), str(downloads), *specs]
+    if subprocess.run(command, check=False).returncode:
+        raise SandboxError(f"could not install {', '.join(specs)} from conda-forge; the cause is above")
