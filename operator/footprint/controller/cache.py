@@ -119,7 +119,11 @@ class Cache:
         if key[:2] in outputs.REPORTS:
             self._write_queue.observe(key, None if body is None else outputs.report_state(body))
         elif self._annotate and key[:2] == POD.id:
-            self._write_queue.observe(key, None if body is None else outputs.pod_state(body))
+            state = None if body is None else outputs.pod_state(body)
+            if state and (cached := self._cluster.get(key)) and cached.uid == state.uid:
+                # The record's own strings, since a second copy takes 250 bytes a pod.
+                key, state = cached.key, outputs.PodState(cached.uid, state.annotations)
+            self._write_queue.observe(key, state)
 
     def _read(self, key: Key, body: Json) -> Object:
         try:
