@@ -43,12 +43,14 @@ async def latency(venue: Venue, _qps: str) -> list[Row]:
     seconds = venue.size.pods / 250  # a fifth of the time that the backlog lasts
     sent: dict[tuple[str, int], float] = {}
     delays: list[float] = []
+    patches: list[float] = []  # how long each edit itself took, which shows when it is the API server that stalls
 
     async def edit(number: int) -> None:
         job = venue.objects.job(number)
         count = job["spec"]["parallelism"] + 1
-        sent[job["metadata"]["name"], count] = time.monotonic()
+        began = sent[job["metadata"]["name"], count] = time.monotonic()
         await venue.api.patch(path_of(job), {"spec": {"parallelism": count}})
+        patches.append(time.monotonic() - began)
 
     async with operator(venue.cluster) as subject, venue.api.watch(f"{REPORTS}/footprints") as reports:
         await subject.settle(except_queue="annotations")
@@ -66,7 +68,10 @@ async def latency(venue: Venue, _qps: str) -> list[Row]:
     delays.sort()
     median, p99 = (delays[math.ceil(len(delays) * share) - 1] for share in (0.5, 0.99))
     figure = f"p99 {p99:.2f} s, median {median:.2f} s, of {len(delays)}; {backlog:,.0f} annotations still queued"
-    return [Row("A change to its report, under churn", figure, "", "p99 under 1 s", p99 < 1)]
+    return [
+        Row("A change to its report, under churn", figure, "", "p99 under 1 s", p99 < 1),
+        Row("Of which the API server's time for the slowest edit", f"{max(patches):.2f} s"),
+    ]
 
 
 async def annotate(venue: Venue, qps: str) -> list[Row]:
