@@ -24,6 +24,7 @@ class ReportIndex:
         self._cap = cap
         self._entries: dict[Key, _Entry] = {}
         self._dependents: dict[Topic, set[Key]] = {}
+        self._topics: dict[Topic, Topic] = {}  # one copy of each, or copies would be most of what the collector walks
 
     @property
     def vacancies(self) -> int:
@@ -31,7 +32,8 @@ class ReportIndex:
 
     def add(self, workload: Key, write: Write, topics: Iterable[Topic]) -> bool:
         """Records a workload's evaluation, and returns whether its report is within the cap."""
-        entry = self._entries[workload] = _Entry(write.key, tuple(topics))
+        shared_topics = tuple(self._topics.setdefault(topic, topic) for topic in topics)
+        entry = self._entries[workload] = _Entry(write.key, shared_topics)
         for topic in entry.topics:
             self._dependents.setdefault(topic, set()).add(workload)
         if write.key in self.desired or self.vacancies > 0:
@@ -49,7 +51,7 @@ class ReportIndex:
         for topic in entry.topics:
             self._dependents[topic].discard(workload)
             if not self._dependents[topic]:
-                del self._dependents[topic]
+                del self._dependents[topic], self._topics[topic]
         if (desired := self.desired.get(entry.report)) and desired.workload == workload:
             del self.desired[entry.report]
         return entry.report
