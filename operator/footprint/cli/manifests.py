@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
+from unicodedata import normalize
 
 from footprint.api.reasons import Culprit
 from footprint.cli import terminal
@@ -11,6 +12,7 @@ from footprint.documents.document import Document, Place
 from footprint.library import DocumentReader
 from footprint.manifest.field import Field, InputError
 from footprint.manifest.meta import group_of
+from footprint.manifest.misspelt import closest_name
 from footprint.manifest.search import pod_specs
 from footprint.model import Key, Object, Unreadable
 from footprint.model.other import OtherObject
@@ -50,7 +52,7 @@ def read_manifests(documents: Iterable[Document], catalog: Catalog, namespace: s
             for field in reader.objects(document.value):
                 record = reader.record(field)
                 if record is None or isinstance(record, OtherObject):
-                    _refuse_wrong_version(field, catalog)
+                    _refuse_mistyped_kind(field, catalog)
                 if record:
                     _add(found, Manifest(record, field, document))
         except InputError as error:
@@ -70,11 +72,21 @@ def _add(found: dict[Key, Manifest], manifest: Manifest) -> None:
     found[record.key] = manifest._replace(record=superseding(earlier.record, record)) if earlier else manifest
 
 
-def _refuse_wrong_version(obj: Field, catalog: Catalog) -> None:
-    """Raises for a known kind under a wrong apiVersion, which would otherwise hide a workload or a rule."""
+def _refuse_mistyped_kind(obj: Field, catalog: Catalog) -> None:
+    """Raises for a known kind that is misspelt or under a wrong apiVersion, which would hide a workload or a rule."""
     api_version, kind = obj["apiVersion"].text(), obj["kind"].text()
-    for known in catalog.resources.values():
-        # The API server would refuse a group with no dot that is not its own, so this is no other product's kind.
-        if known.kind.lower() == kind.lower() and (group_of(api_version) == known.group or "." not in api_version):
-            fix = f"write `apiVersion: {known.api_version(known.versions[0])}` and `kind: {known.kind}`"
-            raise obj["kind"].error(f"{api_version} has no {kind}; {fix}")
+    # The API server would refuse a group with no dot that is not its own, so this is no other product's kind.
+    is_builtin = "." not in api_version
+    versions = {
+        known.kind: known.api_version(known.versions[0])
+        for known in reversed(catalog.resources.values())  # so that Job is Kubernetes' own, not Volcano's
+        if is_builtin or known.group == group_of(api_version)
+    }
+    if is_builtin and not kind.endswith("List"):
+        versions["List"] = "v1"
+        meant = closest_name(normalize("NFKC", kind), tuple(versions))
+    else:
+        meant = next((known for known in versions if known.lower() == kind.lower()), "")
+    if meant:
+        fix = f"write `apiVersion: {versions[meant]}` and `kind: {meant}`"
+        raise obj["kind"].error(f"{api_version} has no {kind}; {fix}")

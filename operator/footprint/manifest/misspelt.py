@@ -98,13 +98,13 @@ def _misspelt(value: Any, fields: _Fields, path: Path) -> Iterator[Misspelling]:
             if nested := fields.read.get(key):
                 yield from _misspelt(member, nested, (*place, key))
             elif key not in fields.read and key not in fields.others:
-                meant = _closest(str(key), tuple(fields.read))
+                meant = closest_name(str(key), tuple(fields.read))
                 if meant and _says_something(member):
                     yield Misspelling((*place, str(key)), meant)
 
 
 @lru_cache(maxsize=1024)
-def _closest(written: str, names: tuple[str, ...]) -> str:
+def closest_name(written: str, names: tuple[str, ...]) -> str:
     """The name that was probably meant, whatever the case. Empty where none is close."""
     by_lower = {name.lower(): name for name in names}
     return next((by_lower[close] for close in get_close_matches(written.lower(), by_lower, n=1, cutoff=0.85)), "")

@@ -75,6 +75,10 @@ REFUSED = {
     "tab": (CLEAN.replace("  replicas", "\treplicas"), ":15:", "not tabs"),
     "no separator": (CLEAN.replace("---\n", ""), ":9:", "put ---"),
     "old group": (CLEAN.replace("apps/v1", "extensions/v1beta1"), ":10:", "apiVersion: apps/v1"),
+    "old group of a shared kind": (CLEAN.replace("apps/v1", "v1").replace("Deployment", "Job"), ":10:", "batch/v1"),
+    "misspelt kind": (CLEAN.replace("Deployment", "Deploymnet"), ":10:", "`kind: Deployment`"),
+    "plural kind": (CLEAN.replace("LimitRange", "LimitRanges"), ":2:", "`kind: LimitRange`"),
+    "list in lower case": ("apiVersion: v1\nkind: list\nitems: []\n", ":2:", "`kind: List`"),
     "no kind": (CLEAN.replace("kind: Deployment\n", ""), ":9:", "kind: is required"),
     "not an object": ("Error: chart not found\n", ":1:", "apiVersion"),
     "control character": (CLEAN + "\x1b[0m", ":23:", "control characters"),
@@ -106,6 +110,15 @@ def test_each_fault_is_named_with_its_line(tmp_path, fault):
     result = inspected(tmp_path, text.encode())
     assert result.status == 2
     assert where in result.err and why in result.err
+
+
+@pytest.mark.parametrize(
+    "kind",
+    ["Service", "Secret", "ConfigMap", "Endpoints", "Event", "PodTemplate", "DeploymentConfig", "Status", "List"],
+)
+def test_other_real_kinds_are_not_taken_for_misspellings(tmp_path, kind):
+    other = f"---\napiVersion: v1\nkind: {kind}\nmetadata: {{name: other}}\n"
+    assert inspected(tmp_path, (CLEAN + other).encode()).status == 0
 
 
 def test_a_legacy_encoding_is_refused(tmp_path):
