@@ -24,6 +24,7 @@ from footprint.scheduling.filters.volumes import ClaimPending, ClaimUnusable, No
 from footprint.scheduling.placer import Nominated
 from footprint.state.catalog import STORAGE_CLASS
 from footprint.state.cluster import Cluster
+from footprint.state.nodes import union
 
 _DOMAINS = {
     "kubernetes.io/hostname": "node",
@@ -167,7 +168,11 @@ def _skew(rejection: Skewed, cluster: Cluster, stall: Stall) -> str:
     domain, rule = _domain(key), f"its topology spread allows a skew of {constraint.max_skew}"
     if rejection.domains < constraint.min_domains:
         return f"{rule} from zero, as it asks for {constraint.min_domains} {domain}s and there are {rejection.domains}"
-    node = nodes.first(rejection.emptiest & ~stall.allowed or rejection.emptiest)
+    # A domain that the pod can never enter is the likelier surprise. In any other, the nodes that accept it say why.
+    closed = rejection.emptiest & ~stall.allowed
+    if not nodes.is_per_node(key):
+        closed &= ~union(members for members in nodes.domains(key).values() if members & stall.allowed)
+    node = nodes.first(closed or rejection.emptiest & stall.allowed or rejection.emptiest)
     obstacle = next((phrase(other) for other in stall.rejections if other.nodes & nodes.bit(node)), "")
     emptiest = f"{domain} {nodes.label(node, key)}, which has the fewest pods, takes no more"
     return f"{rule} between {domain}s, and {emptiest}" + (obstacle and f" ({obstacle})")

@@ -43,6 +43,13 @@ def test_a_namespace_selector_says_what_it_assumes_where_the_files_hold_no_names
     assert [s.pod_set(*objects, *more)["placeable"] for more in ([], [b.namespace("default")])] == [1, 2]
 
 
+def test_spread_blames_the_nodes_that_the_pod_could_use_and_not_a_tainted_one_beside_them():
+    tainted = zones("c1", taints=[{"key": "gpu", "effect": "NoSchedule"}])
+    nodes = [*zones("a", "b"), *tainted, *zones("c2", cpu=1), s.running("full", node="c2", requests={"cpu": 1})]
+    status = s.status(*nodes, b.stateful_set("work", replicas=3, requests={"cpu": 1}, **b.spread(app="work")))
+    assert status["message"].endswith("zone c, which has the fewest pods, takes no more (too little cpu free)")
+
+
 def test_spread_names_the_domain_that_holds_the_others_back():
     nodes = [*zones("a", "b"), *zones("c", unschedulable=True)]
     status = s.status(*nodes, b.stateful_set("work", replicas=3, **b.spread(app="work")))
