@@ -51,7 +51,9 @@ def cause(rejection: DeviceRejection) -> str:
                 return f"a pod claims {_wants(claims)}, and one claim can hold at most {MAX_DEVICES_PER_CLAIM}"
             if most >= sum(map(_fewest_devices, claims)):
                 return f"a pod claims {_wants(claims)}; no node that accepts it can allocate these together"
-            supply = f"the most that match on one node is {most}" if most else "no node that accepts it has any"
+            supply = (
+                f"the most that match on one node is {most}" if most else "no node that accepts it has one that matches"
+            )
             return f"a pod claims {_wants(claims)}; {supply}"
         case DevicesInUse(claims):
             return f"a pod claims {_wants(claims)}; on every node that has room, too many are in use"

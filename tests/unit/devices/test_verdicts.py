@@ -33,7 +33,7 @@ def holder(name, *devices, owner=None, **fields):
         (d.option(2), 3, "NoRoom", "room for 2 of 3 pods: a pod claims 2 gpu.example.com devices; on every node"),
         (d.option(5), 1, "NoNodeFits", "the most that match on one node is 4"),
         (d.option(33), 1, "NoNodeFits", "one claim can hold at most 32"),
-        (d.option(1, f'{MODEL} == "small"'), 1, "NoNodeFits", "no node that accepts it has any"),
+        (d.option(1, f'{MODEL} == "small"'), 1, "NoNodeFits", "no node that accepts it has one that matches"),
         (d.option(1, f"{MODEL}l == 1"), 1, "Unknown", "fails for a device"),
         (d.option(1, "device.driver =="), 1, "Unknown", "cannot be compiled"),
         (d.option(1, of="other"), 1, "Unknown", "DeviceClass other, which is not in the input"),
