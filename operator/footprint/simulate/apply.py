@@ -92,5 +92,6 @@ def delete(cluster: Cluster, key: Key) -> list[Key]:
     top, owned = cluster.ownership.top(key), list(cluster.ownership.descendants(key))
     pods.delete(cluster, [member for member in owned if isinstance(member, Pod)])
     for member in (*owned, *filter(None, [obj])):
+        cluster.keep_knowing(member)
         cluster.remove(member.key)
     return [top] if top != key else []

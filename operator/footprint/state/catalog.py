@@ -25,17 +25,22 @@ from footprint.model.other import ServiceAccount
 
 _STORAGE = "storage.k8s.io"
 
-NODE = ApiResource(group="", kind="Node", plural="nodes", namespaced=False, builtin=True)
+NODE = ApiResource(group="", kind="Node", plural="nodes", short_names=("no",), namespaced=False, builtin=True)
 NAMESPACE = ApiResource(
     group="", kind="Namespace", plural="namespaces", short_names=("ns",), namespaced=False, builtin=True
 )
-LIMIT_RANGE = ApiResource(group="", kind="LimitRange", plural="limitranges", builtin=True)
+LIMIT_RANGE = ApiResource(group="", kind="LimitRange", plural="limitranges", short_names=("limits",), builtin=True)
 QUOTA = ApiResource(group="", kind="ResourceQuota", plural="resourcequotas", short_names=("quota",), builtin=True)
 RUNTIME_CLASS = ApiResource(
     group="node.k8s.io", kind="RuntimeClass", plural="runtimeclasses", namespaced=False, builtin=True
 )
 PRIORITY_CLASS = ApiResource(
-    group="scheduling.k8s.io", kind="PriorityClass", plural="priorityclasses", namespaced=False, builtin=True
+    group="scheduling.k8s.io",
+    kind="PriorityClass",
+    plural="priorityclasses",
+    short_names=("pc",),
+    namespaced=False,
+    builtin=True,
 )
 _kueue_resource = partial(ApiResource, group=KUEUE_GROUP, versions=("v1beta2", "v1beta1"), namespaced=False)
 KUEUE_WORKLOAD = _kueue_resource(kind="Workload", plural="workloads", namespaced=True, crosses_namespaces=True)
@@ -54,9 +59,11 @@ CLAIM = ApiResource(
     builtin=True,
     crosses_namespaces=True,
 )
-VOLUME = ApiResource(group="", kind="PersistentVolume", plural="persistentvolumes", namespaced=False, builtin=True)
+VOLUME = ApiResource(
+    group="", kind="PersistentVolume", plural="persistentvolumes", short_names=("pv",), namespaced=False, builtin=True
+)
 STORAGE_CLASS = ApiResource(
-    group=_STORAGE, kind="StorageClass", plural="storageclasses", namespaced=False, builtin=True
+    group=_STORAGE, kind="StorageClass", plural="storageclasses", short_names=("sc",), namespaced=False, builtin=True
 )
 CSI_DRIVER = ApiResource(group=_STORAGE, kind="CSIDriver", plural="csidrivers", namespaced=False, builtin=True)
 CSI_NODE = ApiResource(group=_STORAGE, kind="CSINode", plural="csinodes", namespaced=False, builtin=True)
@@ -74,11 +81,14 @@ BUDGET = ApiResource(
 NODE_POOL = ApiResource(
     group="karpenter.sh", kind="NodePool", plural="nodepools", versions=("v1", "v1beta1"), namespaced=False
 )
-SERVICE_ACCOUNT = ApiResource(group="", kind="ServiceAccount", plural="serviceaccounts", builtin=True)
+SERVICE_ACCOUNT = ApiResource(
+    group="", kind="ServiceAccount", plural="serviceaccounts", short_names=("sa",), builtin=True
+)
 POD_AUTOSCALER = ApiResource(
     group="autoscaling",
     kind="HorizontalPodAutoscaler",
     plural="horizontalpodautoscalers",
+    short_names=("hpa",),
     versions=("v2",),
     builtin=True,
 )

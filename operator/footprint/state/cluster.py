@@ -237,6 +237,13 @@ class Cluster:
             self._undo.append(partial(self._count_on_node, pod, -sign))
             self._undo.append(partial(self.devices.count, of_claims, -sign))
 
+    def keep_knowing(self, obj: Object) -> None:
+        """Before a stored object is deleted on paper: its kind stays known in full, though none of it may be left."""
+        if obj.uid and obj.key[:2] not in self.catalog.kinds:
+            self._objects.count_stored(obj.key[:2], 1)
+            if self._undo is not None:
+                self._undo.append(partial(self._objects.count_stored, obj.key[:2], -1))
+
     def new_name(self) -> str:
         """A name for a simulated object, which no real one can have."""
         return f"#{next(self._serials):09}"

@@ -41,11 +41,10 @@ class ObjectStore:
         self._stored: Counter[KindId] = Counter()
 
     def swap(self, key: Key, new: Object | None) -> None:
-        kind, had_stored = key[:2], key[:2] in self._stored
+        kind = key[:2]
         everything = _listing(kind, key.namespace)
         had_any = everything in self._lists
         if old := self.by_key.pop(key, None):
-            self._stored[kind] -= bool(old.uid)
             for topic in _listings(old):
                 del self._lists[topic][key]
                 if not self._lists[topic]:
@@ -53,14 +52,10 @@ class ObjectStore:
                 self._tracker.changed(topic)
         if new:
             self.by_key[key] = new
-            self._stored[kind] += bool(new.uid)
             for topic in _listings(new):
                 self._lists.setdefault(topic, {})[key] = new
                 self._tracker.changed(topic)
-        if not self._stored[kind]:
-            del self._stored[kind]
-        if had_stored != (kind in self._stored):
-            self._tracker.changed(_any_stored(kind))
+        self.count_stored(kind, bool(new and new.uid) - bool(old and old.uid))
         if had_any != (everything in self._lists):
             self._tracker.changed(_any_in(kind, key.namespace))
         self._tracker.changed(key)
@@ -75,6 +70,14 @@ class ObjectStore:
     def has_any(self, kind: KindId, namespace: str) -> bool:
         self._tracker.read(_any_in(kind, namespace))
         return _listing(kind, namespace) in self._lists
+
+    def count_stored(self, kind: KindId, change: int) -> None:
+        had_stored = kind in self._stored
+        self._stored[kind] += change
+        if not self._stored[kind]:
+            del self._stored[kind]
+        if had_stored != (kind in self._stored):
+            self._tracker.changed(_any_stored(kind))
 
     def has_stored(self, kind: KindId) -> bool:
         """Whether any object of the kind has a uid, and so was read from a cluster."""
