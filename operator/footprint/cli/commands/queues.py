@@ -13,7 +13,7 @@ from footprint.preview.queues import FlavorSupply, Queue, QueueOverview, QuotaUs
 from footprint.queueing.results import Outlook
 from footprint.resources import approximate, show
 
-_BAR = 12
+_BAR, _SHORTEST_BAR = 12, 4
 
 
 @click.command("queues", short_help="Draw Kueue's quotas, with what is used, borrowed and waiting.")
@@ -91,13 +91,17 @@ def _supply_data(item: FlavorSupply) -> dict[str, Any]:
 
 def _show(trees: list[Queue], flavors: list[FlavorSupply], result: QueueOverview) -> None:
     used, borrowed, waiting, unused = marks = "█▓▒░" if sys.stdout.isatty() else "#+~."
-    rows: list[list[str | terminal.Cell]] = [["NAME", "FLAVOR", "RESOURCE", "USED", "BORROWED", "WAITING", "QUOTA"]]
+    rows = [["NAME", "FLAVOR", "RESOURCE", "USED", "BORROWED", "WAITING"]]
+    quotas: list[QuotaUse | None] = []
     for depth, queue in (pair for tree in trees for pair in tree.walk()):
         name = "  " * depth + queue.name + ("" if queue.kind == "ClusterQueue" else "/")
-        rows += [[name if not index else "", *_cells(item, marks)] for index, item in enumerate(queue.quotas)] or [
-            [name, *[""] * 6]
-        ]
-    terminal.table(rows)
+        own = [[name if not index else "", *_cells(item)] for index, item in enumerate(queue.quotas)]
+        rows += own or [[name, *[""] * 5]]
+        quotas += queue.quotas or [None]
+    room = terminal.width() - sum(max(map(len, column)) + 2 for column in zip(*rows, strict=True))
+    length = max(min(room // 2, _BAR), _SHORTEST_BAR)
+    bars = (_bar(item, marks, length) if item else "" for item in quotas)
+    terminal.table([[*row, bar] for row, bar in zip(rows, ["QUOTA", *bars], strict=True)])
     terminal.line(f"{used} used   {borrowed} borrowed   {waiting} waiting   {unused} unused")
     print()
     queues = [queue for tree in trees for _, queue in tree.walk() if queue.kind == "ClusterQueue"]
@@ -112,27 +116,28 @@ def _show(trees: list[Queue], flavors: list[FlavorSupply], result: QueueOverview
         terminal.line(f"{severity}: {problem.message}", hang=2, label=terminal.coloured(severity))
 
 
-def _cells(item: QuotaUse, marks: str) -> list[str | terminal.Cell]:
+def _cells(item: QuotaUse) -> list[str]:
     used, nominal, borrowed, waiting = (
         approximate(item.resource, value) for value in (item.used, item.nominal, item.borrowed, item.waiting)
     )
     figures = (f"{used}/{nominal}", borrowed if item.borrowed else "", waiting if item.waiting else "")
-    return [item.flavor, item.resource, *figures, terminal.Cell(_bar(item, marks), "yellow" if item.borrowed else None)]
+    return [item.flavor, item.resource, *figures]
 
 
-def _bar(item: QuotaUse, marks: str) -> str:
+def _bar(item: QuotaUse, marks: str, full: int) -> terminal.Cell:
     """Draws a bar of a quota's use.
 
-    The nominal quota is the bar's length. What is borrowed or waiting may run on for as far again.
+    The nominal quota is `full` marks long. What is borrowed or waiting may run on for as far again.
     """
     scale = item.nominal or item.used or item.waiting
 
     def length(amount: int) -> int:
-        return max(round(_BAR * amount / scale), 1) if amount > 0 else 0
+        return max(round(full * amount / scale), 1) if amount > 0 else 0
 
-    own = min(length(item.used - item.borrowed), _BAR - (item.used < item.nominal))
-    bar = marks[0] * own + marks[1] * min(length(item.borrowed), _BAR) + marks[2] * min(length(item.waiting), 2 * _BAR)
-    return (bar if len(bar) <= 2 * _BAR else bar[: 2 * _BAR - 1] + ">").ljust(_BAR if item.nominal else 0, marks[3])
+    own = min(length(item.used - item.borrowed), full - (item.used < item.nominal))
+    bar = marks[0] * own + marks[1] * min(length(item.borrowed), full) + marks[2] * min(length(item.waiting), 2 * full)
+    bar = (bar if len(bar) <= 2 * full else bar[: 2 * full - 1] + ">").ljust(full if item.nominal else 0, marks[3])
+    return terminal.Cell(bar, "yellow" if item.borrowed else None)
 
 
 def _counts(queue: Queue) -> terminal.Row:
