@@ -28,6 +28,11 @@ from footprint.state.view import Group, View
 _MAX_EXPLAINED = 8  # demands of one group that find no room
 _MAX_NAMED_VICTIMS = 3
 
+COMPETES_FOR_ROOM = Problem(
+    Reason.PlacementOrderMatters,
+    "its pods get a node only if the scheduler places them and the other displaced pods in a lucky order",
+)
+
 
 class Fit(NamedTuple):
     placeable: list[int | None]  # for each group
@@ -51,8 +56,8 @@ def check(cluster: Cluster, view: View) -> Fit:
         judged = [_Judge(cluster, view, group, outcome, margin).run(by_group[id(group)]) for group in view.groups]
     problems = [view.about(group, found) for group, (_, own) in zip(view.groups, judged, strict=True) for found in own]
     problems += _assumed_namespaces(cluster, view, wanted)
-    if outcome.other_count is not None:
-        problems.append(_order_matters(view, outcome, sum(item.demand.count for item in wanted)))
+    if outcome.other:
+        problems.append(_order_matters(view, outcome))
     problems = autoscaling.check(cluster, view, problems)
     return Fit([placeable for placeable, _ in judged], problems + list(_preemptions(view, outcome)))
 
@@ -121,7 +126,7 @@ class _Judge:
         refusals = [found for placed in short[:_MAX_EXPLAINED] for found in self._refusals(placed, have)]
         refusals += self._outgrown(settled)
         doubts = cluster.doubts(NODE) if refusals else []
-        if doubts or self._outcome.other_count is not None:
+        if doubts or self._outcome.other:
             refusals = []
         distinct = {(type(doubt), repr(doubt)): doubt for _, placed in results for doubt in placed.doubts}
         doubts += (
@@ -130,7 +135,7 @@ class _Judge:
         if any(placed.stall is None for placed in short):
             message = f"not judged: more than {MAX_STEPS:,} pods that affect each other's placement"
             doubts.append(Problem(Reason.UnmodelledConstraint, message, "Unknown"))
-        is_unsure = doubts or (results and self._outcome.other_count is not None)
+        is_unsure = doubts or (results and self._outcome.other)
         return None if is_unsure else min(have, group.count), [*refusals, *doubts, *self._ignored_devices()]
 
     def _refusals(self, placed: Placed, have: int) -> list[Problem]:
@@ -219,9 +224,9 @@ def _assumed_namespaces(cluster: Cluster, view: View, wanted: list[Wanted]) -> l
     return [Problem(Reason.IncompleteData, f"{message} that is not known")]
 
 
-def _order_matters(view: View, outcome: Outcome, wanted: int) -> Problem:
+def _order_matters(view: View, outcome: Outcome) -> Problem:
     total = sum(group.count for group in view.groups)
-    fewest = min(outcome.count, outcome.other_count or 0) + total - wanted
+    fewest = total - sum(outcome.left_to_chance)
     message = (
         f"all {total} pods fit if the scheduler places them in a lucky order, and {max(fewest, 0)} in an unlucky one"
     )

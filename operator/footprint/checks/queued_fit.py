@@ -1,22 +1,19 @@
 """Node fit for a workload that is queued with Kueue, whose pods get the labels and tolerations of their flavors."""
 
-import dataclasses
 from collections.abc import Iterator
 
 from footprint.api.reasons import Problem, Reason
 from footprint.checks import fit
 from footprint.checks import queue_obstacles as words
 from footprint.checks.fit import Fit
-from footprint.model import NO_LABELS, Key, Toleration
 from footprint.model.kueue import ResourceFlavor
 from footprint.queueing.holdings import pods_of
-from footprint.queueing.status import QueueStatus, with_flavors
+from footprint.queueing.status import QueueStatus, on_any_flavor
 from footprint.queueing.tree import total_usage
-from footprint.state.catalog import FLAVOR, NODE
+from footprint.state.catalog import NODE
 from footprint.state.cluster import Cluster
 from footprint.state.view import View
 
-_TOLERATES_ALL = ResourceFlavor(key=Key(*FLAVOR.id, "", ""), tolerations=(Toleration(operator="Exists"),))
 _NO_NODE = ("NoNodeFits", "NoRoom")
 
 
@@ -44,8 +41,7 @@ def check(cluster: Cluster, view: View, queue_status: QueueStatus) -> Fit:
 
 def _on_unknown_flavors(cluster: Cluster, view: View, queue_status: QueueStatus, result: Fit) -> Fit:
     """Makes the result Unknown if a flavor that is not known could change it by tolerating the nodes' taints."""
-    groups = [with_flavors(group, [(group.count, (_TOLERATES_ALL,), NO_LABELS)]) for group in view.groups]
-    hoped = fit.check(cluster, dataclasses.replace(view, groups=groups))
+    hoped = fit.check(cluster, on_any_flavor(view))
     if hoped.placeable == result.placeable and [p.verdict for p in hoped.problems] == [
         p.verdict for p in result.problems
     ]:

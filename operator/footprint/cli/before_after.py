@@ -80,9 +80,13 @@ def other_figures(before: Outcome, after: Outcome) -> str:
     """The differences that the columns do not show."""
     sides = {"reserved": (before.reserved, after.reserved), "limit": (before.limits, after.limits)}
     sides |= {"for Kueue": (before.requests, after.requests)} if before.reserved == after.reserved else {}
-    return ", ".join(
+    parts = [
         f"{name} {side} {old.get(name, 'none')}{ARROW}{new.get(name, 'none')}"
         for side, (old, new) in sides.items()
+        if before.count == after.count  # these follow the number of pods, so they are news only where that stays
         for name in figures.in_order([*old, *new])
         if old.get(name) != new.get(name) and not (side == "reserved" and (name in (CPU, MEMORY) or is_gpu(name)))
-    )
+    ]
+    if before.max_replicas != after.max_replicas:
+        parts.append(f"autoscaler's maximum {before.max_replicas or 'none'}{ARROW}{after.max_replicas or 'none'}")
+    return ", ".join(parts)

@@ -5,12 +5,26 @@ from decimal import Decimal
 
 from footprint import quantity
 from footprint.api.common import Quantities
+from footprint.api.workload import KueueReport
 from footprint.resources import CPU, MEMORY, approximate
+
+_OUTLOOKS = {
+    "Now": "admits it now",
+    "ByPreemption": "admits it by preempting others",
+    "Later": "admits it later, once others finish",
+    "Never": "never admits it",
+}
 
 
 def cell(values: Quantities, name: str) -> str:
     """Formats one resource for a table, rounded where the exact form would not fit a column."""
     return approximate(name, quantity.parse(values[name])) if name in values else ""
+
+
+def outlook(kueue: KueueReport) -> str:
+    """Says when Kueue admits a workload whose outlook is known."""
+    queue = f"ClusterQueue {kueue.cluster_queue}" if kueue.cluster_queue else "Kueue"
+    return f"{queue} {'has admitted it' if kueue.admitted else _OUTLOOKS[kueue.outlook or '']}"
 
 
 def listed_devices(by_class: dict[str, int]) -> str:

@@ -18,7 +18,8 @@ def show(sums: Sums, footprints: Sequence[Footprint], totals: Sequence[Total]) -
     statuses = [footprint.status for footprint in footprints]
     at_most = _amounts(each.autoscaling.reserved_at_max if each.autoscaling else each.reserved for each in statuses)
     if at_most != reserved:
-        terminal.line(f"With every autoscaler at its maximum: {at_most}", hang=2)
+        uncounted = " (devices are not counted)" if sums.devices else ""
+        terminal.line(f"With every autoscaler at its maximum: {at_most}{uncounted}", hang=2)
     if unknown := sum(map(is_uncounted, footprints)):
         terminal.line(f"These totals are partial: the pods of {figures.counted(unknown, 'workload')} are not known.")
     if totals:

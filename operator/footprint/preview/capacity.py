@@ -5,9 +5,12 @@ from collections import Counter
 from typing import NamedTuple
 
 from footprint.api.common import Quantities, Type
+from footprint.api.reasons import Problem, Reason
 from footprint.checks import device_counts, prerequisites, quota, template
 from footprint.checks.rejections import doubt_problems, phrase
 from footprint.checks.shortage import by_first_rejection
+from footprint.model import Key
+from footprint.queueing.status import as_admitted, on_any_flavor, queue_status_of
 from footprint.resources import PODS, approximate, show
 from footprint.rules import kubelet
 from footprint.scheduling import Demand, Placer, Stall
@@ -18,6 +21,7 @@ from footprint.simulate.demands import new_pods, wanted_by
 from footprint.state.catalog import NODE, QUOTA
 from footprint.state.cluster import Cluster
 from footprint.state.column import NodeSet
+from footprint.state.grouping import view_of
 from footprint.state.view import Group, View
 
 MAX_EXAMPLES = 3
@@ -68,6 +72,18 @@ class _Filled(NamedTuple):
     rooms: Counter[str]
     stall: Stall | None  # None where counting stopped first
     doubts: list[str]
+
+
+def view_to_fit(cluster: Cluster, key: Key) -> View | None:
+    """The workload as Kueue would admit it. One that it never will has no flavor, and gets the benefit of the doubt."""
+    if (view := view_of(cluster, key)) is None:
+        return None
+    queue_status = queue_status_of(cluster, view)
+    if not (queue_status and queue_status.outlook == "Never"):
+        return as_admitted(cluster, view, queue_status)
+    message = "Kueue gives it no flavor, so the nodes' taints and a flavor's labels are not counted"
+    doubt = Problem(Reason.IncompleteData, message, "Unknown")
+    return dataclasses.replace(on_any_flavor(view), problems=[*view.problems, doubt])
 
 
 def of_group(cluster: Cluster, view: View, group: Group, usage: quota.Usage) -> Capacity:

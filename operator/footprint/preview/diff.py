@@ -22,7 +22,7 @@ def differences(before: Mapping[Key, Footprint], after: Mapping[Key, Footprint])
     found = []
     for key in sorted({*before, *after}, key=lambda key: (key.namespace, key.kind, key.name)):
         old, new = before.get(key), after.get(key)
-        new_findings = tuple(reversed(findings_added(old, new).values()))
+        new_findings = tuple(findings_added(old, new))
         if figures_of(old) != figures_of(new) or any(finding.severity != "info" for finding in new_findings):
             difference = Difference(
                 namespace=key.namespace,

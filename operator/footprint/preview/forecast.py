@@ -12,13 +12,15 @@ from footprint.api.namespace import NamespaceFootprint
 from footprint.api.reasons import Culprit, Problem, Reason
 from footprint.api.workload import Footprint
 from footprint.checks import quota, rollout
+from footprint.checks.fit import COMPETES_FOR_ROOM
 from footprint.model import Key, KueueWorkload, Node, Pod, Workload
 from footprint.queueing.status import admitted_view, as_started, queue_status_of
 from footprint.report.findings import culprits_of
 from footprint.report.namespace import problems_of
 from footprint.report.reporter import Reporter
 from footprint.rules.quota import is_counted
-from footprint.scheduling import Placed
+from footprint.scheduling import Placed, place
+from footprint.scheduling.outcome import MAX_REORDERED
 from footprint.scheduling.priority import priority_of
 from footprint.simulate import apply, pods
 from footprint.simulate.apply import Proposal
@@ -107,6 +109,7 @@ class Forecast:
         while self.arriving:
             turn, self.arriving = self._by_priority(self.arriving), {}
             arrived += turn
+            self._note_competition([key for key in turn if key in self._displaced])
             for key in turn:
                 report = self._judged[key] = self._judge(key)
                 if report and report.status.verdict != "Rejected" and key not in self._grown:
@@ -161,12 +164,13 @@ class Forecast:
             self.cluster.put(each)
         return wanted_by(self.cluster, view, missing), allowed.problems
 
-    def rejection(self, key: Key) -> Problem | None:
-        """Why the API server refuses a workload's pods, if it does."""
-        report = self._judge(key)
-        if report is None or report.status.verdict != "Rejected":
+    def rejection(self, view: View) -> Problem | None:
+        """Why the API server refuses a workload's pods, or Kueue will never admit it, if either is so."""
+        report, queue_status = self._judge(view.key), queue_status_of(self.cluster, view)
+        if not (report and (report.status.verdict == "Rejected" or (queue_status and queue_status.is_hopeless))):
             return None
-        return Problem(Reason[report.status.findings[0].reason], report.status.message, "Rejected")
+        status = report.status
+        return Problem(Reason[status.findings[0].reason], status.message, status.verdict)
 
     def after_restart(self, key: Key) -> Footprint | None:
         """The report, were all the workload's pods deleted and made anew. It leaves the cluster as it was.
@@ -217,6 +221,18 @@ class Forecast:
     def _displace(self, workloads: list[Key]) -> None:
         self._displaced.update(workloads)
         self.arriving.update(dict.fromkeys(workloads))
+
+    def _note_competition(self, displaced: list[Key]) -> None:
+        """Warns the workloads whose pods come back or not by the order in which the scheduler meets the displaced."""
+        cluster = self.cluster
+        if not (cluster.nodes and 1 < len(displaced) <= MAX_REORDERED):
+            return
+        views = filter(None, (self.started(view) for key in displaced if (view := view_of(cluster, key))))
+        wanted = [(view.key, item.demand) for view in views for item in wanted_by(cluster, view)]
+        wanted = [(key, demand) for key, demand in wanted if not demand.pod.node]
+        outcome = place(cluster, [demand for _, demand in wanted])
+        for key in {key for (key, _), count in zip(wanted, outcome.left_to_chance, strict=True) if count}:
+            self.known[key] = [*self.known[key], COMPETES_FOR_ROOM]
 
     def _apply_workload(self, workload: Workload, proposal: Proposal) -> None:
         cluster, key = self.cluster, workload.key

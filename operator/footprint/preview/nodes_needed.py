@@ -13,7 +13,7 @@ from footprint.model import Key, Pod
 from footprint.model.node_labels import ZONE
 from footprint.preview.casualties import Casualty, Setback, casualties
 from footprint.preview.forecast import Forecast
-from footprint.queueing.status import as_admitted, queue_status_of
+from footprint.queueing.status import as_admitted, on_any_flavor, queue_status_of
 from footprint.report.findings import worst_first
 from footprint.resources import PODS, Resources
 from footprint.rules import scheduler
@@ -105,11 +105,11 @@ def nodes_needed(
 
 
 def _wanted_pods(forecast: Forecast, views: Sequence[View]) -> tuple[list[_Wanted], list[Setback]]:
-    """The pods that want a node, and those that the API server would never let get that far."""
+    """The pods that want a node, and those that the API server or Kueue would never let get that far."""
     wanted, refused = list[_Wanted](), list[Setback]()
     for view in views:
         missing = sum(group.missing for group in view.groups)
-        if missing and (rejection := forecast.rejection(view.key)):
+        if missing and (rejection := forecast.rejection(view)):
             items = wanted_by(forecast.cluster, view, [0] * len(view.groups))
             refused.append(Setback(view.key, missing, rejection))
         else:
@@ -184,7 +184,9 @@ def wanting_pods(
             continue
         started = forecast.started(view)
         if (at_max_replicas and view.autoscaler) or (include_queued and (view.queue or started is None)):
-            started = as_admitted(cluster, view, queue_status_of(cluster, view))
+            queue_status = queue_status_of(cluster, view)
+            has_no_flavor = queue_status and queue_status.outlook == "Never"
+            started = on_any_flavor(view) if has_no_flavor else as_admitted(cluster, view, queue_status)
         if started:
             views.append(started)
         else:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from footprint.api.common import Type
 from footprint.api.reasons import Problem, Reason
 from footprint.checks import autoscaling
-from footprint.checks.fit import stall_problems
+from footprint.checks.fit import COMPETES_FOR_ROOM, stall_problems
 from footprint.checks.rejections import doubt_problems
 from footprint.model import Key, Pod, Taint
 from footprint.preview.casualties import Casualty, Setback, casualties
@@ -92,6 +92,9 @@ class Outages:
                 return
             outcome = place(cluster, [item.demand for item in lost])
             yield from _doubts(cluster, lost, outcome)
+            for item, count in zip(lost, outcome.left_to_chance, strict=True):
+                if count and outcome.is_complete:  # otherwise it is stranded, below
+                    yield Setback(item.workload, count, COMPETES_FOR_ROOM)
             if outcome.is_complete and not any(placed.preemptions for placed in outcome.placed):
                 return
             results = assume_all(cluster, [item.demand for item in lost]).placed

@@ -21,6 +21,7 @@ class Outcome(Type, frozen=True, kw_only=True):
     limits: Quantities
     outlook: str | None = None  # where it is queued with Kueue
     gpu: str = ""  # as in the Footprint
+    max_replicas: int | None = None  # where it has an autoscaler
 
 
 class Change(Type, frozen=True, kw_only=True):
@@ -66,17 +67,15 @@ def changes(
         if (either := new or old) is None:
             continue
         new_findings, at_restart = findings_added(old, new), None
-        new_findings |= {finding.reason: finding for finding in reversed(to_findings(obstacles.get(key, ())))}
+        new_findings += to_findings(obstacles.get(key, ()))
         if restarted := restarts.get(key):
             restarted_today = restarts_today[key]
             if restarted_today is None or _runnable_pods(restarted) < _runnable_pods(restarted_today):
                 at_restart = outcome_of(restarted)
-                new_findings |= findings_added(restarted_today, restarted)
-        if (
-            at_restart
-            or figures_of(old) != figures_of(new)
-            or any(item.severity != "info" for item in new_findings.values())
-        ):
+                added = findings_added(restarted_today, restarted)
+                new_findings = [item for item in new_findings if all(item.reason != each.reason for each in added)]
+                new_findings += added
+        if at_restart or figures_of(old) != figures_of(new) or any(item.severity != "info" for item in new_findings):
             change = Change(
                 namespace=key.namespace,
                 workload_ref=either.spec.workload_ref,
@@ -84,7 +83,7 @@ def changes(
                 before=outcome_of(old),
                 after=outcome_of(new),
                 at_restart=at_restart,
-                new_findings=tuple(new_findings.values()),
+                new_findings=tuple(new_findings),
             )
             found.append(change)
     return found
@@ -97,16 +96,15 @@ def _pods_lost(old: Footprint | None, new: Footprint | None) -> int:
     return max(_runnable_pods(old) - (_runnable_pods(new) if new else 0), 0)
 
 
-def findings_added(old: Footprint | None, new: Footprint | None) -> dict[str, Finding]:
-    """Returns the findings that the new report adds, by reason.
+def findings_added(old: Footprint | None, new: Footprint | None) -> list[Finding]:
+    """Returns the findings that the new report adds, worst first. One whose reason the old report has is not new.
 
     A workload that loses still more pods to an old reason counts as having found it anew.
     """
     loses_none = old is not None and new is not None and _runnable_pods(new) >= _runnable_pods(old)
     decisive = {condition.reason for condition in new.status.conditions} if new and not loses_none else set()
     known = {finding.reason for finding in old.status.findings} - decisive if old else set()
-    findings = reversed(new.status.findings) if new else ()
-    return {finding.reason: finding for finding in findings if finding.reason not in known}
+    return [finding for finding in new.status.findings if finding.reason not in known] if new else []
 
 
 def _runnable_pods(report: Footprint) -> int:
@@ -125,6 +123,10 @@ def _outlook(report: Footprint) -> str | None:
     return report.status.kueue.outlook if report.status.kueue else None
 
 
+def _max_replicas(report: Footprint) -> int | None:
+    return report.status.autoscaling.max_replicas if report.status.autoscaling else None
+
+
 def figures_of(report: Footprint | None) -> object:
     return report and (
         report.status.verdict,
@@ -134,6 +136,7 @@ def figures_of(report: Footprint | None) -> object:
         report.status.reserved,
         report.status.limits,
         report.status.devices,
+        _max_replicas(report),
     )
 
 
@@ -150,4 +153,5 @@ def outcome_of(report: Footprint | None) -> Outcome | None:
         limits=status.limits,
         outlook=_outlook(report),
         gpu=status.gpu,
+        max_replicas=_max_replicas(report),
     )

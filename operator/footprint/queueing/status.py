@@ -10,7 +10,7 @@ from typing import NamedTuple, get_args
 from msgspec.structs import replace
 
 from footprint.kinds.queued import is_suspendable
-from footprint.model import NO_LABELS, Key, Labels, Placement, PodSpec, Workload
+from footprint.model import NO_LABELS, Key, Labels, Placement, PodSpec, Toleration, Workload
 from footprint.model.kueue import AdmissionCheck, BookedPodSet, ClusterQueue, KueueWorkload, LocalQueue, ResourceFlavor
 from footprint.model.spec import SHAPES_CACHED
 from footprint.queueing import requests
@@ -19,6 +19,7 @@ from footprint.queueing.results import (
     BackingOff,
     Closed,
     Entry,
+    NoDomain,
     Outcome,
     Outlook,
     PodSetAssignment,
@@ -34,6 +35,7 @@ from footprint.state.shape import Shape
 from footprint.state.view import Flavored, Group, View
 
 _DEFAULT_QUEUE = "default"
+_TOLERATES_ALL = ResourceFlavor(key=Key(*FLAVOR.id, "", ""), tolerations=(Toleration(operator="Exists"),))
 _OUTLOOKS: tuple[Outlook, ...] = get_args(Outlook)
 
 
@@ -71,6 +73,12 @@ class QueueStatus:
     def outlook(self) -> Outlook | None:
         outlook = worst.outcome.outlook if (worst := self.worst) else None
         return None if self.unjudged and outlook in ("Now", "ByPreemption") else outlook
+
+    @property
+    def is_hopeless(self) -> bool:
+        """Whether Kueue would never admit it, however many nodes there were."""
+        obstacles = (obstacle for part in self.parts for obstacle in part.outcome.obstacles)
+        return self.outlook == "Never" and not any(isinstance(obstacle, NoDomain) for obstacle in obstacles)
 
     @property
     def expected(self) -> int:
@@ -243,6 +251,12 @@ def _admitted(cluster: Cluster, group: Group, assignments: list[PodSetAssignment
     shares = [(count, _flavors(cluster, names), domain) for (names, domain), count in counts.items()]
     left_out = sum(item.pod_set.count - item.count for item in assignments)
     return with_flavors(dataclasses.replace(group, count=max(group.count - left_out, 0)), shares)
+
+
+def on_any_flavor(view: View) -> View:
+    """The view with pods that tolerate every taint, which is the most that a flavor could do for them."""
+    groups = [with_flavors(group, [(group.count, (_TOLERATES_ALL,), NO_LABELS)]) for group in view.groups]
+    return dataclasses.replace(view, groups=groups)
 
 
 def with_flavors(group: Group, shares: list[tuple[int, tuple[ResourceFlavor, ...], Labels]]) -> Group:

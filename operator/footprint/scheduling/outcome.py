@@ -14,15 +14,14 @@ from footprint.state.cluster import Cluster
 from footprint.state.column import NodeSet
 
 _MAX_PASSES = 3  # a pod that failed is tried again after others, since it may have an affinity to them
-_MAX_REORDERED = 64  # demands; more are placed in one order only
+MAX_REORDERED = 64  # demands; more are placed in one order only
 _MAX_OPENINGS = 8
 
 
 @dataclass
 class Outcome:
     placed: list[Placed]  # for each demand, in the likely order
-    # How many pods another order places, where one of the two places all and the other does not.
-    other_count: int | None = None
+    other: "Outcome | None" = None  # of another order, where one of the two places all and the other does not
 
     @property
     def count(self) -> int:
@@ -31,6 +30,12 @@ class Outcome:
     @property
     def is_complete(self) -> bool:
         return not any(item.missing for item in self.placed)
+
+    @property
+    def left_to_chance(self) -> list[int]:
+        """For each demand, how many of its pods find a node in a lucky order and not in an unlucky one."""
+        unlucky = self.other if self.other and self.is_complete else self
+        return [item.missing if self.other else 0 for item in unlucky.placed]
 
 
 class _Order(NamedTuple):
@@ -60,7 +65,7 @@ def place(cluster: Cluster, demands: Sequence[Demand], margin: Margin | None = N
     for order in _other_orders(cluster, demands, likely) if outcome.count and not is_cut_short else ():
         other = _try(cluster, demands, order, margin, hopeful=hopeful)
         if other.is_complete != outcome.is_complete:
-            outcome.other_count = other.count
+            outcome.other = other
             break
     return outcome
 
@@ -97,7 +102,7 @@ def _likely_order(cluster: Cluster, demands: Sequence[Demand]) -> _Order:
 
 def _other_orders(cluster: Cluster, demands: Sequence[Demand], likely: _Order) -> Iterator[_Order]:
     """The orders worth trying beside the likely one. There are none where every order gives the same count."""
-    if len(demands) > _MAX_REORDERED or sum(demand.count for demand in demands) == 1:
+    if len(demands) > MAX_REORDERED or sum(demand.count for demand in demands) == 1:
         return
     placer, choices, keys, openings = Placer(cluster, hopeful=True), dict[int, int](), set[str](), list[NodeSet]()
     for index in likely.demands:

@@ -32,6 +32,19 @@ def test_only_new_findings_fail(diff):
     assert diff([INVALID], [WEB, INVALID]).status == 0
 
 
+def test_an_autoscalers_maximum_is_a_change(diff):
+    old, new = ([WEB, b.pod_autoscaler("web", 2, most)] for most in (4, 100))
+    assert "deployment/web Ok autoscaler's maximum 4 -> 100" in diff(old, new).lines
+
+
+def test_every_new_finding_of_one_reason_is_listed(diff, tmp_path):
+    context, scaled = [b.node("a", cpu=5), b.quota(hard={"requests.cpu": 7})], [WEB, b.pod_autoscaler("web", 2, 12)]
+    (item,) = diff([WEB, *context], [*scaled, *context], "-o", "json").json["items"]
+    assert [finding["reason"] for finding in item["newFindings"]] == ["ScaleUpBlocked"] * 2
+    shown = plugin("what-if", "-f", saved(tmp_path, *scaled), "--against", saved(tmp_path, WEB, *context)).out
+    assert "quota runs out at 7" in shown and "the nodes run out at 5" in shown
+
+
 def test_a_rule_on_one_side_changes_the_workloads_of_that_side(diff):
     assert "deployment/web Ok -> OverQuota" in diff([WEB], [WEB, b.quota(hard={"pods": 1})]).lines
     assert "deployment/web OverQuota -> Ok" in diff([WEB, b.quota(hard={"pods": 1})], [WEB]).lines

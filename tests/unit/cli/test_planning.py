@@ -70,6 +70,20 @@ def test_a_volume_ties_its_ordinal_to_its_zone(run):
     assert casualties(result) == {"n1": {}, "n2": {}, "n3": {"db": (1, "NoNodeFits")}}
 
 
+def test_a_drain_and_an_outage_both_say_where_the_order_of_placement_decides(run):
+    """`any` prefers n2, the emptiest node, which is also the only one left that `picky` can use."""
+    cluster = [*nodes(EAST, EAST, WEST), *app("filler", 1, "n3")]
+    cluster += [*app("any", 3, "n1"), *app("picky", "1500m", "n1", nodeSelector=EAST)]
+    lost = run("outage", cluster)
+    assert "picky" in casualties(lost)["n1"] | casualties(lost, "atRisk")["n1"]
+    assert new_findings(run("what-if", cluster, "--remove-node", "n1"), "PlacementOrderMatters")
+
+    cluster[-4:] = [*app("picky", "1500m", "n1", nodeSelector=EAST), *app("wide", 3, "n1")]
+    lost = run("outage", cluster)
+    assert (casualties(lost)["n1"], casualties(lost, "atRisk")["n1"]) == ({}, {"picky": (1, "PlacementOrderMatters")})
+    assert new_findings(run("what-if", cluster, "--remove-node", "n1"), "PlacementOrderMatters")
+
+
 def test_a_pod_that_preempts_strands_its_victim(run):
     vital = app("vital", 3, "n1", priorityClassName="high")
     result = run("outage", [*nodes(EAST, EAST), b.priority_class("high"), *vital, *app("batch", 3, "n2")])
@@ -191,7 +205,8 @@ def test_queued_pods_keep_to_the_nodes_of_their_flavor(run):
         {"etl": (1, "NoNodeFits")},
     )
     assert needed(run("nodes-needed", [*nodes(EAST), *queued_job(3)], "--like", "n1")) == (0, {})
-    assert needed(run("nodes-needed", [*nodes(EAST), *queued_job(3)], "--like", "n1", "--include-queued")) == (2, {})
+    never = run("nodes-needed", [*nodes(EAST), *queued_job(3)], "--like", "n1", "--include-queued")
+    assert needed(never) == (0, {"etl": (3, "NeverAdmitted")})
     assert casualties(run("outage", [*nodes(EAST, WEST), *queued_job(1)]))["n1"] == {"etl": (1, "NoNodeFits")}
 
 
@@ -280,6 +295,12 @@ def test_a_deletion_frees_room_for_other_namespaces(run, name):
     waiting = s.stored(s.pending("etl", requests={"cpu": 3}), namespace="other")
     result = run("what-if", [*nodes(EAST), *app("web", 3, "n1"), waiting], "--delete", name)
     assert verdicts(result) == {"web": None, "etl": "Ok"}
+
+
+def test_deleting_the_last_stored_object_of_a_kind_leaves_it_missing_and_not_unknown(run):
+    db = b.stateful_set("db", spec={"volumeClaimTemplates": [b.claim("data")]})
+    cluster = [*nodes(EAST), s.stored(b.storage_class("disk", default=True)), db]
+    assert verdicts(run("what-if", cluster, "--delete", "sc/disk")) == {"db": "NoNodeFits"}
 
 
 def test_a_deleted_quota_lets_pods_be_made(run):

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import builders as b
 from tests.support import kueue as k
-from tests.support.plugin import plugin, saved
+from tests.support.plugin import on_terminal, plugin, saved
 from tests.unit.engine import support as s
 from tests.unit.kinds.support import jobset, replicated_job, template
 from tests.unit.queueing.test_outlook import QUEUE, outlook, reasons, running, status, waiting
@@ -178,9 +178,29 @@ def test_a_proposed_cluster_queue_keeps_the_usage_in_its_status(tmp_path):
     assert plugin("what-if", "-f", proposal, "--against", present, "-o", "json").json["items"] == []
 
 
+def test_fit_blames_no_taint_for_a_job_that_gets_no_flavor(tmp_path):
+    result = plugin("fit", "-f", saved(tmp_path, *QUEUE, POOL, pool_node("a"), k.job(pods=99, cpu=4)))
+    assert "at most 1 more pod fits" in result.out and "taint pool" not in result.out
+    assert "Kueue's quota is not counted here. ClusterQueue shared never admits it." in result.lines
+
+
+def test_nodes_can_help_a_job_that_only_its_topology_keeps_out(tmp_path):
+    objects = saved(tmp_path, *QUEUE, *RACKS, *rack_nodes(a=1), k.job(pods=2, cpu=4))
+    assert outlook(status(*QUEUE, *RACKS, *rack_nodes(a=1), k.job(pods=2, cpu=4))) == "Never"
+    result = plugin("nodes-needed", "--like", "a0", "--include-queued", "-f", objects, "-o", "json").json
+    assert (result["nodes"], result["unhelped"]) == (1, [])
+
+
+def test_queues_keeps_its_bars_beside_their_rows_on_a_narrow_terminal(tmp_path):
+    queue = k.cluster_queue(quotas={"plain": {"cpu": 8, b.GPU: 4}})
+    objects = saved(tmp_path, *QUEUE[::2], queue, k.job(pods=3, cpu=2), k.job("b", cpu=8))
+    titles, cpu, *_ = on_terminal("queues", "-f", objects, columns=70, NO_COLOR="1").splitlines()
+    assert titles.endswith("QUOTA") and cpu.endswith("▒") and len(cpu) <= 70
+
+
 def test_explain_names_the_flavors(tmp_path):
     lines = plugin("explain", "-f", saved(tmp_path, *QUEUE, k.job(pods=2))).lines
-    assert "Kueue starts it in ClusterQueue shared: Now" in lines
+    assert "ClusterQueue shared admits it now" in lines
     assert "main: 2 pods, with cpu on flavor plain" in lines
 
 

@@ -159,12 +159,8 @@ def _markdown_cell(title: str, cell: str | terminal.Cell) -> str:
 
 def _rows(found: list[Difference]) -> list[terminal.Row]:
     changed_columns = before_after.changed_columns(found)
-    # Limits follow the number of pods, so they are news only where nothing else has changed.
     others = [
-        before_after.other_figures(item.before, item.after)
-        if item.before and item.after and item.before.count == item.after.count
-        else ""
-        for item in found
+        before_after.other_figures(item.before, item.after) if item.before and item.after else "" for item in found
     ]
     return [
         {"NAME": _name(item, found)}

@@ -14,7 +14,6 @@ from footprint.cli.options import Request
 from footprint.cli.selectors import parse_names
 from footprint.model import Container, PodSpec
 from footprint.preview import capacity
-from footprint.queueing.status import admitted_view
 from footprint.resources import is_pod_level, show
 from footprint.rules import totals
 from footprint.state.view import Group
@@ -50,7 +49,7 @@ def command(names: tuple[str, ...], output: str, **flags: Any) -> None:
     if output in formats.DATA:
         formats.write_data(report, output)
         return inputs.finish()
-    status, view = report.status, admitted_view(inputs.cluster, key)
+    status, view = report.status, capacity.view_to_fit(inputs.cluster, key)
     terminal.line(f"{key}: {status.verdict}", label=terminal.coloured(status.verdict))
     if status.message:
         terminal.line(status.message, indent=2)
@@ -133,7 +132,7 @@ def _downward(entry: Downward) -> tuple[str, ...]:
 def _show_queue(status: FootprintStatus) -> None:
     if not (status.kueue and status.kueue.outlook and status.kueue.cluster_queue):
         return
-    terminal.heading(f"Kueue starts it in ClusterQueue {status.kueue.cluster_queue}: {status.kueue.outlook}")
+    terminal.heading(figures.outlook(status.kueue))
     for item in status.kueue.assignments:
         flavors = ", ".join(f"{resource} on flavor {flavor}" for resource, flavor in item.flavors.items())
         terminal.line(

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from footprint.api.workload import KueueReport
 from footprint.checks.quota import ledger_of
 from footprint.cli import choosing, completion, figures, formats, options, terminal
 from footprint.cli.errors import Failure
@@ -13,7 +14,6 @@ from footprint.cli.selectors import parse_names, short_name
 from footprint.model import Key
 from footprint.preview import capacity
 from footprint.preview.capacity import Capacity, NodeGroup
-from footprint.queueing.status import admitted_view
 
 
 @click.command("fit", short_help="Say how many more of a workload's pods fit, and what limits that.")
@@ -38,10 +38,10 @@ def command(names: tuple[str, ...], output: str, **flags: Any) -> None:
         raise Failure("name a workload, such as deployment/web, or give a file with -f")
     inputs = Inputs.load(Request(**flags))
     inputs.forecast.arriving.clear()  # the question is about the room that there is now
-    keys = list(inputs.footprints(choosing.workloads(inputs, chosen)))
-    if not keys:
+    reports = inputs.footprints(choosing.workloads(inputs, chosen))
+    if not reports:
         raise Failure(f"no unfinished workload was found{choosing.where(inputs)}")
-    answers = {key: _capacities(inputs, key) for key in keys}
+    answers = {key: _capacities(inputs, key) for key in reports}
     if output in formats.DATA:
         items = [
             {"namespace": key.namespace, "kind": key.kind, "name": key.name, "podSets": pod_sets}
@@ -52,14 +52,14 @@ def command(names: tuple[str, ...], output: str, **flags: Any) -> None:
         for number, (key, item) in enumerate((key, item) for key, items in answers.items() for item in items):
             title = str(key) + (f", pod set {item.name}" if len(answers[key]) > 1 else "")
             (terminal.heading if number else terminal.line)(f"{title}: {_summary(item)}")
-            _show(item)
+            _show(item, reports[key].status.kueue)
     if not inputs.request.is_live and not inputs.cluster.nodes:
         terminal.note("the files hold no Node; add --cluster to use the cluster's")
     inputs.finish()
 
 
 def _capacities(inputs: Inputs, key: Key) -> list[Capacity]:
-    view = admitted_view(inputs.cluster, key)
+    view = capacity.view_to_fit(inputs.cluster, key)
     assert view is not None
     view.problems += inputs.forecast.known[key]
     if not view.groups:
@@ -79,7 +79,7 @@ def _summary(item: Capacity) -> str:
     return f"at most {amount}" if item.doubts else amount
 
 
-def _show(item: Capacity) -> None:
+def _show(item: Capacity, kueue: KueueReport | None) -> None:
     lines = [f"It needs {figures.counted(item.count, 'pod')} and has {item.placed} on nodes."]
     lines[0] += f" Each reserves {figures.listed(item.reserved)}."
     if item.devices:
@@ -89,6 +89,8 @@ def _show(item: Capacity) -> None:
         lines.append(f"ResourceQuota {item.quota.name} {room}.")
     if item.limited_by:
         lines.append(f"Limited by {item.limited_by}.")
+    if kueue and kueue.outlook:
+        lines.append(f"Kueue's quota is not counted here. {figures.outlook(kueue)}.")
     lines += (f"Unsure: {doubt}." for doubt in item.doubts if item.more != 0)
     if item.next_pod and (preempts := item.next_pod.preempts):
         lines.append(f"The next pod would preempt {', '.join(preempts.pods)} on node {preempts.node}.")

@@ -135,12 +135,27 @@ def _object(inputs: Inputs, text: str) -> Key:
 def _show(found: list[Change]) -> None:
     qualified = len({change.namespace for change in found}) > 1
     _show_changes([change for change in found if not _is_only_drained(change)], qualified)
+    _show_other_findings(found, qualified)
     drained = [(change, finding) for change in found for finding in change.new_findings if finding.reason in _DRAIN]
     if drained:
         terminal.heading("Before you drain:")
         terminal.records(
             [_named(change, qualified) | {"WHY": finding.message} for change, finding in drained], indent=2
         )
+
+
+def _show_other_findings(found: list[Change], qualified: bool) -> None:
+    """Prints the new warnings and errors that the tables had no place for."""
+    rows = [
+        _named(change, qualified) | {"WHY": finding.message}
+        for change in found
+        for shown in [_why(change) + (change.at_restart.message if change.at_restart else "")]
+        for finding in change.new_findings
+        if finding.severity != "info" and finding.reason not in _DRAIN and finding.message not in shown
+    ]
+    if rows:
+        terminal.heading("Also new:")
+        terminal.records(rows, indent=2)
 
 
 def _is_only_drained(change: Change) -> bool:
@@ -186,9 +201,11 @@ def _why(change: Change) -> str:
     before, after = change.before, change.after
     if after is None:
         return "nothing makes its pods again"
-    news = (finding for finding in reversed(change.new_findings) if finding.reason not in _DRAIN)
+    news = (finding for finding in change.new_findings if finding.reason not in _DRAIN)
     notable = next((item.message for item in news if item.severity != "info" or item.reason == "WaitsForNewNode"), "")
     if after.message or notable or before is None:
         is_old_news = before is not None and before.verdict == after.verdict
+        if notable and before and not (is_old_news or after.message):
+            return f"but {notable}"
         return notable if notable and (is_old_news or not after.message) else after.message
     return before_after.other_figures(before, after)
