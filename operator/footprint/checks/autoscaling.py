@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from footprint.api.reasons import Problem, Reason
+from footprint.checks.gaps import doubts_about
 from footprint.checks.rejections import phrase
 from footprint.model import Pod
 from footprint.model.pools import NODES, NodePool
@@ -40,7 +41,7 @@ def check(cluster: Cluster, view: View, problems: list[Problem]) -> list[Problem
     if cluster.nodes and not shortages:
         return problems
     others = [problem for problem in problems if problem.reason not in _SHORTAGES]
-    if doubts := cluster.doubts(NODE_POOL):
+    if doubts := doubts_about(cluster, NODE_POOL):
         return others + [
             _extended(problem, f"Karpenter may add a node, but {doubts[0].message}") for problem in shortages
         ]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from footprint.api.reasons import Problem, Reason
+from footprint.checks.naming import about
 from footprint.kinds.apps import POD
 from footprint.kinds.labels import added_labels
 from footprint.model import Budget, Key, Labels, Object, Pod, Workload
@@ -30,7 +31,7 @@ def check(cluster: Cluster, view: View) -> Iterator[Problem]:
         if len(matching) > 1:
             names = " and ".join(budget.key.name for budget in matching[:2])
             message = f"PodDisruptionBudgets {names} both select its pods, and the API server evicts no such pod"
-            yield view.about(group, Problem(Reason.EvictionBlocked, f"{message}, {_CONSEQUENCE}"))
+            yield about(view, group, Problem(Reason.EvictionBlocked, f"{message}, {_CONSEQUENCE}"))
         # More pods never allow fewer evictions, so the other workloads are looked at only if this one's are too few.
         elif matching and not disruptions_allowed(matching[0], group.count, group.count):
             (budget,) = matching

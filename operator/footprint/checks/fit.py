@@ -8,6 +8,8 @@ from msgspec.structs import replace
 
 from footprint.api.reasons import Culprit, Problem, Reason
 from footprint.checks import autoscaling, shortage
+from footprint.checks.gaps import doubts_about
+from footprint.checks.naming import about
 from footprint.checks.rejections import OTHER_NAMESPACES, doubt_problems, unreadable_pods
 from footprint.kinds.apps import POD
 from footprint.model import Key, Pod
@@ -28,11 +30,6 @@ from footprint.state.view import Group, View
 _MAX_EXPLAINED = 8  # demands of one group that find no room
 _MAX_NAMED_VICTIMS = 3
 
-COMPETES_FOR_ROOM = Problem(
-    Reason.PlacementOrderMatters,
-    "its pods get a node only if the scheduler places them and the other displaced pods in a lucky order",
-)
-
 
 class Fit(NamedTuple):
     placeable: list[int | None]  # for each group
@@ -43,7 +40,8 @@ def check(cluster: Cluster, view: View) -> Fit:
     if not cluster.nodes:
         waits = any(group.missing or not all(pod.node for pod in group.pods) for group in view.groups)
         return Fit(
-            [None] * len(view.groups), cluster.doubts(NODE) or autoscaling.check(cluster, view, []) if waits else []
+            [None] * len(view.groups),
+            doubts_about(cluster, NODE) or autoscaling.check(cluster, view, []) if waits else [],
         )
     by_group: dict[int, list[tuple[Wanted, Placed]]] = {id(group): [] for group in view.groups}
     wanted = wanted_by(cluster, view)
@@ -54,7 +52,7 @@ def check(cluster: Cluster, view: View) -> Fit:
         for item, placed in zip(wanted, outcome.placed, strict=True):
             by_group[id(item.group)].append((item, placed))
         judged = [_Judge(cluster, view, group, outcome, margin).run(by_group[id(group)]) for group in view.groups]
-    problems = [view.about(group, found) for group, (_, own) in zip(view.groups, judged, strict=True) for found in own]
+    problems = [about(view, group, found) for group, (_, own) in zip(view.groups, judged, strict=True) for found in own]
     problems += _assumed_namespaces(cluster, view, wanted)
     if outcome.other:
         problems.append(_order_matters(view, outcome))
@@ -67,9 +65,9 @@ def never(cluster: Cluster, view: View) -> list[Problem]:
     problems = []
     with cluster.tracker.recording() as topics:
         for group, demand, _ in wanted_by(cluster, view):
-            if not (could_ever_take(cluster, demand.pod) or cluster.doubts(NODE)):
+            if not (could_ever_take(cluster, demand.pod) or cluster.gaps(NODE)):
                 why = shortage.never(cluster, demand, Placer(cluster).stall(demand))
-                problems.append(view.about(group, Problem(Reason.NoNodeFits, why, "NoNodeFits")))
+                problems.append(about(view, group, Problem(Reason.NoNodeFits, why, "NoNodeFits")))
         topics.discard(ROOM)
     return problems
 
@@ -86,7 +84,7 @@ def _on_its_node(cluster: Cluster, demand: Demand) -> Demand:
 def unseen_pods(cluster: Cluster, node: str = "") -> list[Problem]:
     """Why a node, or any node, may hold more than we count."""
     problems = [unreadable_pods(name) for name in sorted(cluster.loads.with_unreadable_pods()) if node in ("", name)]
-    problems += (doubt for doubt in cluster.doubts(POD) if doubt.reason is Reason.IncompleteData)
+    problems += (doubt for doubt in doubts_about(cluster, POD) if doubt.reason is Reason.IncompleteData)
     return problems if cluster.all_pods_known else [*problems, OTHER_NAMESPACES]
 
 
@@ -125,7 +123,7 @@ class _Judge:
         short = [placed for _, placed in results if placed.missing]
         refusals = [found for placed in short[:_MAX_EXPLAINED] for found in self._refusals(placed, have)]
         refusals += self._outgrown(settled)
-        doubts = cluster.doubts(NODE) if refusals else []
+        doubts = doubts_about(cluster, NODE) if refusals else []
         if doubts or self._outcome.other:
             refusals = []
         distinct = {(type(doubt), repr(doubt)): doubt for _, placed in results for doubt in placed.doubts}

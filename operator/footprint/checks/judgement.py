@@ -25,6 +25,8 @@ from footprint.checks import (
     template,
 )
 from footprint.checks.devices import queue_doubts
+from footprint.checks.gaps import doubts_about, gaps_in
+from footprint.checks.naming import about
 from footprint.queueing.status import QueueStatus, as_admitted, queue_status_of
 from footprint.resources import NOTHING
 from footprint.simulate import objects
@@ -49,6 +51,7 @@ class Gates(NamedTuple):
 @dataclass
 class Judgement:
     gates: Gates
+    given: list[Problem]  # those that no check found: gaps in what is known, and what a forecast adds
     others: list[Problem]  # those that stop no pod now
     queue_status: QueueStatus | None  # with Kueue
     admitted: View  # with what Kueue's flavors add to the pods
@@ -64,15 +67,21 @@ class _QuotaOutcome(NamedTuple):
     problems: list[Problem]
 
 
-def judge(cluster: Cluster, view: View, ledger: quota.Ledger | None, foreseen: Sequence[Problem]) -> Judgement:
+def judge(
+    cluster: Cluster, view: View, ledger: quota.Ledger | None, known: Sequence[Problem], foreseen: Sequence[Problem]
+) -> Judgement:
     """Runs every check on one workload.
 
-    `foreseen` is the stall of a rollout, where the cluster has lost the old pods that showed it.
+    `known` are problems that the cluster cannot show. `foreseen` is the stall of a rollout, where the cluster has lost
+    the old pods that showed it.
     """
     queue_status = queue_status_of(cluster, view)
     admitted = as_admitted(cluster, view, queue_status)
-    unmet = [[view.about(group, found) for found in prerequisites.check(cluster, view, group)] for group in view.groups]
-    admission = [*_admission_problems(cluster, view), *(found for problems in unmet for found in problems)]
+    unmet = [
+        [about(view, group, found) for found in prerequisites.check(cluster, view, group)] for group in view.groups
+    ]
+    given = [*gaps_in(view), *known]
+    admission = [*given, *_admission_problems(cluster, view), *(found for problems in unmet for found in problems)]
     within_quota = _check_quota(cluster, _with_runs(view), ledger, foreseen)
     if queue_status:
         within_quota = _check_queue(cluster, _with_runs(view), queue_status, within_quota)
@@ -90,7 +99,9 @@ def judge(cluster: Cluster, view: View, ledger: quota.Ledger | None, foreseen: S
     if any(group.doubted for group in view.groups):  # the pod that was checked may not be the real one
         gates = Gates(*(list(map(unsure, problems)) for problems in gates))
     lacking = list(map(bool, unmet))
-    return Judgement(gates, others, queue_status, admitted, scaling, lacking, within_quota.allows, placement.placeable)
+    return Judgement(
+        gates, given, others, queue_status, admitted, scaling, lacking, within_quota.allows, placement.placeable
+    )
 
 
 def unsure(problem: Problem) -> Problem:
@@ -103,13 +114,12 @@ def _with_runs(view: View) -> View:
 
 
 def _admission_problems(cluster: Cluster, view: View) -> Iterator[Problem]:
-    yield from view.problems
     for group in view.groups:
-        yield from (view.about(group, found) for found in _template_problems(group))
+        yield from (about(view, group, found) for found in _template_problems(group))
         yield from prerequisites.unchecked(cluster, group)
     for run in view.runs:  # of a child's pods, only what stops them is said
         refusals = [found for found in _template_problems(run) if found.verdict != "Ok"]
-        yield from (_with_runs(view).about(run, found) for found in (*refusals, *prerequisites.refusals(cluster, run)))
+        yield from (about(_with_runs(view), run, found) for found in (*refusals, *prerequisites.refusals(cluster, run)))
 
 
 def _template_problems(group: Group) -> list[Problem]:
@@ -124,7 +134,7 @@ def _other_problems(cluster: Cluster, view: View) -> Iterator[Problem]:
     yield from budgets.check(cluster, view)
     yield from misspelt.check(cluster, view)
     for group in view.groups:
-        yield from (view.about(group, found) for found in live.drift(group))
+        yield from (about(view, group, found) for found in live.drift(group))
 
 
 def _check_quota(
@@ -147,7 +157,7 @@ def _check_quota(
     blocked += object_quota.refused_dependencies(view, ledger.objects.refused)
     if not allowed.problems:
         blocked += object_quota.later_refusals(cluster, view, ledger.after(allowed))
-    doubts = cluster.doubts(QUOTA, namespace) if wants_more else []
+    doubts = doubts_about(cluster, QUOTA, namespace) if wants_more else []
     allows = [None if doubts and group.missing else n for group, n in zip(view.groups, allowed.allows, strict=True)]
     return _QuotaOutcome(allows, [*allowed.problems, *doubts, *blocked])
 

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 
 from footprint.api.reasons import Culprit, Problem, Reason
+from footprint.checks.naming import label
 from footprint.model import Key, KueueWorkload, Pod, PodSpec, Requirements
 from footprint.resources import Resources, is_compute, show
 from footprint.rules import kueue, resize
-from footprint.rules.provenance import label
 from footprint.settings import Settings
 from footprint.state import queued_devices
 from footprint.state.cluster import Cluster

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from footprint.api.reasons import Culprit, Problem, Reason
+from footprint.checks.naming import about
 from footprint.model import Key, Quota, Workload
 from footprint.model.storage import claim_key
 from footprint.quantity import UNIT
@@ -82,7 +83,7 @@ def refused_dependencies(view: View, refused: Mapping[Key, Limit]) -> Iterator[P
             for key in (*keys, Key(*SERVICE_ACCOUNT.id, namespace, template.service_account)):
                 if limit := refused.get(key):
                     message = refusal(f"its {key.kind} {key.name}", limit)
-                    yield view.about(group, Problem(Reason.QuotaExceeded, message, "OverQuota"))
+                    yield about(view, group, Problem(Reason.QuotaExceeded, message, "OverQuota"))
 
 
 def create_before_pods(cluster: Cluster, view: View, usage: Usage) -> tuple[Usage, list[Problem]]:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from footprint.api.reasons import Culprit, Problem, Reason
+from footprint.checks.gaps import why_unlisted
 from footprint.kinds.base import ApiResource
 from footprint.model import Key, Namespace, PodSpec
 from footprint.rules import pod_security
@@ -45,8 +46,9 @@ def unchecked(cluster: Cluster, group: Group) -> Iterator[Problem]:
     """
     if group.missing and group.workload and group.pod_set:
         for resource, key, _ in _named(group.workload.key.namespace, group.pod_set.template):
-            if (why := cluster.why_unlisted(resource, key.namespace)) and cluster.get(key) is None:
-                yield Problem(Reason.PrerequisiteNotChecked, f"{key.kind} {key.name} is taken to exist, as {why}")
+            if (gap := cluster.unlisted(resource, key.namespace)) and cluster.get(key) is None:
+                message = f"{key.kind} {key.name} is taken to exist, as {why_unlisted(gap)}"
+                yield Problem(Reason.PrerequisiteNotChecked, message)
 
 
 def _named(namespace: str, template: PodSpec) -> Iterator[tuple[ApiResource, Key, Reason]]:

@@ -61,7 +61,7 @@ def _on_flavors(cluster: Cluster, view: View, problems: list[Problem]) -> Iterat
 
 
 def flavor_without_nodes(cluster: Cluster, flavor: ResourceFlavor) -> Iterator[Problem]:
-    if cluster.nodes and not cluster.nodes.with_labels(flavor.labels) and not cluster.doubts(NODE):
+    if cluster.nodes and not cluster.nodes.with_labels(flavor.labels) and not cluster.gaps(NODE):
         message = f"flavor {flavor.key.name} matches no node: none has {words.labels_text(flavor.labels)}"
         yield Problem(Reason.FlavorWithoutNodes, message)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from footprint.api.reasons import Problem, Reason
 from footprint.checks import queue_obstacles as words
+from footprint.checks.gaps import doubts_about
 from footprint.model.kueue import KueueWorkload
 from footprint.queueing.requests import MAX_PARTS
 from footprint.queueing.results import Closed
@@ -104,7 +105,7 @@ def _doubts(cluster: Cluster, view: View, queue_status: QueueStatus) -> Iterator
         resource = unseen.resource
         if resource in (WORKLOAD_PRIORITY_CLASS, PRIORITY_CLASS) and queue_status.outlook in ("Now", "Never"):
             continue
-        doubts = cluster.doubts(resource, view.key.namespace if resource.namespaced else "", unseen.name)
+        doubts = doubts_about(cluster, resource, view.key.namespace if resource.namespaced else "", unseen.name)
         yield from (doubt._replace(message=f"{doubt.message}, so Kueue's answer is not known") for doubt in doubts)
         if not doubts and resource not in (LOCAL_QUEUE, CLUSTER_QUEUE):
             message = f"{resource.kind} {unseen.name} is not in the input, and may change Kueue's answer"

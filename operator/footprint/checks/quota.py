@@ -10,11 +10,11 @@ from msgspec.structs import replace
 
 from footprint.api.reasons import Culprit, Problem, Reason
 from footprint.checks import object_quota, prerequisites
+from footprint.checks.naming import about, label
 from footprint.model import Key, PodSpec, Quota
 from footprint.resources import NOTHING, Resources
 from footprint.rules import quota as rules
 from footprint.rules.object_quota import counts_claims
-from footprint.rules.provenance import label
 from footprint.rules.quota import Limit, added, first_to_run_out
 from footprint.rules.quota import Usage as Usage
 from footprint.simulate import device_quota, objects
@@ -92,7 +92,7 @@ def _let_groups_in(cluster: Cluster, view: View, usage: Usage, blocks: list[Prob
             usage = after
         first_limit = first_limit or limit
         allows.append(group.existing + allowed)
-        problems += [view.about(group, problem) for problem in refusals]
+        problems += [about(view, group, problem) for problem in refusals]
     return Allowance(allows, problems, usage, first_limit)
 
 

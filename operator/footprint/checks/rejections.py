@@ -4,6 +4,7 @@ from functools import singledispatch
 
 from footprint.api.reasons import Problem, Reason
 from footprint.checks import devices
+from footprint.checks.gaps import doubts_about
 from footprint.model import PodVolume
 from footprint.model.context import CORDON
 from footprint.resources import PODS, show
@@ -191,7 +192,7 @@ def doubt_problems(doubt: Doubt, cluster: Cluster, namespace: str) -> list[Probl
         case DevicesUndecided(obstacle) if obstacle:
             return [devices.undecided_problem(obstacle)]
         case Unseen(resource, name):
-            problems = cluster.doubts(resource, namespace if resource.namespaced else "", name)
+            problems = doubts_about(cluster, resource, namespace if resource.namespaced else "", name)
             forbidden = [problem for problem in problems if problem.reason is Reason.IncompleteData]
             unnamed = "the default StorageClass" if resource is STORAGE_CLASS else f"every {resource.kind}"
             why = "is not read" if cluster.is_partly_seen(resource) else "is not in the input"

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from footprint.api.reasons import Culprit, Problem, Reason
 from footprint.checks import fit, quota, rollout
+from footprint.checks.naming import label
 from footprint.model import PodSpec
 from footprint.model.autoscaler import Autoscaler, UtilizationTarget
 from footprint.resources import Resources, total
-from footprint.rules.provenance import label
 from footprint.state.cluster import Cluster
 from footprint.state.view import View
 

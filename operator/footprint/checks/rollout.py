@@ -72,7 +72,7 @@ def stalls(cluster: Cluster, view: View, update: Rollout, outdated: list[Pod] | 
     count = view.groups[0].count
     with following_room(cluster, 2 * count) as margin:
         stalled = play_on_nodes(cluster, view, update, margin, outdated)
-        if stalled is None or cluster.doubts(NODE) or autoscaling.adds_node_for(cluster, stalled.demand):
+        if stalled is None or cluster.gaps(NODE) or autoscaling.adds_node_for(cluster, stalled.demand):
             return []
         why = stall_problems(cluster, stalled.demand, stalled.stall, stalled.pods + 1, with_amounts=False)[0]
     if view.rollout is None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from footprint.api.reasons import Problem, Reason
+from footprint.checks.naming import about
 from footprint.model import Pod
 from footprint.scheduling import Demand, Placer
 from footprint.scheduling.claims import attaches_to_one_node, backing_of
@@ -18,7 +19,7 @@ def check(cluster: Cluster, view: View) -> Iterator[Problem]:
         for volume in shared:
             backing = backing_of(cluster, view.key.namespace, volume) if volume.claim and group.count else None
             if backing and attaches_to_one_node(cluster, backing):
-                yield from (view.about(group, found) for found in _held_back(cluster, view, group, volume.claim))
+                yield from (about(view, group, found) for found in _held_back(cluster, view, group, volume.claim))
 
 
 def _held_back(cluster: Cluster, view: View, group: Group, claim: str) -> Iterator[Problem]:

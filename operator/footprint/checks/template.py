@@ -6,13 +6,14 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from footprint.api.reasons import Culprit, Problem, Reason
+from footprint.checks.admission import admission_problems
+from footprint.checks.naming import describe_ref, label
 from footprint.model import Container, PodSpec, Requirements
 from footprint.model.spec import SHAPES_CACHED
 from footprint.quantity import MILLI, UNIT, exact
 from footprint.resources import CPU, EPHEMERAL_STORAGE, MEMORY, show
 from footprint.rules import downward, limit_range, totals
-from footprint.rules.provenance import LIMIT_RANGE, POD_LEVEL, Sources, label
-from footprint.rules.validation import describe_ref
+from footprint.rules.provenance import LIMIT_RANGE, POD_LEVEL, Sources
 from footprint.state.shape import Shape
 
 _SMALLEST_LIKELY_SIZE = 10**6 * UNIT // 16  # 62.5 kB: below this, a suffix was surely forgotten
@@ -22,7 +23,7 @@ _UNLIKELY_CPUS = 500 * UNIT  # few machines have as many, and 500m is a common r
 @lru_cache(maxsize=SHAPES_CACHED)
 def problems(shape: Shape) -> tuple[Problem, ...]:
     return (
-        *shape.admission.problems,
+        *admission_problems(shape.admission),
         *_kueue_mismatch(shape),
         *_defaults_from_max(shape),
         *_pod_level(shape),

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from footprint.api.common import Finding
 from footprint.checks.fit import unseen_pods
+from footprint.checks.gaps import doubts_about
 from footprint.cli import terminal
 from footprint.cli.inputs import Inputs
 from footprint.cli.options import Request
@@ -23,7 +24,7 @@ def load(request: Request) -> tuple[Inputs, list[Key]]:
 
 def is_partial(inputs: Inputs) -> bool:
     """Whether some nodes or pods could not be read. It says so on standard error."""
-    doubts = [*unseen_pods(inputs.cluster), *inputs.cluster.doubts(NODE)]
+    doubts = [*unseen_pods(inputs.cluster), *doubts_about(inputs.cluster, NODE)]
     for doubt in doubts:
         terminal.note(f"this answer is partial: {doubt.message}")
     return bool(doubts)

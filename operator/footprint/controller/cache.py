@@ -11,7 +11,8 @@ from footprint.controller.write_queue import WriteQueue
 from footprint.kinds.apps import POD
 from footprint.kinds.base import ApiResource
 from footprint.model import Key, Object, Unreadable
-from footprint.state.cluster import Access, Cluster
+from footprint.state.cluster import Cluster
+from footprint.state.gaps import Access
 
 
 @dataclass(slots=True)

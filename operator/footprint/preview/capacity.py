@@ -2,11 +2,13 @@
 
 import dataclasses
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from footprint.api.common import Quantities, Type
-from footprint.api.reasons import Problem, Reason
+from footprint.api.reasons import Problem
 from footprint.checks import device_counts, prerequisites, quota, template
+from footprint.checks.gaps import doubts_about, gaps_in
 from footprint.checks.rejections import doubt_problems, phrase
 from footprint.checks.shortage import by_first_rejection
 from footprint.model import Key
@@ -81,22 +83,21 @@ def view_to_fit(cluster: Cluster, key: Key) -> View | None:
     queue_status = queue_status_of(cluster, view)
     if not (queue_status and queue_status.outlook == "Never"):
         return as_admitted(cluster, view, queue_status)
-    message = "Kueue gives it no flavor, so the nodes' taints and a flavor's labels are not counted"
-    doubt = Problem(Reason.IncompleteData, message, "Unknown")
-    return dataclasses.replace(on_any_flavor(view), problems=[*view.problems, doubt])
+    return dataclasses.replace(on_any_flavor(view), gaps=[*view.gaps, "NoFlavor"])
 
 
-def of_group(cluster: Cluster, view: View, group: Group, usage: quota.Usage) -> Capacity:
+def of_group(cluster: Cluster, view: View, group: Group, usage: quota.Usage, known: Sequence[Problem] = ()) -> Capacity:
+    """Counts the room for more pods of a group. `known` are problems that the cluster cannot show."""
     placed = sum(pod.accepted for pod in group.pods)
     filled = _fill(cluster, view, group) if cluster.nodes else None
     quota_room = _quota_room(cluster, group, usage)
-    bounds = [(0, refusal) for refusal in _refusals(cluster, view, group, usage)]
+    bounds = [(0, refusal) for refusal in _refusals(cluster, view, group, usage, known)]
     if filled:
         bounds.append((filled.rooms.total(), "the nodes" if filled.stall else ""))
     if quota_room:  # pods that wait for a node are already in the quota
         bounds.append((quota_room.room + len(group.pods) - placed, f"ResourceQuota {quota_room.name}"))
     more, limited_by = min(bounds, key=lambda bound: bound[0]) if bounds else (None, "")
-    problems = (*view.problems, *cluster.doubts(NODE), *cluster.doubts(QUOTA, view.key.namespace))
+    problems = (*gaps_in(view), *known, *doubts_about(cluster, NODE), *doubts_about(cluster, QUOTA, view.key.namespace))
     doubts = [problem.message for problem in problems if problem.verdict == "Unknown"]
     return Capacity(
         name=group.name,
@@ -114,9 +115,9 @@ def of_group(cluster: Cluster, view: View, group: Group, usage: quota.Usage) -> 
     )
 
 
-def _refusals(cluster: Cluster, view: View, group: Group, usage: quota.Usage) -> list[str]:
+def _refusals(cluster: Cluster, view: View, group: Group, usage: quota.Usage, known: Sequence[Problem]) -> list[str]:
     alone = View(view.subject, [group])
-    problems = [*view.problems, *template.problems(group.shape), *prerequisites.refusals(cluster, group)]
+    problems = [*known, *template.problems(group.shape), *prerequisites.refusals(cluster, group)]
     problems += quota.allowance(cluster, alone, usage).problems
     return [f"admission: {problem.message}" for problem in problems if problem.verdict == "Rejected"]
 

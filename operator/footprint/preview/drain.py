@@ -1,10 +1,10 @@
 """What would hold up the drain of some nodes, and what would be lost with them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
-from footprint.api.reasons import Problem, Reason
-from footprint.kinds.apps import POD
+from footprint.api.reasons import Problem
+from footprint.checks.planning import blocked_drain, eviction_problems
 from footprint.model import Budget, Key, Pod
 from footprint.rules import scheduler
 from footprint.rules.budget import disruptions_allowed
@@ -49,26 +49,16 @@ class Drain:
                 covering[pod].append(budget.key.name)
             workloads = Counter(self._evicted[pod] for pod in pods)
             stay_away = sum(min(lost.get(key, 0), count) for key, count in workloads.items())
-            if pods and (message := self._why_blocked(budget, len(pods), stay_away)):
+            if pods and (blocked := blocked_drain(budget, self._allowed(budget), len(pods), stay_away)):
                 for key in workloads:
-                    found[key].append(Problem(Reason.DrainBlocked, message))
+                    found[key].append(blocked)
         for pod, key in self._evicted.items():
-            found[key] += _losses(pod, key, covering[pod])
+            found[key] += eviction_problems(pod, key, covering[pod])
         return found
 
-    def _why_blocked(self, budget: Budget, evicted: int, stay_away: int) -> str:
+    def _allowed(self, budget: Budget) -> int:
         allowed = budget.disruptions_allowed
-        if allowed is None:
-            allowed = _allowed_by_spec(budget, self._views[budget.key.namespace])
-        name = f"PodDisruptionBudget {budget.key.name}"
-        if allowed <= 0:
-            return f"{name} allows no eviction now, so the drain would hang"
-        if stay_away > allowed:
-            return (
-                f"{name} lets {allowed} of its pods be down, and {stay_away} of the {evicted} to evict would not "
-                "come back, so the drain would hang"
-            )
-        return ""
+        return _allowed_by_spec(budget, self._views[budget.key.namespace]) if allowed is None else allowed
 
 
 def _covers(budget: Budget, pod: Pod) -> bool:
@@ -83,14 +73,3 @@ def _allowed_by_spec(budget: Budget, views: list[View]) -> int:
             expected += group.count
             healthy += sum(pod.accepted and not pod.terminating for pod in pods)
     return disruptions_allowed(budget, expected, healthy)
-
-
-def _losses(pod: Pod, workload: Key, budgets: list[str]) -> Iterator[Problem]:
-    if len(budgets) > 1:
-        message = f"PodDisruptionBudgets {' and '.join(budgets[:2])} both select its pods, so none can be evicted"
-        yield Problem(Reason.DrainBlocked, message)
-    if workload[:2] == POD.id and pod.key == workload:
-        yield Problem(Reason.BarePodLost, f"it has no controller, so it would be lost with node {pod.node}")
-    if pod.local_volumes:
-        volumes = f"{'volume' if len(pod.local_volumes) == 1 else 'volumes'} {', '.join(pod.local_volumes)}"
-        yield Problem(Reason.LocalDataLost, f"the local data in {volumes} would be lost")

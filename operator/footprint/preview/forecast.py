@@ -12,7 +12,7 @@ from footprint.api.namespace import NamespaceFootprint
 from footprint.api.reasons import Culprit, Problem, Reason
 from footprint.api.workload import Footprint
 from footprint.checks import quota, rollout
-from footprint.checks.fit import COMPETES_FOR_ROOM
+from footprint.checks.planning import COMPETES_FOR_ROOM, REQUEUED
 from footprint.model import Key, KueueWorkload, Node, Pod, Workload
 from footprint.queueing.status import admitted_view, as_started, queue_status_of
 from footprint.report.findings import culprits_of
@@ -94,8 +94,7 @@ class Forecast:
         self._displace(displaced)
         for key in displaced:
             if requeue_if_stranded(self.cluster, key):
-                message = "Kueue cannot replace its lost nodes, so it stops all its pods and queues it again"
-                self.known[key] = [*self.known[key], Problem(Reason.EvictedByKueue, message)]
+                self.known[key] = [*self.known[key], REQUEUED]
 
     def delete(self, key: Key) -> None:
         self._begin_changes()

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from footprint.api.common import Quantities, Type
-from footprint.api.reasons import Problem, Reason
-from footprint.checks.autoscaling import unsuitable
+from footprint.checks.planning import unhelped_by_nodes
 from footprint.checks.rejections import doubt_problems
 from footprint.model import Key, Pod
 from footprint.model.node_labels import ZONE
@@ -21,7 +20,7 @@ from footprint.scheduling import Demand, Placer
 from footprint.scheduling.cycle import could_ever_take
 from footprint.scheduling.outcome import assume_all
 from footprint.simulate.demands import wanted_by
-from footprint.simulate.growth import Growth, grow
+from footprint.simulate.growth import grow
 from footprint.simulate.nodes import NodeMaker, NodeTemplate
 from footprint.state.cluster import Cluster
 from footprint.state.grouping import view_of
@@ -87,7 +86,7 @@ def nodes_needed(
         )
     for item, result in zip(hardest_first, results, strict=True):
         if result.missing:
-            unhelped.append(Setback(item.workload, result.missing, _why_unhelped(result)))
+            unhelped.append(Setback(item.workload, result.missing, unhelped_by_nodes(result)))
     added = [template for result in results for template, count in result.added for _ in range(count)]
     by_item = {id(item): result for item, result in zip(hardest_first, results, strict=True)}
     in_order = (by_item[id(item)] for item in wanted)
@@ -139,14 +138,6 @@ def _doubts(cluster: Cluster, item: _Wanted) -> Iterator[Setback]:
     doubts = (doubt for doubt in Placer(cluster).prepare(item.demand).doubts if doubt.nodes)
     problems = [problem for doubt in doubts for problem in doubt_problems(doubt, cluster, item.workload.namespace)]
     return (Setback(item.workload, item.demand.count, problem) for problem in problems[:1])
-
-
-def _why_unhelped(result: Growth) -> Problem:
-    stall = result.refusals[0].stall
-    assert stall is not None  # the supply has no limit
-    if result.demand.one_on_each:
-        return Problem(Reason.NoRoom, "it needs room on nodes that exist", "NoRoom")
-    return Problem(Reason.NoNodeFits, f"a new node would not take it: {unsuitable(stall)}", "NoNodeFits")
 
 
 def _if_spread(

@@ -7,9 +7,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from footprint.api.common import Type
-from footprint.api.reasons import Problem, Reason
+from footprint.api.reasons import Problem
 from footprint.checks import autoscaling
-from footprint.checks.fit import COMPETES_FOR_ROOM, stall_problems
+from footprint.checks.fit import stall_problems
+from footprint.checks.planning import COMPETES_FOR_ROOM, HELD_BY_DEAD_NODES, NO_NODE_LEFT, TOO_MANY_PLACEMENTS
 from footprint.checks.rejections import doubt_problems
 from footprint.model import Key, Pod, Taint
 from footprint.preview.casualties import Casualty, Setback, casualties
@@ -17,7 +18,6 @@ from footprint.preview.forecast import Forecast
 from footprint.preview.replacements import Replacements
 from footprint.scheduling import Demand, Outcome, Placed, place
 from footprint.scheduling.outcome import assume_all
-from footprint.scheduling.placer import MAX_STEPS
 from footprint.simulate.nodes import NodeTemplate
 from footprint.simulate.pods import release_claims
 from footprint.simulate.pools import PoolSupply, pools_of
@@ -25,7 +25,6 @@ from footprint.state.catalog import NODE
 from footprint.state.cluster import Cluster
 
 _UNREACHABLE = Taint("node.kubernetes.io/unreachable", "", "NoSchedule")
-_NO_NODE = Problem(Reason.NoNodeFits, "no node is left", "NoNodeFits")
 
 
 class Outage(Type, frozen=True, kw_only=True):
@@ -88,7 +87,7 @@ class Outages:
             lost, never_made = self._replace(pods)
             yield from never_made
             if not cluster.nodes and not supply:
-                yield from (Setback(item.workload, item.demand.count, _NO_NODE) for item in lost)
+                yield from (Setback(item.workload, item.demand.count, NO_NODE_LEFT) for item in lost)
                 return
             outcome = place(cluster, [item.demand for item in lost])
             yield from _doubts(cluster, lost, outcome)
@@ -126,12 +125,9 @@ class Outages:
                 cluster.put(replace(node, taints=(*node.taints, _UNREACHABLE)))
             alive = ~cluster.nodes.set_of(names)
             outcome = place(cluster, [Demand(item.demand.pod, item.demand.count, alive) for item in lost])
-            message = "its topology spread keeps new pods pending until the lost Node objects are deleted"
             for item, placed in zip(lost, outcome.placed, strict=True):
                 if placed.missing:
-                    setbacks.append(
-                        Setback(item.workload, placed.missing, Problem(Reason.SpreadCountsLostNodes, message))
-                    )
+                    setbacks.append(Setback(item.workload, placed.missing, HELD_BY_DEAD_NODES))
         return setbacks
 
 
@@ -169,7 +165,7 @@ def _shortfalls(cluster: Cluster, short: list[tuple[Key, Placed]], supply: PoolS
 
 def _why_short(cluster: Cluster, placed: Placed) -> Problem:
     if placed.stall is None:
-        return Problem(Reason.UnmodelledConstraint, f"not judged: more than {MAX_STEPS:,} placements", "Unknown")
+        return TOO_MANY_PLACEMENTS
     if not cluster.nodes:
-        return _NO_NODE
+        return NO_NODE_LEFT
     return stall_problems(cluster, placed.demand, placed.stall, placed.demand.count)[0]

@@ -4,19 +4,20 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from footprint.api.reasons import Problem, Reason
-from footprint.checks import queue_obstacles as words
+from footprint.api.reasons import Problem
 from footprint.checks.fit import unseen_pods
+from footprint.checks.gaps import doubts_about
+from footprint.checks.queue_overview import closed_queue, idle_workload, quota_above_nodes, unseen_flavor
 from footprint.checks.queued_fit import flavor_without_nodes
 from footprint.kinds.apps import POD
-from footprint.model import Key, Workload
+from footprint.model import Workload
 from footprint.model.context import CORDON
 from footprint.model.kueue import FlavorResource, KueueWorkload, ResourceFlavor, Usage
 from footprint.queueing.holdings import pods_of
 from footprint.queueing.queues import ClusterQueues, queues_of
 from footprint.queueing.results import Outlook
 from footprint.queueing.tree import QuotaNode, total_usage
-from footprint.resources import CPU, MEMORY, Sum, is_gpu, show
+from footprint.resources import CPU, MEMORY, Sum, is_gpu
 from footprint.state.catalog import CLUSTER_QUEUE, COHORT, FLAVOR, KUEUE_WORKLOAD, LOCAL_QUEUE, NODE
 from footprint.state.cluster import Cluster
 
@@ -82,11 +83,7 @@ def overview(cluster: Cluster) -> QueueOverview:
     flavors = list(_supplies(cluster, queues, [quota for tree in trees for quota in tree.quotas]))
     named = sorted({item.flavor for item in flavors} & queues.setup.flavors.by_name.keys())
     problems = [
-        *(
-            Problem(Reason.NeverAdmitted, words.closed(fault, name))
-            for name in leaves
-            if (fault := queues.setup.closed(name))
-        ),
+        *(closed_queue(name, fault) for name in leaves if (fault := queues.setup.closed(name))),
         *(found for name in named for found in flavor_without_nodes(cluster, queues.setup.flavors.get(name))),
         *_quota_above_nodes(flavors),
         *survey.idle_workloads,
@@ -94,11 +91,11 @@ def overview(cluster: Cluster) -> QueueOverview:
     doubts = [
         doubt
         for resource in (CLUSTER_QUEUE, COHORT, FLAVOR, LOCAL_QUEUE, KUEUE_WORKLOAD, NODE)
-        for doubt in cluster.doubts(resource)
+        for doubt in doubts_about(cluster, resource)
     ]
     if not cluster.knows_all(FLAVOR):
         unseen = sorted({item.flavor for item in flavors}.difference(named))
-        doubts += (Problem(Reason.IncompleteData, f"ResourceFlavor {name} is not known") for name in unseen)
+        doubts += map(unseen_flavor, unseen)
     return QueueOverview(trees, flavors, problems, [*doubts, *unseen_pods(cluster)])
 
 
@@ -164,20 +161,9 @@ class _Survey:
         usage = {key: amount for key, amount in total_usage(idle).items() if amount}
         if usage:
             unplaced = min(sum(not pod.node for pod in pods), lacking)
-            self.idle_workloads.append(
-                _idle_problem(cluster.ownership.top(kueue_workload.key), kueue_workload, usage, unplaced, lacking)
-            )
+            top = cluster.ownership.top(kueue_workload.key)
+            self.idle_workloads.append(idle_workload(top, kueue_workload, usage, unplaced, lacking - unplaced))
         return usage
-
-
-def _idle_problem(top: Key, kueue_workload: KueueWorkload, usage: Usage, unplaced: int, lacking: int) -> Problem:
-    states = [
-        f"{count} {state}"
-        for count, state in ((unplaced, "with no node"), (lacking - unplaced, "not created"))
-        if count
-    ]
-    holds = f"{top} holds {words.usage_text(usage)} in ClusterQueue {kueue_workload.cluster_queue}"
-    return Problem(Reason.QuotaHeldIdle, f"{holds} for pods that do not run: {' and '.join(states)}")
 
 
 def _key(quota: QuotaUse) -> FlavorResource:
@@ -224,6 +210,4 @@ def _on_nodes(cluster: Cluster, flavor: ResourceFlavor) -> tuple[int, Sum, Sum]:
 def _quota_above_nodes(flavors: list[FlavorSupply]) -> Iterator[Problem]:
     for item in flavors:
         if item.nodes and item.allocatable is not None and item.nominal > item.allocatable:
-            promised, real = (show(item.resource, amount) for amount in (item.nominal, item.allocatable))
-            message = f"the queues' nominal quota for flavor {item.flavor} is {promised} {item.resource}"
-            yield Problem(Reason.QuotaAboveNodes, f"{message}, but its nodes can give {real}")
+            yield quota_above_nodes(FlavorResource(item.flavor, item.resource), item.nominal, item.allocatable)

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from footprint.api.reasons import Problem, Reason
 from footprint.checks import template
+from footprint.checks.planning import BARE_POD
 from footprint.kinds.apps import POD
 from footprint.model import Key, Pod
 from footprint.preview.forecast import Forecast
@@ -17,8 +18,6 @@ from footprint.state.view import Group, View
 
 # The new pod, or why there would be none. None where none is wanted, as for a DaemonSet's or a terminating pod.
 Successor = Pod | Problem | None
-
-BARE_POD = Problem(Reason.BarePodLost, "it has no controller, so nothing makes it again", "Rejected")
 
 
 class Replacements:

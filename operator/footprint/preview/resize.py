@@ -7,6 +7,9 @@ from msgspec.structs import replace
 
 from footprint.api.common import Quantities, Type
 from footprint.checks import fit
+from footprint.checks.admission import admission_problems
+from footprint.checks.gaps import doubts_about
+from footprint.checks.naming import label
 from footprint.checks.quota import Ledger
 from footprint.manifest.field import Field
 from footprint.model import Container, Node, Pod, PodSpec, Version
@@ -14,7 +17,6 @@ from footprint.quantity import UNIT
 from footprint.resources import CPU, MEMORY, NOTHING, Resources, is_compute, show
 from footprint.rules import downward, kubelet, quota, resize, totals
 from footprint.rules.admission import POD_LEVEL_DEFAULTS_LAST_SINCE, AdmissionContext, admit
-from footprint.rules.provenance import label
 from footprint.state.catalog import LIMIT_RANGE, NODE, QUOTA
 from footprint.state.cluster import Cluster
 
@@ -57,13 +59,14 @@ def preview(cluster: Cluster, pod: Pod, document: Field, edited: Container) -> R
         containers=admitted,
         pod_level=admission.spec.pod_level if version >= POD_LEVEL_DEFAULTS_LAST_SINCE else pod.spec.pod_level,
     )
+    problems = list(admission_problems(admission))
     refusals = [
         *_pod_refusals(pod, new, document, version),
-        *(problem.message for problem in admission.problems if problem.verdict == "Rejected"),
+        *(problem.message for problem in problems if problem.verdict == "Rejected"),
         *_node_refusals(cluster, pod, new),
         *_quota_refusals(cluster, pod, new),
     ]
-    doubts = [*admission.problems, *cluster.doubts(LIMIT_RANGE, namespace), *cluster.doubts(QUOTA, namespace)]
+    doubts = [*problems, *doubts_about(cluster, LIMIT_RANGE, namespace), *doubts_about(cluster, QUOTA, namespace)]
     unknowns = [doubt.message for doubt in doubts if doubt.verdict == "Unknown"]
     outcome: Outcome = "Refused"
     reasons = refusals
@@ -125,7 +128,7 @@ def _node_refusals(cluster: Cluster, pod: Pod, new: PodSpec) -> Iterator[str]:
         return
     node = cluster.nodes.get(pod.node)
     if node is None:
-        if cluster.is_watched(NODE) and not cluster.doubts(NODE, name=pod.node):
+        if cluster.is_watched(NODE) and not cluster.gaps(NODE, name=pod.node):
             yield f"node {pod.node} was not found"
         return
     if (system := node.labels.get("kubernetes.io/os", "linux")) != "linux":
@@ -176,7 +179,7 @@ def _on_node(cluster: Cluster, pod: Pod, new: PodSpec, unknowns: list[str]) -> t
         return ("Unknown", unknowns) if unknowns else ("Done", ["the pod is on no node yet, so only its spec changes"])
     node = cluster.nodes.get(pod.node)
     if node is None:
-        return "Unknown", [f"node {pod.node} is not known", *(doubt.message for doubt in cluster.doubts(NODE))]
+        return "Unknown", [f"node {pod.node} is not known", *(doubt.message for doubt in doubts_about(cluster, NODE))]
     if shortage := _shortage(cluster, pod, new, node):
         return shortage[0], [shortage[1]]
     unknowns += (doubt.message for doubt in fit.unseen_pods(cluster, pod.node))

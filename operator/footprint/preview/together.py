@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from footprint.api.reasons import Problem, Reason
+from footprint.checks.planning import only_alone
 from footprint.model import Key, Workload
 from footprint.preview.forecast import Forecast
 from footprint.report.reporter import Reporter
@@ -33,8 +34,7 @@ def problems_together(cluster: Cluster, keys: Iterable[Key]) -> dict[Key, list[P
         reason = next((_REASONS.get(worst.reason) for worst in report.status.findings), None)
         alone = reporter.workload(key) if reason else None
         if reason and alone and alone.report.status.verdict in ("Ok", "Unknown"):
-            message = f"it fits alone, but not with the other workloads in the files: {report.status.message}"
-            found[key] = [Problem(reason, message)]
+            found[key] = [only_alone(reason, report.status.message)]
     return found
 
 

@@ -170,7 +170,7 @@ def submission_of(cluster: Cluster, view: View, units: list[Unit], cluster_queue
                 return Submission([], Closed(*devices.refusal) if devices.refusal else None)
         priority = _priority(cluster, unit)
         if isinstance(priority, Unseen):
-            if cluster.knows_all(priority.resource) and not cluster.doubts(priority.resource, name=priority.name):
+            if cluster.knows_all(priority.resource) and not cluster.gaps(priority.resource, name=priority.name):
                 return Submission([], Closed("PriorityClassMissing", f"{priority.resource.kind} {priority.name}"))
             unseen, priority = priority, 0
         request = _request(cluster_queue, priority, [_pod_set(cluster, group, unit.parts) for group in unit.groups])

@@ -60,7 +60,7 @@ class Setup:
 
     def _absent(self, resource: ApiResource, missing: Closed, namespace: str = "") -> Closed | Unseen:
         cluster = self._cluster
-        is_missing = cluster.knows_all(resource, namespace) and not cluster.doubts(resource, namespace, missing.name)
+        is_missing = cluster.knows_all(resource, namespace) and not cluster.gaps(resource, namespace, missing.name)
         return missing if is_missing else Unseen(resource, missing.name)
 
     def _faults_of(self, queue: ClusterQueue) -> Iterator[Closed | Unseen]:
@@ -73,7 +73,7 @@ class Setup:
         if above is None:
             yield Closed("CohortCycle", queue.cohort)
         # A cohort needs no object, so only one that could not be read is in doubt.
-        yield from (Unseen(COHORT, cohort) for cohort in above or () if self._cluster.doubts(COHORT, name=cohort))
+        yield from (Unseen(COHORT, cohort) for cohort in above or () if self._cluster.gaps(COHORT, name=cohort))
         for flavor in queue.flavors:
             if flavor not in flavors.by_name:
                 yield self._absent(FLAVOR, Closed("FlavorMissing", flavor))

@@ -10,6 +10,8 @@ from footprint.api.common import Live, Metadata, Verdict
 from footprint.api.namespace import Bounds, Defaults, NamespaceFootprint, NamespaceFootprintStatus, Portion, QuotaReport
 from footprint.api.reasons import Culprit, Problem, Reason
 from footprint.checks import device_counts
+from footprint.checks.admission import describe_conflict
+from footprint.checks.gaps import doubts_about
 from footprint.checks.object_quota import refused_objects
 from footprint.checks.quota import Ledger, Usage
 from footprint.checks.template import suspicious
@@ -111,8 +113,8 @@ def problems_of(cluster: Cluster, name: str, ledger: Ledger) -> list[Problem]:
     """Finds what is wrong with a namespace's own rules, and the objects that its quotas would refuse."""
     state = cluster.namespace(name)
     return [
-        *cluster.doubts(LIMIT_RANGE, name),
-        *cluster.doubts(QUOTA, name),
+        *doubts_about(cluster, LIMIT_RANGE, name),
+        *doubts_about(cluster, QUOTA, name),
         *_surprising_defaults(limit_range.offers(state.limit_ranges)),
         *_slips(state),
         *newer_than_rules(cluster.settings.version),
@@ -132,7 +134,7 @@ def _portion(tally: Tally, state: str, workloads: int) -> Portion | None:
 def _surprising_defaults(offered: limit_range.Offers) -> Iterator[Problem]:
     for (side, name), choices in limit_range.conflicts(offered).items():
         culprit = Culprit(rule=(LIMIT_RANGE.kind, choices[0].limit_range))
-        yield Problem(Reason.AmbiguousDefaults, limit_range.describe_conflict(side, name, choices), culprit=culprit)
+        yield Problem(Reason.AmbiguousDefaults, describe_conflict(side, name, choices), culprit=culprit)
     for (side, name), default in limit_range.largest(offered).items():
         if side == "requests" and default.is_max:
             message = f"a container that sets no {name} requests {show(name, default.value)}"

@@ -8,6 +8,7 @@ from footprint.api.node import NodeDevices, NodeFootprint, NodeFootprintStatus, 
 from footprint.api.reasons import Problem, Reason
 from footprint.checks.devices import node_doubts
 from footprint.checks.fit import unseen_pods
+from footprint.checks.gaps import doubts_about
 from footprint.checks.shortage import unallocatable_devices
 from footprint.model import Key, Node, Owner
 from footprint.quantity import UNIT
@@ -29,7 +30,7 @@ def evaluate(cluster: Cluster, name: str) -> NodeFootprint | None:
     load = cluster.loads.on(name)
     node = obj if isinstance(obj, Node) else None
     allocatable = node.allocatable if node else NOTHING
-    doubts = unseen_pods(cluster, name) + ([] if node else cluster.doubts(NODE, name=name))
+    doubts = unseen_pods(cluster, name) + ([] if node else doubts_about(cluster, NODE, name=name))
     devices = device_counts.on_node(cluster, node) if node else None
     doubts += node_doubts(cluster, name, devices) if devices else ()
     problems = list(_problems(node, load, device_counts.plugin_reserved(cluster, node))) if node else []

@@ -34,9 +34,8 @@ class Reporter:
         The other arguments are for a forecast: problems that the cluster cannot show, and quota usage added up before.
         """
         with self.cluster.tracker.recording() as topics:
-            if view := view_of(self.cluster, key):
-                view.problems += known
-            evaluation = workload.evaluate(self.cluster, view, ledger, stall) if view else None
+            view = view_of(self.cluster, key)
+            evaluation = workload.evaluate(self.cluster, view, ledger, known, stall) if view else None
         if evaluation:
             topics.discard(Key(*NAMESPACE.id, "", key.namespace))  # a change to it puts all its workloads out of date
             evaluation = evaluation._replace(report=bounded(evaluation.report), topics=frozenset(topics))

@@ -28,7 +28,8 @@ from footprint.checks import (
     quota,
     replica_autoscaling,
 )
-from footprint.checks.judgement import Gates, Judgement, judge, unsure
+from footprint.checks.judgement import Judgement, judge, unsure
+from footprint.checks.naming import about
 from footprint.model import Owner, Pod, Version
 from footprint.queueing.status import QueueStatus
 from footprint.report import findings, kueue, pod_set
@@ -61,16 +62,16 @@ class Evaluation(NamedTuple):
 
 
 def evaluate(
-    cluster: Cluster, view: View, ledger: quota.Ledger | None = None, foreseen: Sequence[Problem] = ()
+    cluster: Cluster, view: View, ledger: quota.Ledger | None, known: Sequence[Problem], foreseen: Sequence[Problem]
 ) -> Evaluation:
-    """Judges a workload and makes its report. The last two arguments are those of `judge`."""
-    settings, groups, judgement = cluster.settings, view.groups, judge(cluster, view, ledger, foreseen)
+    """Judges a workload and makes its report. The last three arguments are those of `judge`."""
+    settings, groups, judgement = cluster.settings, view.groups, judge(cluster, view, ledger, known, foreseen)
     queue_status, devices = judgement.queue_status, device_counts.count(cluster, judgement.admitted)
     pod_sets = [
         _pod_set(cluster, group, index, judgement, devices.per_pod[index]) for index, group in enumerate(groups)
     ]
     fallbacks = (
-        view.about(group, found)
+        about(view, group, found)
         for group, reported in zip(groups, pod_sets, strict=True)
         for found in downward.fallbacks(reported.downward)
     )
@@ -87,7 +88,7 @@ def evaluate(
     status = FootprintStatus(
         verdict=verdict,
         message="" if verdict == "Ok" else findings.one_line(_headline(problems)),
-        count=max(sum(group.count for group in each) for each in stages) if groups or not view.problems else None,
+        count=max(sum(group.count for group in each) for each in stages) if groups or not judgement.given else None,
         requests=totals.requests.to_text(),
         reserved=totals.reserved.to_text(),
         limits=totals.limits.to_text(),
@@ -100,7 +101,7 @@ def evaluate(
         resize=resizes,
         kueue=kueue.of_workload(view, queue_status),
         findings=findings.to_findings(problems),
-        conditions=_conditions(view, judgement.gates, _why_not_placed(cluster, queue_status)),
+        conditions=_conditions(view, judgement, _why_not_placed(cluster, queue_status)),
         truncated=tuple(truncated),
     )
     key = view.key
@@ -227,10 +228,11 @@ def _why_not_placed(cluster: Cluster, queue_status: QueueStatus | None) -> str:
     return Reason.WaitingInQueue.name if queue_status and not queue_status.near_the_front else ""
 
 
-def _conditions(view: View, gates: Gates, not_placed: str) -> tuple[Condition, ...]:
+def _conditions(view: View, judgement: Judgement, not_placed: str) -> tuple[Condition, ...]:
     names = ("Admissible", "WithinQuota", "Schedulable")
-    if view.problems and not view.groups:
-        unknown = [findings.condition(name, view.problems) for name in names]
+    gates, given = judgement.gates, judgement.given
+    if given and not view.groups:
+        unknown = [findings.condition(name, given) for name in names]
         return replace(unknown[0], type="Ready", status="False"), *unknown
     conditions = [findings.condition(name, problems) for name, problems in zip(names, gates, strict=True)]
     if not_placed and not gates.placement:
@@ -239,5 +241,5 @@ def _conditions(view: View, gates: Gates, not_placed: str) -> tuple[Condition, .
     is_unsure = any(group.remote or (group.doubted and group.missing) for group in view.groups)
     for index in (1, 2) if is_unsure else ():
         if conditions[index].status == "True":
-            conditions[index] = findings.condition(names[index], [unsure(found) for found in view.problems])
+            conditions[index] = findings.condition(names[index], [unsure(found) for found in given])
     return Condition("Ready", "True", "Computed"), *conditions

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from footprint.api.reasons import Problem, Reason
 from footprint.model import Labels, LimitRange, PodSpec, Requirements, RuntimeClass, Toleration, Version
-from footprint.resources import Resources, is_compute, is_extended, is_hugepages, is_pod_level
+from footprint.resources import NOTHING, Resources, is_compute, is_extended, is_hugepages, is_pod_level
 from footprint.rules import limit_range, scheduler, totals, validation
 from footprint.rules.provenance import LIMIT_RANGE, POD_LEVEL, Sources
+from footprint.rules.refusals import OverheadWritten, Refusal, RuntimeClassMissing, SelectorConflict
 
 POD_LEVEL_SINCE = (1, 34)
 POD_LEVEL_DEFAULTS_LAST_SINCE = (1, 37)
@@ -40,7 +40,8 @@ class Admission(NamedTuple):
     spec: PodSpec
     sources: Sources
     admitted: bool | None = True
-    problems: tuple[Problem, ...] = ()
+    refusals: tuple[Refusal, ...] = ()  # where chance decides, those of one unlucky order
+    conflicts: tuple[limit_range.Conflict, ...] = ()  # between defaults that the pod takes
 
 
 def as_stored(template: PodSpec, version: Version) -> PodSpec:
@@ -63,15 +64,15 @@ def admit(template: PodSpec, context: AdmissionContext) -> Admission:
     offered = limit_range.offers(context.limit_ranges)
     admission = _admit_with(template, context, limit_range.largest(offered))
     in_use = {slot for values in admission.sources.values() for slot, source in values.items() if "/" in source}
-    conflicts = [
-        limit_range.describe_conflict(side, name, choices)
+    conflicts = tuple(
+        ((side, name), choices)
         for (side, name), choices in sorted(limit_range.conflicts(offered).items())
         if f"{side}.{name}" in in_use
-    ]
-    return _with_chance(admission, template, context, conflicts) if conflicts else admission
+    )
+    return _with_chance(admission._replace(conflicts=conflicts), template, context) if conflicts else admission
 
 
-def _with_chance(admission: Admission, template: PodSpec, context: AdmissionContext, conflicts: list[str]) -> Admission:
+def _with_chance(admission: Admission, template: PodSpec, context: AdmissionContext) -> Admission:
     """Works out whether conflicting LimitRange defaults could get the pod refused.
 
     The API server applies LimitRanges in no fixed order, so this tries the orders that it might take.
@@ -82,16 +83,12 @@ def _with_chance(admission: Admission, template: PodSpec, context: AdmissionCont
         _admit_with(template, context, limit_range.first(limit_range.offers(order)))
         for order in (*rotations[:_MAX_ORDERS], *islice(permutations(ranges), _MAX_ORDERS))
     ]
-    refusals = [outcome.problems for outcome in outcomes if outcome.problems]
-    notes = tuple(Problem(Reason.AmbiguousDefaults, conflict) for conflict in conflicts)
+    refusals = [outcome.refusals for outcome in outcomes if outcome.refusals]
     if len(refusals) == len(outcomes):
-        return admission._replace(admitted=False, problems=(admission.problems or refusals[0]) + notes)
+        return admission._replace(admitted=False, refusals=admission.refusals or refusals[0])
     if not refusals:
-        return admission._replace(admitted=True, problems=notes)
-    refusal = refusals[0][0]
-    message = f"conflicting LimitRange defaults will reject some pods: {refusal.message}"
-    doubt = Problem(Reason.AmbiguousDefaults, message, "Unknown", refusal.culprit)
-    return admission._replace(admitted=None, problems=(doubt, *notes))
+        return admission._replace(admitted=True, refusals=())
+    return admission._replace(admitted=None, refusals=refusals[0])
 
 
 def _admit_with(template: PodSpec, context: AdmissionContext, defaults: limit_range.Defaults) -> Admission:
@@ -103,13 +100,13 @@ def _admit_with(template: PodSpec, context: AdmissionContext, defaults: limit_ra
         spec = _default_pod_limits(_default_pod_level(spec, sources, needs_limit=False), sources)
     else:
         spec = _default_containers(_default_pod_level(spec, sources), defaults, sources)
-    problems = (
-        *(Problem(Reason.RuntimeClassMismatch, fault, "Rejected") for fault in _class_faults(spec, context)),
-        *validation.problems(spec, sources, context.version),
+    refusals = (
+        *_class_faults(spec, context.runtime_class),
+        *validation.refusals(spec, sources, context.version),
         *limit_range.violations(spec, sources, context.limit_ranges),
     )
     spec = scheduler.with_known_ports(_defaulted_again(spec, sources), context.version)
-    return Admission(_with_cluster_additions(spec, context), sources, not problems, problems)
+    return Admission(_with_cluster_additions(spec, context), sources, not refusals, refusals)
 
 
 def _fill(values: Resources, defaults: Resources, side: str, source: str, record: dict[str, str]) -> Resources:
@@ -179,21 +176,20 @@ def _default_containers(spec: PodSpec, defaults: limit_range.Defaults, sources: 
     return replace(spec, containers=tuple(containers))
 
 
-def _class_faults(spec: PodSpec, context: AdmissionContext) -> Iterator[str]:
-    runtime_class, name = context.runtime_class, f"RuntimeClass {spec.runtime_class}"
+def _class_faults(spec: PodSpec, runtime_class: RuntimeClass | None) -> Iterator[Refusal]:
     if spec.empty_overhead and not (runtime_class and runtime_class.overhead):
-        yield "an empty overhead is written, and no RuntimeClass sets one; remove it"
+        yield OverheadWritten(NOTHING, runtime_class)
     if runtime_class is None:
         if spec.runtime_class:
-            yield f"{name} was not found"
+            yield RuntimeClassMissing(spec.runtime_class)
         elif spec.overhead:
-            yield f"overhead {spec.overhead} is written with no RuntimeClass; remove it"
+            yield OverheadWritten(spec.overhead, None)
         return
     if spec.overhead and spec.overhead != runtime_class.overhead:
-        yield f"overhead {spec.overhead} is written, but {name} has {runtime_class.overhead}; remove it"
+        yield OverheadWritten(spec.overhead, runtime_class)
     for key, value in sorted(runtime_class.selector.items()):
         if (written := spec.placement.selector.get(key, value)) != value:
-            yield f"nodeSelector {key}={written} conflicts with {value} in {name}"
+            yield SelectorConflict(key, written, runtime_class)
 
 
 def _with_cluster_additions(spec: PodSpec, context: AdmissionContext) -> PodSpec:

@@ -1,16 +1,15 @@
 """LimitRanges: the defaults that they give, and the bounds that they enforce."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
-from footprint.api.reasons import Culprit, Problem, Reason
 from footprint.model import LimitItem, LimitRange, PodSpec, Requirements
-from footprint.quantity import MILLI, exact
-from footprint.resources import Resources, is_compute, show
+from footprint.quantity import MILLI
+from footprint.resources import Resources, is_compute
 from footprint.rules import totals
 from footprint.rules.provenance import Sources, Subject, container_subject
-
-Side = Literal["requests", "limits"]
+from footprint.rules.refusals import OutOfRange, Side
 
 
 class Default(NamedTuple):
@@ -20,6 +19,7 @@ class Default(NamedTuple):
 
 
 Offers = dict[tuple[Side, str], list[Default]]
+Conflict = tuple[tuple[Side, str], list[Default]]
 Defaults = dict[tuple[Side, str], Default]
 
 
@@ -55,12 +55,7 @@ def as_requirements(defaults: Defaults) -> Requirements:
     return Requirements(values("requests"), values("limits"))
 
 
-def describe_conflict(side: Side, name: str, choices: list[Default]) -> str:
-    listed = " or ".join(f"{show(name, choice.value)} (LimitRange {choice.limit_range})" for choice in choices)
-    return f"the default {name} {side.removesuffix('s')} is {listed}, at random"
-
-
-def violations(spec: PodSpec, sources: Sources, limit_ranges: Sequence[LimitRange]) -> Iterator[Problem]:
+def violations(spec: PodSpec, sources: Sources, limit_ranges: Sequence[LimitRange]) -> Iterator[OutOfRange]:
     for limit_range in limit_ranges:
         for item in limit_range.items:
             if item.type == "Pod":
@@ -68,9 +63,7 @@ def violations(spec: PodSpec, sources: Sources, limit_ranges: Sequence[LimitRang
             else:
                 subjects = [container_subject(container, sources) for container in spec.containers]
             for subject in subjects:
-                for breach in _breaches(subject, item):
-                    message = f"{subject.name}: {breach} in LimitRange {limit_range.key.name}"
-                    yield Problem(Reason.LimitRangeViolation, message, "Rejected", Culprit(subject.container))
+                yield from _breaches(subject, item, limit_range.key.name)
 
 
 def _whole_pod(spec: PodSpec) -> Subject:
@@ -81,33 +74,26 @@ def _whole_pod(spec: PodSpec) -> Subject:
     own = spec.pod_level or Requirements()
     requests = own.requests.only(is_compute).filled_from(totals.container_requests(spec))
     limits = own.limits.only(is_compute).filled_from(totals.container_limits(spec))
-    return Subject("pod", requests, limits, {})
+    return Subject(None, requests, limits, {})
 
 
-def _breaches(subject: Subject, item: LimitItem) -> Iterator[str]:
-    requests, limits = subject.requests, subject.limits
+def _breaches(subject: Subject, item: LimitItem, limit_range: str) -> Iterator[OutOfRange]:
+    requests, limits, breach = subject.requests, subject.limits, partial(OutOfRange, subject, limit_range)
     for name, bound in sorted(item.min.items()):
-        minimum = f"the minimum of {show(name, bound)}"
-        if name not in requests:
-            yield f"no {name} request, against {minimum}"
-        elif requests[name] < bound:
-            yield f"{name} {subject.request(name)} is below {minimum}"
+        if name not in requests or requests[name] < bound:
+            yield breach("min", bound, name, "requests", is_missing=name not in requests)
         elif limits.get(name, bound) < bound:
-            yield f"{name} {subject.limit(name)} is below {minimum}"
+            yield breach("min", bound, name, "limits")
     for name, bound in sorted(item.max.items()):
-        maximum = f"the maximum of {show(name, bound)}"
-        if name not in limits:
-            yield f"no {name} limit, against {maximum}"
-        elif limits[name] > bound:
-            yield f"{name} {subject.limit(name)} is above {maximum}"
+        if name not in limits or limits[name] > bound:
+            yield breach("max", bound, name, "limits", is_missing=name not in limits)
         elif requests.get(name, bound) > bound:
-            yield f"{name} {subject.request(name)} is above {maximum}"
+            yield breach("max", bound, name, "requests")
     for name, bound in sorted(item.ratio.items()):
-        ratio = f"the ratio of {exact(bound)}"
         if not requests.get(name) or not limits.get(name):
-            yield f"no {name} {'limit' if requests.get(name) else 'request'}, against {ratio}"
+            yield breach("ratio", bound, name, "limits" if requests.get(name) else "requests", is_missing=True)
         elif _ratio_in_milli(limits[name], requests[name]) > bound // MILLI:
-            yield f"{name} {subject.limit(name)} over {subject.request(name)} is above {ratio}"
+            yield breach("ratio", bound, name, "limits")
 
 
 def _ratio_in_milli(limit: int, request: int) -> float:

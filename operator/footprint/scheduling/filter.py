@@ -120,7 +120,7 @@ class Filter:
         """Rejects every node for an object that the pod needs, or only doubts them if it may exist unseen."""
         cluster, namespace = self.cluster, self.pod.key.namespace if resource.namespaced else ""
         fault.nodes = cluster.nodes.all
-        is_certain = cluster.knows_all(resource, namespace) and not cluster.doubts(resource, namespace, name)
+        is_certain = cluster.knows_all(resource, namespace) and not cluster.gaps(resource, namespace, name)
         self.reject(fault if is_certain else Unseen(resource, name, nodes=fault.nodes))
 
     def nodes_with_lower(self, pods: Iterable[Pod], priority: int) -> NodeSet:

@@ -43,7 +43,7 @@ class Term:
             return scheduler.matches(self._namespace_selector, found.labels)
         if not needs_labels(self._namespace_selector):
             return scheduler.matches(self._namespace_selector, {NAMESPACE_NAME_LABEL: namespace})
-        self.lacks_namespaces |= bool(self._cluster.doubts(NAMESPACE, name=namespace))
+        self.lacks_namespaces |= bool(self._cluster.gaps(NAMESPACE, name=namespace))
         return namespace == self._own_namespace  # files seldom hold Namespaces; the report says what was assumed
 
 

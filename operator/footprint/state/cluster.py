@@ -5,11 +5,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 from msgspec.structs import replace
 
-from footprint.api.reasons import Culprit, Problem, Reason
 from footprint.kinds.base import ApiResource
 from footprint.model import Key, LimitRange, Node, Object, Pod, PriorityClass, Quota, Unreadable, Version, Workload
 from footprint.model.devices import Allocation, ResourceClaim
@@ -34,6 +33,7 @@ from footprint.state.catalog import (
 )
 from footprint.state.changes import Changes, Topic, quota_usage, workloads_in
 from footprint.state.devices import DeviceIndex
+from footprint.state.gaps import Access, Gap, Unlisted, UnreadableContext
 from footprint.state.kueue_evidence import KueueEvidence
 from footprint.state.loads import Loads
 from footprint.state.names import Names
@@ -47,7 +47,6 @@ from footprint.state.unsubmitted import Unsubmitted
 T = TypeVar("T")
 R = TypeVar("R", bound=Object)
 Scope = tuple[str, str, str]  # group, kind, namespace (empty for all)
-Access = Literal["watched", "forbidden", "failing"]
 
 _DAEMON_SETS = Topic("apps/DaemonSet", "*", "", "")
 
@@ -183,28 +182,19 @@ class Cluster:
         """Whether the kind is read from the cluster: in this namespace, or with none given, in all."""
         return not self._watched.isdisjoint({(*resource.id, namespace), (*resource.id, "")})
 
-    def is_unlisted(self, resource: ApiResource, namespace: str = "") -> bool:
-        """Whether listing the kind is forbidden, or fails."""
-        return not self._unlisted.keys().isdisjoint({(*resource.id, namespace), (*resource.id, "")})
-
-    def why_unlisted(self, resource: ApiResource, namespace: str = "") -> str:
-        """Says why the kind cannot be listed, or returns an empty string."""
+    def unlisted(self, resource: ApiResource, namespace: str = "") -> Unlisted | None:
+        """Why the kind cannot be listed, if listing it is forbidden or fails."""
         access = self._unlisted.get((*resource.id, namespace)) or self._unlisted.get((*resource.id, ""))
-        return f"listing {resource.qualified_name} is {access}" if access else ""
+        return Unlisted(resource, access) if access else None
 
-    def doubts(self, resource: ApiResource, namespace: str = "", name: str = "") -> list[Problem]:
+    def gaps(self, resource: ApiResource, namespace: str = "", name: str = "") -> list[Gap]:
         """Why we may not know all objects of a kind, or the one of that name."""
         scope = (*resource.id, namespace)
         unreadable = self._unreadable.get(scope, {})
         self.tracker.read(Key(*scope, name) if name else _unreadable_in(scope))
         keys = [key for key in [Key(*scope, name)] if key in unreadable] if name else sorted(unreadable)
-        found = []
-        for key in keys:
-            message = f"{key.kind} {key.name} cannot be read: {unreadable[key].message}"
-            found.append(Problem(Reason.Unreadable, message, "Unknown", Culprit(rule=(key.kind, key.name))))
-        if why := self.why_unlisted(resource, namespace):
-            found.append(Problem(Reason.IncompleteData, why, "Unknown"))
-        return found
+        found: list[Gap] = [UnreadableContext(unreadable[key]) for key in keys]
+        return [*found, unlisted] if (unlisted := self.unlisted(resource, namespace)) else found
 
     # Changing.
 

@@ -4,7 +4,6 @@ from collections.abc import Hashable
 
 from msgspec.structs import replace
 
-from footprint.api.reasons import Problem, Reason
 from footprint.kinds.apps import POD
 from footprint.kinds.base import MAIN, Kind
 from footprint.manifest.field import InputError
@@ -27,7 +26,7 @@ from footprint.model.other import is_uncounted
 from footprint.model.security import UNKNOWN_SECURITY
 from footprint.rules import kueue, resize, scheduler
 from footprint.rules.admission import AdmissionContext
-from footprint.state import pod_sets, queued_devices, scaling, shape
+from footprint.state import gaps, pod_sets, queued_devices, scaling, shape
 from footprint.state.catalog import LIMIT_RANGE, NAMESPACE, RUNTIME_CLASS
 from footprint.state.changes import workloads_in
 from footprint.state.cluster import Cluster
@@ -61,13 +60,11 @@ def view_of(cluster: Cluster, key: Key) -> View | None:
         elif isinstance(obj, KueueWorkload) and not obj.finished:
             view.kueue_workloads.append(obj)
         elif isinstance(obj, Unreadable) and not obj.finished:
-            message = f"{obj.key.kind} {obj.key.name} cannot be read: {obj.message}"
-            view.problems.append(Problem(Reason.Unreadable, message, "Unknown"))
+            view.gaps.append(obj)
         elif isinstance(obj, Workload) and obj.create_failure and _is_active(obj):
             view.failing.append(obj)
     if top and top.owner:
-        message = f"{key.kind} {key.name} is its own owner, directly or through others; their pods are counted here"
-        view.problems.append(Problem(Reason.OwnerCycle, message))
+        view.gaps.append(gaps.OwnerCycle(key))
     view.queue = next((obj.queue for obj in family if isinstance(obj, Workload | Pod) and obj.queue), "")
 
     if isinstance(top, Workload):
@@ -78,15 +75,9 @@ def view_of(cluster: Cluster, key: Key) -> View | None:
     elif not isinstance(top, Unreadable):
         view.groups = _observed_groups(cluster, view, [*filter(None, [top]), *ownership.children(key)])
     if top and is_uncounted(top) and not (top.uid and view.groups):
-        view.problems.append(_not_counted(top, has_pods=bool(view.groups)))
+        view.gaps.append(gaps.UnknownKind(top.key, has_pods=bool(view.groups)))
     view.make_names_unique()
-    return view if top or view.groups or view.problems else None
-
-
-def _not_counted(obj: Object, *, has_pods: bool) -> Problem:
-    outcome = "the figures are for the pods that it has now" if has_pods else "its pods are in no figure"
-    message = f"{outcome}, as {obj.key.kind} of {obj.key.group} is not a known kind"
-    return Problem(Reason.NotCounted, f"{message}; describe it under `kinds` in the --config file", "Unknown")
+    return view if top or view.groups or view.gaps else None
 
 
 def _is_active(obj: Object) -> bool:
@@ -101,12 +92,11 @@ def _declared_groups(cluster: Cluster, view: View, workload: Workload) -> list[G
     kind = cluster.catalog.kinds[workload.key[:2]]
     plan = kueue.as_counted(_resolve(cluster, view, workload.plan), cluster.settings.kueue)
     if plan.incomplete:
-        view.problems.append(Problem(Reason.IncompleteData, plan.incomplete, "Unknown"))
+        view.gaps.append(gaps.PlanIncomplete(plan.incomplete))
     groups = [_declared_group(cluster, view, workload, pod_set, kind) for pod_set in plan.pod_sets]
     pod_sets.assign_pods(cluster, workload, plan, groups)
     if workload.remote:
-        message = "MultiKueue runs it on another cluster, whose rules and room are not seen"
-        view.problems.append(Problem(Reason.IncompleteData, message, "Unknown"))
+        view.gaps.append("RunsElsewhere")
         for group in groups:
             group.spare(group.count)
             group.doubted = group.remote = True
@@ -129,7 +119,8 @@ def _resolve(cluster: Cluster, view: View, plan: Plan) -> Plan:
         other = cluster.get(reference.source._replace(namespace=view.key.namespace))
         if not (isinstance(other, Workload) and other.plan.pod_sets):
             view.rollout = None
-            return Plan(incomplete=f"{reference.source} was not found, so the template that it refers to is not known")
+            view.gaps.append(gaps.TemplateMissing(reference.source))
+            return Plan()
         return replace(plan, pod_sets=(PodSet(MAIN, reference.count, other.plan.pod_sets[0].template),))
     if plan.deferred is None:
         return plan
@@ -138,27 +129,25 @@ def _resolve(cluster: Cluster, view: View, plan: Plan) -> Plan:
         source = source._replace(namespace=view.key.namespace)
     template_source = cluster.get(source)
     if not isinstance(template_source, TemplateSource):
-        return Plan(incomplete=f"{source.kind} {source.name} was not found, so its pods are not known")
+        view.gaps.append(gaps.TemplateMissing(source))
+        return Plan()
     try:
         return plan.deferred.resolve(plan.deferred.document, template_source.document)
     except InputError as error:
-        view.problems.append(Problem(Reason.Unreadable, f"with {source.kind} {source.name}: {error}", "Unknown"))
+        view.gaps.append(gaps.UnreadableTemplate(source, str(error)))
         return Plan()
 
 
 def _declared_group(cluster: Cluster, view: View, workload: Workload, pod_set: PodSet, kind: Kind) -> Group:
     settings, namespace = cluster.settings, view.key.namespace
-    doubts = cluster.doubts(LIMIT_RANGE, namespace)
+    doubts = cluster.gaps(LIMIT_RANGE, namespace)
     runtime_class = None
     if name := pod_set.template.runtime_class:
         class_key = Key(*RUNTIME_CLASS.id, "", name)
         runtime_class = cluster.get(class_key)
-        doubts += cluster.doubts(RUNTIME_CLASS, name=name)
+        doubts += cluster.gaps(RUNTIME_CLASS, name=name)
         if not (runtime_class or doubts or cluster.knows_all(RUNTIME_CLASS)):
-            message = (
-                f"RuntimeClass {name} is not in the files, so the overhead and node selector that it adds are not known"
-            )
-            doubts.append(Problem(Reason.IncompleteData, message, "Unknown"))
+            doubts.append(gaps.RuntimeClassUnseen(name))
     context = AdmissionContext(
         settings.version,
         cluster.namespace(namespace).limit_ranges,
@@ -166,7 +155,7 @@ def _declared_group(cluster: Cluster, view: View, workload: Workload, pod_set: P
         cluster.default_priority_class,
         settings.extended_resource_toleration,
     )
-    view.problems += doubts
+    view.gaps += doubts
     figures = shape.of_template(
         _bare(pod_set.template), pod_set.charged and _bare(pod_set.charged), kind, context, settings.kueue
     )
@@ -199,8 +188,7 @@ def _spread_over_nodes(cluster: Cluster, view: View, workload: Workload, group: 
     nodes, placement = cluster.nodes, workload.plan.pod_sets[0].template.placement
     if not nodes:
         if not workload.uid:
-            message = "it runs on every node and no Node is known, so the figures are for one"
-            view.problems.append(Problem(Reason.IncompleteData, message, "Unknown"))
+            view.gaps.append("NoNodeForDaemons")
         return
     taken = nodes.set_of(pod.node or scheduler.pinned_node(pod.spec.placement) for pod in group.pods)
     selected = nodes.selected_by(placement) & (nodes.bit(placement.node_name) if placement.node_name else -1)
@@ -215,10 +203,10 @@ def _observed_groups(cluster: Cluster, view: View, members: list[Object]) -> lis
     loose: dict[Hashable, Group] = {}
     for obj in filter(_is_active, members):
         if isinstance(obj, Workload) and obj.key.kind != POD.kind:
-            earlier = len(view.problems)
+            earlier = len(view.gaps)
             declared = _declared_groups(cluster, view, obj)
             if declared and not any(group.count or group.pods for group in declared):
-                del view.problems[earlier:]  # doubts about a workload that is scaled to zero, such as an old revision
+                del view.gaps[earlier:]  # doubts about a workload that is scaled to zero, such as an old revision
             for group in declared:
                 group.name = obj.key.name if group.name == MAIN else f"{obj.key.name}-{group.name}"
                 if group.count or group.pods:
@@ -233,7 +221,7 @@ def _observed_groups(cluster: Cluster, view: View, members: list[Object]) -> lis
             if (group := loose.setdefault(alike_by, one)) is not one:
                 group.count += 1
                 group.pods += one.pods
-    view.problems += _missing_from_group(members)
+    view.gaps += _missing_from_group(members)
     groups += sorted(loose.values(), key=lambda group: (group.name, sorted(group.shape.held.reserved.items())))
     if len(groups) == 1 and not loose:
         groups[0].name = MAIN
@@ -252,14 +240,11 @@ def _single_pod(cluster: Cluster, view: View, pod: Pod | Workload) -> Group:
     )
 
 
-def _missing_from_group(members: list[Object]) -> list[Problem]:
+def _missing_from_group(members: list[Object]) -> list[gaps.Gap]:
     """Reports a pod group that lacks some of its pods.
 
     A failed pod counts as lacking, since Kueue holds its place for a replacement.
     """
     unfailed = (obj for obj in members if not (isinstance(obj, Pod) and obj.finished and not obj.succeeded))
     sizes = [obj.role.group_size for obj in unfailed if isinstance(obj, Pod | Workload) and obj.role]
-    if len(sizes) >= max(sizes, default=0):
-        return []
-    message = f"only {len(sizes)} of the group's {max(sizes)} pods exist, and the figures leave out the rest"
-    return [Problem(Reason.IncompleteData, message, "Unknown")]
+    return [gaps.PodsMissingFromGroup(len(sizes), max(sizes))] if len(sizes) < max(sizes, default=0) else []

@@ -78,7 +78,7 @@ def backed_resources(cluster: Cluster, spec: PodSpec) -> dict[str, str]:
 def may_be_backed(cluster: Cluster, resource: str) -> bool:
     """Whether no node lists a resource, and a DeviceClass that we may not read could back it."""
     is_possible = "/" in resource and cluster.settings.version >= EXTENDED_RESOURCES_SINCE
-    return is_possible and cluster.is_unlisted(DEVICE_CLASS) and not cluster.nodes.lists(resource)
+    return bool(is_possible and cluster.unlisted(DEVICE_CLASS) and not cluster.nodes.lists(resource))
 
 
 def left_to_devices(cluster: Cluster, resource: str) -> NodeSet:

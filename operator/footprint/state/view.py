@@ -4,11 +4,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from footprint.api.reasons import Problem
 from footprint.model import Key, KueueWorkload, Owner, Placement, Pod, PodSet, Rollout, Workload
 from footprint.model.autoscaler import Autoscaler
 from footprint.model.kueue import ResourceFlavor
 from footprint.state.column import NodeSet
+from footprint.state.gaps import Gap
 from footprint.state.shape import Shape
 
 
@@ -66,15 +66,11 @@ class View:
     replacement: Rollout | None = None
     autoscaler: Autoscaler | None = None
     failing: list[Workload] = field(default_factory=list)  # those that say they cannot create pods, owners first
-    problems: list[Problem] = field(default_factory=list)  # what could not be read or known
+    gaps: list[Gap] = field(default_factory=list)  # what could not be read or known
 
     @property
     def key(self) -> Key:
         return self.subject.key
-
-    def about(self, group: Group, problem: Problem) -> Problem:
-        """Returns the problem with the pod set's name before its message, where there is more than one pod set."""
-        return problem if len(self.groups) == 1 else problem._replace(message=f"{group.name}: {problem.message}")
 
     def make_names_unique(self) -> None:
         seen: Counter[str] = Counter()

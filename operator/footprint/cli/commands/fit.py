@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from footprint.api.workload import KueueReport
+from footprint.checks.gaps import gaps_in
 from footprint.checks.quota import ledger_of
 from footprint.cli import choosing, completion, figures, formats, options, terminal
 from footprint.cli.errors import Failure
@@ -61,11 +62,12 @@ def command(names: tuple[str, ...], output: str, **flags: Any) -> None:
 def _capacities(inputs: Inputs, key: Key) -> list[Capacity]:
     view = capacity.view_to_fit(inputs.cluster, key)
     assert view is not None
-    view.problems += inputs.forecast.known[key]
+    known = inputs.forecast.known[key]
     if not view.groups:
-        terminal.note(f"the pods of {short_name(key)} are not known" + "".join(f": {p.message}" for p in view.problems))
+        why = "".join(f": {problem.message}" for problem in (*gaps_in(view), *known))
+        terminal.note(f"the pods of {short_name(key)} are not known{why}")
     usage = ledger_of(inputs.cluster, key.namespace).before(key)
-    return [capacity.of_group(inputs.cluster, view, group, usage) for group in view.groups]
+    return [capacity.of_group(inputs.cluster, view, group, usage, known) for group in view.groups]
 
 
 def _summary(item: Capacity) -> str:

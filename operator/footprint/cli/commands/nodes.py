@@ -8,6 +8,7 @@ import click
 
 from footprint.checks.devices import node_doubts
 from footprint.checks.fit import unseen_pods
+from footprint.checks.gaps import doubts_about
 from footprint.cli import completion, formats, options, terminal
 from footprint.cli.errors import Failure
 from footprint.cli.inputs import Inputs
@@ -52,7 +53,7 @@ def command(names: tuple[str, ...], group_by: str | None, output: str, **flags: 
     for node in _chosen(inputs, [name.rpartition("/")[2] for name in names]):
         groups[node.labels.get(group_by, _UNLABELLED) if group_by else node.key.name].append(node)
     rows = [Headroom(name, nodes, inputs.cluster) for name, nodes in sorted(groups.items())]
-    doubts = [*unseen_pods(inputs.cluster), *inputs.cluster.doubts(NODE)]
+    doubts = [*unseen_pods(inputs.cluster), *doubts_about(inputs.cluster, NODE)]
     doubts += dict.fromkeys(
         doubt
         for nodes in groups.values()

@@ -7,6 +7,7 @@ from urllib.parse import quote
 from msgspec.structs import replace
 
 from footprint.api.reasons import Problem
+from footprint.checks.naming import label
 from footprint.cli import terminal
 from footprint.cli.live.api import Api, Refusal
 from footprint.cli.live.refusals import judge_refusal, no_dry_run
@@ -19,7 +20,6 @@ from footprint.manifest.spec import read_spec
 from footprint.model import Key, Object, PodSet, PodSpec, Workload
 from footprint.resources import NOTHING
 from footprint.rules.admission import AdmissionContext, admit
-from footprint.rules.provenance import label
 from footprint.state.cluster import Cluster
 
 _OF_A_STORED_POD = ("uid", "resourceVersion", "name", "namespace", "ownerReferences", "managedFields")

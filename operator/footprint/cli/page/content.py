@@ -10,6 +10,7 @@ from footprint.api.namespace import NamespaceFootprint
 from footprint.api.reasons import Reason
 from footprint.api.workload import Footprint
 from footprint.checks.fit import unseen_pods
+from footprint.checks.gaps import doubts_about
 from footprint.cli.inputs import Inputs
 from footprint.cli.page.nodes import Bar, NodeGroup, bars_of, node_groups
 from footprint.cli.selectors import short_name
@@ -75,7 +76,7 @@ class Content:
     @property
     def doubts(self) -> list[str]:
         """Why the figures of the nodes may be too low."""
-        return [doubt.message for doubt in (*unseen_pods(self._cluster), *self._cluster.doubts(NODE))]
+        return [doubt.message for doubt in (*unseen_pods(self._cluster), *doubts_about(self._cluster, NODE))]
 
     @property
     def blocked(self) -> int:

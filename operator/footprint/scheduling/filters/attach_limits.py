@@ -25,7 +25,7 @@ class AttachLimits(Filter):
         self._full = TooManyVolumes()
         self._claims: dict[str, dict[Key, int]] = {}  # for the nodes that pods have come to or left
         self.rejections.append(self._full)
-        if self.cluster.is_unlisted(CSI_NODE):
+        if self.cluster.unlisted(CSI_NODE):
             self.reject(Unseen(CSI_NODE, nodes=self.cluster.nodes.all))
         for node in self.cluster.nodes.names(self.cluster.loads.near_attach_limit(len(self.pod.volumes))):
             self._check(node, self.cluster.loads.on(node).claims)

@@ -180,7 +180,7 @@ class Devices(Filter):
     def _doubt_input(self, nodes: NodeSet) -> bool:
         """Doubts the nodes whose devices may not be as they seem. Returns whether nothing can be said of any."""
         cluster = self.cluster
-        hidden = [kind for kind in (RESOURCE_SLICE, RESOURCE_CLAIM, DEVICE_TAINT_RULE) if cluster.doubts(kind)]
+        hidden = [kind for kind in (RESOURCE_SLICE, RESOURCE_CLAIM, DEVICE_TAINT_RULE) if cluster.gaps(kind)]
         if not (cluster.devices.inventory or cluster.knows_all(RESOURCE_SLICE)):
             hidden.append(RESOURCE_SLICE)
         if cluster.is_partly_seen(RESOURCE_CLAIM):

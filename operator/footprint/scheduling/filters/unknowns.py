@@ -42,7 +42,7 @@ class Unknowns(Filter):
             unmodelled += tuple(f"a rule on the label {key}, which differs for each pod" for key in sorted(varying))
         if unmodelled:
             self.reject(Unmodelled(unmodelled, nodes=everywhere))
-        if cluster.is_unlisted(POD):
+        if cluster.unlisted(POD):
             self.reject(Unseen(POD, nodes=everywhere))
         if not cluster.all_pods_known:
             self.reject(OtherNamespacesUnseen(nodes=everywhere))

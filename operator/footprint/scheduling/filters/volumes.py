@@ -141,7 +141,7 @@ class Volumes(Filter):
         )
 
     def _is_hidden(self, resource: ApiResource, name: str, namespace: str) -> bool:
-        return bool(self.cluster.doubts(resource, namespace, name))
+        return bool(self.cluster.gaps(resource, namespace, name))
 
     def _reaching(self, volume: Volume) -> NodeSet:
         """Returns the nodes that can reach a volume.
