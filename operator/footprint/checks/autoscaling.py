@@ -7,10 +7,13 @@ from footprint.api.reasons import Problem, Reason
 from footprint.checks.gaps import doubts_about
 from footprint.checks.rejections import phrase
 from footprint.model import Pod
+from footprint.model.node_labels import ZONE
 from footprint.model.pools import NODES, NodePool
 from footprint.resources import PODS, Resources, approximate, is_compute, is_gpu, show
 from footprint.rules import scheduler
 from footprint.scheduling import Demand, Stall
+from footprint.scheduling.filter import Rejection
+from footprint.scheduling.filters.anti_affinity import Avoided, Repelled
 from footprint.scheduling.filters.resources import Insufficient, TooSmall
 from footprint.simulate.demands import next_pod, wanted_by
 from footprint.simulate.growth import Growth, Refusal, grow
@@ -64,6 +67,16 @@ def check(cluster: Cluster, view: View, problems: list[Problem]) -> list[Problem
     return [*others, _waiting(worst, is_pending=any(item.waiting for item in wanted))]
 
 
+def placeable_with_new_nodes(cluster: Cluster, view: View) -> list[int] | None:
+    """For each group, how many pods have a node or would get one as the pools grow. None where no pool is tried."""
+    wanted = wanted_by(cluster, view) if pools_of(cluster) else []
+    demands = [item.demand for item in wanted]
+    if not 0 < len(demands) <= _MAX_DEMANDS or any(map(_names_its_node, demands)):
+        return None
+    results = list(zip(wanted, _grown(cluster, demands, PoolSupply(cluster)), strict=True))
+    return [group.count - sum(each.missing for item, each in results if item.group is group) for group in view.groups]
+
+
 def adds_node_for(cluster: Cluster, demand: Demand) -> bool:
     """Whether a pool would make a node for a pod that has none."""
     if _names_its_node(demand) or not pools_of(cluster):
@@ -74,16 +87,23 @@ def adds_node_for(cluster: Cluster, demand: Demand) -> bool:
 
 def prospects(cluster: Cluster, demands: Sequence[Demand], supply: PoolSupply) -> list[Prospect]:
     """Returns what the node pools can do for each demand, when all are placed together."""
+    return [_prospect(cluster, supply, result) for result in _grown(cluster, demands, supply)]
+
+
+def _grown(cluster: Cluster, demands: Sequence[Demand], supply: PoolSupply) -> list[Growth]:
     placements = (demand.pod.spec.placement for demand in demands)
     affects_others = any(each.pod_affinity or each.anti_affinity or each.spread for each in placements)
     with cluster.fork():
-        results = grow(cluster, demands, supply, simulated=_SIMULATED_NODES if affects_others else 1)
-    return [_prospect(cluster, supply, result) for result in results]
+        return grow(cluster, demands, supply, simulated=_SIMULATED_NODES if affects_others else 1)
 
 
 def with_new_nodes(problem: Problem, prospect: Prospect) -> Problem:
     """Revises a NoRoom or NoNodeFits problem of pods that are yet to be made, given what the pools can do."""
-    return _waiting(prospect, is_pending=False) if prospect.helps else _extended(problem, prospect.message)
+    if prospect.helps:
+        return _waiting(prospect, is_pending=False)
+    if problem.verdict == "NoNodeFits":  # it was never meant for today's nodes, so the pools' obstacle is the news
+        return problem._replace(message=f"{prospect.message}; as for the nodes that there are, {problem.message}")
+    return _extended(problem, prospect.message)
 
 
 def _waiting(prospect: Prospect, *, is_pending: bool) -> Problem:
@@ -106,6 +126,9 @@ def _names_its_node(demand: Demand) -> bool:
 
 
 def _prospect(cluster: Cluster, supply: PoolSupply, result: Growth) -> Prospect:
+    if result.missing and (pool := _lacks_only_zones(supply, result)):
+        clause = "if it has more zones than the cluster's nodes and its NodePool show"
+        return Prospect(True, f"waits for a new node from pool {pool.key.name}, {clause}", is_sure=False)
     if result.missing:
         reasons = list(_obstacles(supply, result))
         more = f"; and {len(reasons) - _MAX_NAMED_POOLS} more pools" if len(reasons) > _MAX_NAMED_POOLS else ""
@@ -118,6 +141,20 @@ def _prospect(cluster: Cluster, supply: PoolSupply, result: Growth) -> Prospect:
     least_sure = max(templates, key=lambda template: (bool(template.doubtful), template.is_assumed))
     assumption = _assumption(cluster, least_sure, result.demand.pod)
     return Prospect(True, f"waits for a new node from pool {pools}{assumption}", not least_sure.doubtful)
+
+
+def _lacks_only_zones(supply: PoolSupply, result: Growth) -> NodePool | None:
+    """Returns a pool whose nodes would do in a zone that has none of the pods, and that may have such a zone."""
+    for template, stall in result.refusals:
+        if template.pool and stall and supply.may_reach_other_zones(template.pool):
+            rejections = [item for item in stall.rejections if item.nodes & stall.among]
+            if rejections and all(_is_by_zone(item) for item in rejections):
+                return template.pool
+    return None
+
+
+def _is_by_zone(rejection: Rejection) -> bool:
+    return isinstance(rejection, Avoided | Repelled) and rejection.topology_key == ZONE
 
 
 def _assumption(cluster: Cluster, template: NodeTemplate, pod: Pod) -> str:

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from footprint.api.reasons import Culprit, Problem, Reason
-from footprint.checks import fit, quota, rollout
+from footprint.checks import autoscaling, fit, quota, rollout
 from footprint.checks.naming import label
 from footprint.model import PodSpec
 from footprint.model.autoscaler import Autoscaler, UtilizationTarget
@@ -84,7 +84,8 @@ def _node_outcome(cluster: Cluster, grown: View, sizes: Sequence[int]) -> _Outco
     placed = fit.check(cluster, grown)
     shortage = next((found for found in placed.problems if found.reason in (Reason.NoRoom, Reason.NoNodeFits)), None)
     if shortage and None not in placed.placeable:
-        return _Outcome(_Limit(_replicas(placed.placeable, sizes), "the nodes run", shortage.message))
+        placeable = autoscaling.placeable_with_new_nodes(cluster, grown) or placed.placeable
+        return _Outcome(_Limit(_replicas(placeable, sizes), "the nodes run", shortage.message))
     problems = rollout.check(cluster, grown, placed).problems
     return _Outcome(stalls=[found for found in problems if found.reason is Reason.RolloutBlocked])
 

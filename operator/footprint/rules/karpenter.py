@@ -7,10 +7,11 @@ from footprint.model import Placement, Requirement
 from footprint.model.node_labels import INSTANCE_TYPE
 from footprint.model.pools import NodePool
 from footprint.quantity import UNIT
-from footprint.resources import CPU, MEMORY
+from footprint.resources import CPU, MEMORY, Resources
 from footprint.rules.scheduler import satisfies
 
 Rules = dict[str, list[Requirement]]  # by label
+Sizes = tuple[tuple[str, tuple[int, ...]], ...]  # of instances: each resource with its amounts, in rising order
 
 GPUS = "GPUs"  # of any vendor
 
@@ -93,6 +94,30 @@ def largest_size(rules: Rules) -> dict[str, int]:
                 numbers = (int(value) for value in allowed_values(found) if value and _is_number(value))
                 largest[name] = max(numbers, default=0) * unit
     return largest
+
+
+def known_sizes(rules: Rules) -> Sizes:
+    """The amounts of cpu and memory that the rules list for an instance, or else the least that they allow."""
+    sizes = {}
+    for name in (CPU, MEMORY):
+        endings, unit = _SIZE_LABELS[name]
+        for key, found in rules.items():
+            if key.endswith(endings) and any(rule.operator in ("In", "Gt") for rule in found):
+                numbers = sorted(int(value) * unit for value in allowed_values(found) if value and _is_number(value))
+                sizes[name] = tuple(numbers if any(rule.operator == "In" for rule in found) else numbers[:1])
+    return tuple(sizes.items())
+
+
+def rounded_up(amounts: Resources, sizes: Sizes) -> Resources:
+    """Returns the size of the smallest instance that has these amounts."""
+    larger = {name: next((step for step in steps if step >= amounts.get(name, 0)), 0) for name, steps in sizes}
+    return amounts.at_least(larger)
+
+
+def rounded_down(amounts: Resources, sizes: Sizes) -> Resources:
+    """Returns the size of the largest instance within these amounts, where they fall between two sizes."""
+    between = ((name, steps) for name, steps in sizes if steps and steps[0] <= amounts.get(name, 0) < steps[-1])
+    return amounts.at_most({name: max(step for step in steps if step <= amounts[name]) for name, steps in between})
 
 
 def _is_number(text: str) -> bool:

@@ -10,6 +10,7 @@ from footprint.model import Key, Labels, Node, Owner, Pod
 from footprint.model.devices import NodeSelection, ResourceSlice
 from footprint.model.node_labels import HOSTNAME
 from footprint.model.pools import NodePool
+from footprint.rules.karpenter import Sizes
 from footprint.scheduling import Demand, Placer
 from footprint.simulate.demands import next_pod
 from footprint.state.catalog import CSI_NODE
@@ -29,6 +30,7 @@ class NodeTemplate(NamedTuple):
     node: Node
     pool: NodePool | None = None
     is_assumed: bool = False  # no such size was seen, so it is taken to be as large as its pods need
+    sizes: Sizes = ()  # of which an assumed node is one, when it counts against its pool's limits
     doubtful: tuple[str, ...] = ()  # resources of which nothing shows that the pool can supply so much
 
 

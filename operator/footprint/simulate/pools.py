@@ -11,7 +11,7 @@ from footprint.manifest.pools import DEFAULT_POD_SLOTS
 from footprint.model import Key, Labels, Node, Pod, Requirement
 from footprint.model.node_labels import INSTANCE_TYPE, ZONE
 from footprint.model.pools import NODES, NodePool
-from footprint.quantity import UNIT
+from footprint.quantity import MILLI, UNIT
 from footprint.resources import CPU, EPHEMERAL_STORAGE, MEMORY, Resources, gpus, is_gpu, total
 from footprint.rules import karpenter, scheduler
 from footprint.rules.karpenter import Rules
@@ -24,6 +24,7 @@ _GIB = UNIT << 30
 # What any provider is assumed to offer: to a pool that may take any instance type, and to one that names its types.
 _ORDINARY = DEFAULT_POD_SLOTS + {CPU: 64 * UNIT, MEMORY: 256 * _GIB, EPHEMERAL_STORAGE: 20 * _GIB}
 _SMALL = _ORDINARY.at_most({CPU: 8 * UNIT, MEMORY: 32 * _GIB})
+_KEPT_BACK = {CPU: MILLI, MEMORY: UNIT << 20}  # at least, for the system: pods never get a whole instance
 _USUAL_LABELS = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
 _OF_A_ZONE = ("/region", "/zone-id")
 _MAX_SIZES = 4  # tried in one pool
@@ -95,6 +96,10 @@ class PoolSupply:
             return [self._in_each_zone(pool, rules, nodes[0].allocatable) for nodes in models[:_MAX_SIZES]]
         return [[self._like(pool, node) for node in nodes] for nodes in models[:_MAX_SIZES]]
 
+    def may_reach_other_zones(self, pool: NodePool) -> bool:
+        """Whether a pool may have zones in which the cluster has no node yet. Its NodeClass would say."""
+        return pool.chooses_sizes and not any(rule.key == ZONE and rule.operator == "In" for rule in pool.requirements)
+
     def room_for(self, template: NodeTemplate) -> int:
         return min(self._rooms(template).values(), default=UNLIMITED)
 
@@ -105,11 +110,11 @@ class PoolSupply:
 
     def take(self, template: NodeTemplate, count: int) -> None:
         assert template.pool is not None
-        self._used[template.pool.key] += _capacity(template.node) * count
+        self._used[template.pool.key] += _charge(template) * count
 
     def _rooms(self, template: NodeTemplate) -> dict[str, int]:
         assert template.pool is not None
-        left, size = self._left(template.pool), _capacity(template.node)
+        left, size = self._left(template.pool), _charge(template)
         return {name: left[name] // size[name] for name in left if size.get(name, 0) > 0}
 
     def _left(self, pool: NodePool) -> Resources:
@@ -131,9 +136,11 @@ class PoolSupply:
             if types and len(seen) == len(types):
                 continue
             size, doubtful = self._assumed_size(pool, rules, need)
-            for allocatable in dict.fromkeys((size.at_most(self._left(pool).only(size.__contains__)), size)):
+            sizes = karpenter.known_sizes(rules)
+            left = karpenter.rounded_down(self._left(pool).only(size.__contains__), sizes)
+            for allocatable in dict.fromkeys((size.at_most(left), size)):
                 templates = self._in_each_zone(pool, rules, allocatable)
-                yield [template._replace(is_assumed=True, doubtful=doubtful) for template in templates]
+                yield [template._replace(is_assumed=True, sizes=sizes, doubtful=doubtful) for template in templates]
 
     def _assumed_size(self, pool: NodePool, rules: Rules, need: Resources) -> tuple[Resources, tuple[str, ...]]:
         """The largest node that the pool is taken to make, stretched where a pod needs more, and what was stretched."""
@@ -147,6 +154,7 @@ class PoolSupply:
             size = size.at_least(dict.fromkeys(filter(is_gpu, need), 8 * UNIT))
         doubtful = tuple(name for name in sorted(need) if name not in bounds and need[name] > size.get(name, 0))
         roomy = need.only(_ORDINARY.__contains__) * 2  # the DaemonSets need room too
+        bounds |= {name: max(bounds[name] - least, 0) for name, least in _KEPT_BACK.items() if name in bounds}
         size = Resources(size.at_least(need).at_least(roomy) | bounds)
         return size.only(lambda name: name in _ORDINARY or name in need), doubtful
 
@@ -222,6 +230,11 @@ def _still_allows(pool: NodePool, node: Node) -> bool:
 
 def _with_taints(node: Node, pool: NodePool) -> Node:
     return node if pool.taints is None else replace(node, taints=pool.taints)
+
+
+def _charge(template: NodeTemplate) -> Resources:
+    """What a new node takes of its pool's limits."""
+    return karpenter.rounded_up(_capacity(template.node), template.sizes)
 
 
 def _capacity(node: Node) -> Resources:

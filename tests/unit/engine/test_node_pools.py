@@ -75,7 +75,8 @@ def test_a_rollout_and_a_template_that_outgrew_the_nodes_are_no_alarm():
         (node_pool(), {"nodeSelector": {POOL: "other"}}, "nodepool=other"),
         (node_pool("general", ("karpenter.k8s.aws/instance-cpu", "In", "2", "3")), {}, "too little cpu"),
         (node_pool("general", ("karpenter.k8s.aws/instance-cpu", "Lt", "4")), {}, "too little cpu"),
-        (node_pool("general", ("karpenter.k8s.aws/instance-cpu", "Lte", "4")), {}, None),
+        (node_pool("general", ("karpenter.k8s.aws/instance-cpu", "Lte", "4")), {}, "too little cpu"),
+        (node_pool("general", ("karpenter.k8s.aws/instance-cpu", "Lte", "5")), {}, None),
         (node_pool(limits={"cpu": 3}), {}, "would pass its limit of 3 cpu"),
         (node_pool(limits={"cpu": 0}), {}, "would pass its limit of 0 cpu"),
         (node_pool(limits={"cpu": 4}), {}, None),
@@ -95,6 +96,36 @@ def test_what_a_node_pool_can_make(pool, fields, obstacle):
 def test_limits_count_the_nodes_that_exist_and_those_to_be_made(pods, verdict):
     pool = node_pool("general", (TYPE, "In", "m8"), limits={"cpu": 808})
     assert s.status(pool, *full_member(labels={TYPE: "m8"}), work(pods=pods))["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("sizes", "pods", "cpu", "verdict"),
+    [
+        (("In", "8"), 2, 5, "Ok"),
+        (("In", "8"), 3, 5, "NoNodeFits"),
+        (("In", "4", "8"), 3, 5, "NoNodeFits"),
+        (("In", "4", "8"), 5, 3, "Ok"),  # two of 8 cpu and one of 4
+        (("In", "4", "8"), 6, 3, "NoNodeFits"),
+        (("Gt", "31"), 1, 2, "NoNodeFits"),
+    ],
+)
+def test_limits_count_whole_instances_of_the_sizes_that_the_pool_allows(sizes, pods, cpu, verdict):
+    pool = node_pool("general", ("karpenter.k8s.aws/instance-cpu", *sizes), limits={"cpu": 21})
+    status = s.status(pool, SYSTEM, work(pods, cpu))
+    assert status["verdict"] == verdict
+    assert verdict == "Ok" or status["message"].split(";")[0].endswith("would pass its limit of 21 cpu")
+
+
+def test_a_pool_that_names_no_zones_may_have_more_than_the_nodes_show():
+    rule = b.anti_affinity(b.pod_term(b.ZONE, app="work"))
+    status = s.status(node_pool(), SYSTEM, b.stateful_set("work", replicas=3, requests={"cpu": 2}, **rule))
+    s.assert_finding(status, "NewNodeUnsure", "if it has more zones")
+
+
+def test_an_autoscalers_reach_counts_the_nodes_that_a_pool_can_add():
+    pool = {"name": "w", "labels": {"pool": "w"}, "allocatable": {"cpu": 7, "memory": "8Gi"}, "maxNodes": 3}
+    objects = SYSTEM, b.pod_autoscaler("work", 1, 20), b.deployment("work", requests={"cpu": 2})
+    assert s.status(*objects, config=config(pool))["autoscaling"]["reachableReplicas"] == 9
 
 
 def test_daemon_sets_are_taken_off_each_new_node_that_they_suit():
