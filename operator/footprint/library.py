@@ -9,8 +9,9 @@ from footprint.kinds.other import read_other
 from footprint.manifest.field import Field, InputError
 from footprint.manifest.meta import group_of
 from footprint.model import Key, Object
-from footprint.preview.together import problems_together
-from footprint.report.reporter import Report, Reporter
+from footprint.preview.forecast import Forecast
+from footprint.preview.together import judge_together
+from footprint.report.reporter import Report
 from footprint.rules.kueue import Defaulting
 from footprint.settings.documents import read_settings
 from footprint.simulate.live_objects import superseding
@@ -46,7 +47,10 @@ def inspect(
     for document in objects:
         for _, record in reader.read(document):
             cluster.put(superseding(cluster.get(record.key), record))
-    return Reporter(cluster).everything(problems_together(cluster, cluster.ownership.members))
+    forecast = Forecast(cluster)
+    judge_together(forecast, cluster.ownership.members)
+    footprints = forecast.footprints([key for state in cluster.namespaces.values() for key in state.tops])
+    return forecast.reporter.with_summaries(footprints.values())
 
 
 class DocumentReader:

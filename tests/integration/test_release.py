@@ -210,6 +210,39 @@ def test_a_count_of_objects_stops_the_second_workload(ns, tmp_path, entry, build
     assert len(ns.list("Pod")) == 1
 
 
+def test_an_update_whose_replica_set_is_refused_is_foreseen_and_then_seen(ns, tmp_path):
+    with_quota(ns, {"count/replicasets.apps": 1})
+    ns.apply(b.deployment("web"))
+    eventually(lambda: ns.get("ResourceQuota", "quota")["status"]["used"], {"count/replicasets.apps": "1"})
+    eventually(lambda: len(ns.list("Pod")), 1)
+    updated = b.deployment("web", b.container(image="new"))
+    assert ask(ns, tmp_path, b.deployment("web")).statuses["deployment-web"]["verdict"] == "Ok"
+    assert ask(ns, tmp_path, updated).statuses["deployment-web"]["verdict"] == "OverQuota"
+
+    ns.apply(updated)
+    scope = ("--kubeconfig", ns.admin_kubeconfig, "-n", ns.namespace, "-o", "json")
+    eventually(lambda: plugin("inspect", *scope).statuses["deployment-web"]["verdict"], "OverQuota")
+    (change,) = ask(ns, tmp_path, b.quota(hard={"count/replicasets.apps": 2}), command=("what-if",)).json["items"]
+    assert change["after"]["verdict"] == "Ok"
+
+
+@pytest.mark.parametrize("command", ["inspect", "what-if"])
+def test_a_service_that_a_quota_refuses_fails_even_with_no_workload_beside_it(ns, tmp_path, command):
+    with_quota(ns, {"services": 0})
+    service = b.service("web")
+    service["metadata"]["namespace"] = ns.namespace
+    result = plugin(command, "--cluster", "-f", saved(tmp_path, service), "--kubeconfig", ns.admin_kubeconfig)
+    assert (result.status, "no room for Service web" in result.out) == (1, True)
+    assert refusal(ns, service) is not None
+
+
+def test_a_release_whose_pods_need_each_other_is_foreseen_to_run(ns, tmp_path):
+    release = b.deployment("app", **b.affinity(b.pod_term(app="db"))), b.deployment("db")
+    assert [status["verdict"] for status in ask(ns, tmp_path, *release).statuses.values()] == ["Ok", "Ok"]
+    ns.apply(*release)
+    eventually(lambda: [pod["spec"].get("nodeName") for pod in ns.list("Pod")], ["a", "a"])
+
+
 def test_a_budget_is_called_blocking_if_the_controller_allows_no_disruption(ns, tmp_path):
     bounds = [{"minAvailable": value} for value in (2, 3, "66%", "67%", "100%")]
     bounds += [{}, *({"maxUnavailable": value} for value in (0, 1, "0%", "1%"))]

@@ -171,7 +171,7 @@ def blocked_rollout(cluster: Cluster, view: View, usage: Usage, allowed: int | N
         return []
     group = view.groups[0]
     spec, count = group.shape.spec, group.count
-    floor = max(count - view.rollout.unavailable, 0)
+    floor = view.rollout.floor(count)
     staying = [pod.spec for pod in group.pods if not pod.terminating]
     pods = len(staying) + (count if allowed is None else allowed) - group.existing
     for leaving, times in Counter(
@@ -179,18 +179,22 @@ def blocked_rollout(cluster: Cluster, view: View, usage: Usage, allowed: int | N
     ).items():
         usage = _with_pods(usage, leaving, -times)
     old = [each for each in staying if rules.usage(each) != rules.usage(spec)]
-    if old:
+    if view.rollout.keeps_old:  # the last new pod decides
+        limit = _tightest(spec, _with_pods(usage, spec, floor - pods - 1)) if pods < floor else None
+    elif old:
         limit = _stall(spec, old, pods - len(old), count, floor, usage)
     else:  # where old and new are alike, one swap decides them all
         limit = _tightest(spec, _with_pods(usage, spec, -max(pods - floor, 0)))
     if limit is None or limit.room:
         claims = _device_needs(cluster, group, list(usage))
-        limit = first_to_run_out(claims, added(usage, claims, floor - max(pods, floor)))
+        beside = floor - pods - 1 if view.rollout.keeps_old else floor - max(pods, floor)
+        limit = first_to_run_out(claims, added(usage, claims, beside))
     if limit is None or limit.room:
         return []
     quota, need = f"ResourceQuota {limit.quota.key.name}", limit.describe()
-    shortfall = "runs out before all are replaced" if old else "has no room for one more"
-    bounds = f"peaks at {view.rollout.peak(count)} pods and may not drop below {floor}"
+    shortfall = "runs out before all are replaced" if old or view.rollout.keeps_old else "has no room for one more"
+    kept = "keeps the old ones to the end" if view.rollout.keeps_old else f"may not drop below {floor}"
+    bounds = f"peaks at {view.rollout.peak(count)} pods and {kept}"
     problems = [Problem(Reason.RolloutBlocked, f"a rolling update {bounds}, but {quota} {shortfall}: {need}")]
     if view.rollout.under_way and (allowed is None or allowed >= count):  # or else the missing pods say so
         problems.append(Problem(Reason.QuotaExceeded, f"{quota} stalls its rolling update: {need}", "OverQuota"))

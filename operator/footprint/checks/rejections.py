@@ -124,6 +124,8 @@ def cause(rejection: Rejection, cluster: Cluster, demand: Demand, stall: Stall, 
     match rejection:
         case Avoided(selects_itself=True):
             rule = f"its anti-affinity allows one pod a {domain}"
+            if volume := confining_volume(stall):
+                return f"{rule}, and every {domain} that can give it its volume {volume} has one"
             domains = _count_domains(cluster, rejection.topology_key, stall)
             if domains < pods:
                 supply = f"is 1 {domain}" if domains == 1 else f"are {domains} {domain}s"
@@ -156,6 +158,12 @@ def cause(rejection: Rejection, cluster: Cluster, demand: Demand, stall: Stall, 
         case DeviceRejection():
             return devices.cause(rejection)
     return phrase(rejection)
+
+
+def confining_volume(stall: Stall) -> str:
+    """The name of a volume that keeps the pod off some nodes, or an empty string."""
+    volumes = (item.volume for item in stall.rejections if isinstance(item, OutOfReach | NoVolume))
+    return next((volume.claim or volume.name for volume in volumes), "")
 
 
 def _count_domains(cluster: Cluster, key: str, stall: Stall) -> int:

@@ -79,8 +79,10 @@ def stalls(cluster: Cluster, view: View, update: Rollout, outdated: list[Pod] | 
         warning = f"after an update or a restart, a pod would not come back: {why.message}"
     elif view.groups[0].empty_nodes is not None:
         warning = f"a rolling update would stall, as each new pod must start beside the old one: {why.message}"
+    elif update.keeps_old:
+        warning = f"an update keeps all {count} old pods until the new ones run, and those do not fit: {why.message}"
     else:
-        floor = max(count - update.unavailable, 0)
+        floor = update.floor(count)
         warning = (
             f"a rolling update may not drop below {floor} of {count} pods, and no node takes a new one: {why.message}"
         )

@@ -7,7 +7,7 @@ from collections import Counter
 from itertools import islice
 
 from footprint.api.common import Verdict
-from footprint.checks.rejections import cause, phrase
+from footprint.checks.rejections import cause, confining_volume, phrase
 from footprint.model import Node
 from footprint.quantity import MILLI, UNIT, round_up
 from footprint.resources import CPU, PODS, show
@@ -18,7 +18,7 @@ from footprint.scheduling.filters.devices import DeviceClaimUnusable
 from footprint.scheduling.filters.node_affinity import LabelMissing, NodeAffinityUnmet, OtherNodeNamed
 from footprint.scheduling.filters.resources import Insufficient, TooSmall
 from footprint.scheduling.filters.taints import Tainted
-from footprint.scheduling.filters.volumes import ClaimUnusable, NoVolume, OutOfReach
+from footprint.scheduling.filters.volumes import ClaimUnusable
 from footprint.state.cluster import Cluster
 from footprint.state.column import NodeSet
 from footprint.state.nodes import union
@@ -105,8 +105,7 @@ def not_now(cluster: Cluster, demand: Demand, stall: Stall, pods: int, *, with_a
         return cause(decisive[0], cluster, demand, stall, pods)
     if roomy:
         return f"the nodes that have room are ruled out: {_most_common(rules, roomy, 3)}"
-    confining = next((item for item in stall.rejections if isinstance(item, OutOfReach | NoVolume)), None)
-    lead = f"within reach of its volume {confining.volume.claim or confining.volume.name}, " if confining else ""
+    lead = f"within reach of its volume {volume}, " if (volume := confining_volume(stall)) else ""
     return lead + _lack_of_resources(cluster, shortages, stall.allowed, with_amounts=with_amounts)
 
 

@@ -18,7 +18,7 @@ from footprint.manifest.field import Field, InputError
 from footprint.model import Key, Object, Unreadable, Workload
 from footprint.model.other import OtherObject
 from footprint.preview.forecast import Forecast
-from footprint.preview.together import problems_together
+from footprint.preview.together import judge_together
 from footprint.settings import OLDEST_KNOWN, Settings, parse_version
 from footprint.settings.documents import read_settings
 from footprint.simulate.apply import Proposal
@@ -52,7 +52,7 @@ class Inputs:
         if not request.is_live:
             inputs.put(manifest.record for manifest in (inputs.manifests | inputs.others).values())
             return inputs
-        in_files = sorted({key.namespace for key in inputs.manifests} - {""})
+        in_files = sorted({key.namespace for key in inputs.manifests | inputs.others} - {""})
         live_objects = LiveObjects(inputs.cluster, inputs.manifests)
         inputs.read_cluster(EVERYWHERE if request.all_namespaces else in_files or [inputs.namespace], live_objects)
         proposals = proposals_of(inputs.manifests.values(), live_objects)
@@ -126,8 +126,7 @@ class Inputs:
         if not self.request.files:
             self.put(self._dry_run(filter(None, map(self.cluster.get, keys))))
         elif not self.request.is_live:
-            for key, problems in problems_together(self.cluster, self.manifests).items():
-                self.forecast.known[key] += problems
+            judge_together(self.forecast, self.manifests)
         return self.forecast.footprints(keys)
 
     def show_faults(self) -> None:

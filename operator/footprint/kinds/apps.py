@@ -21,6 +21,7 @@ _DAEMON_TOLERATIONS = tuple(
     for name in names
 )
 _ADVANCING = ("NewReplicaSetCreated", "FoundNewReplicaSet", "ReplicaSetUpdated")
+_REPLICA_SET_REFUSED = "ReplicaSetCreateError"
 _HOST_NETWORK_TOLERATION = Toleration("node.kubernetes.io/network-unavailable", "Exists", effect="NoSchedule")
 
 
@@ -42,6 +43,7 @@ def _read_deployment(obj: Field) -> Plan:
     recreates = strategy["type"].text() == "Recreate"
     progress = next((item["reason"].value for item in status["conditions"] if item["type"].value == "Progressing"), "")
     plan = replace(_read_replicated(obj), awaits_leavers=recreates or progress in _ADVANCING, by_children=paused)
+    plan = replace(plan, lacks_replica_set=progress == _REPLICA_SET_REFUSED and not paused)
     replicas = plan.pod_sets[0].count
     under_way = not paused and status["updatedReplicas"].count() < status["replicas"].count()
     if not replicas:
@@ -127,6 +129,8 @@ def read_create_failure(obj: Field) -> str:
         is_failure = (condition["type"].value, condition["status"].value) == ("ReplicaFailure", "True")
         if is_failure and condition["reason"].value != "FailedDelete":
             return condition["message"].text() or "ReplicaFailure is True"
+        if (condition["type"].value, condition["reason"].value) == ("Progressing", _REPLICA_SET_REFUSED):
+            return condition["message"].text() or _REPLICA_SET_REFUSED
     return ""
 
 

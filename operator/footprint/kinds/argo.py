@@ -31,7 +31,7 @@ def _update(strategy: Field, replicas: int, *, under_way: bool) -> Rollout:
     canary = strategy["canary"]
     if strategy["blueGreen"] or (canary["trafficRouting"] and not canary["dynamicStableScale"].flag()):
         # Every old pod stays until all the new ones are ready, so that traffic can go back at once.
-        return Rollout(replicas, 0, under_way=under_way, percentages=(100, None))
+        return Rollout(replicas, 0, under_way=under_way, keeps_old=True, percentages=(100, None))
     return read_rolling_update(canary, replicas, under_way=under_way)
 
 

@@ -46,6 +46,7 @@ class Rollout(Record, frozen=True):
     surge_percent: int = 0  # for a DaemonSet, whose count is not yet known
     under_way: bool = False
     overdue: bool = False  # past its deadline, so pods that are still terminating will free nothing
+    keeps_old: bool = False  # until all new pods are ready, as in a blue-green update
     percentages: tuple[int | None, int | None] = (None, None)  # what `surge` and `unavailable` were worked out from
 
     def at_replicas(self, replicas: int) -> "Rollout":
@@ -54,6 +55,10 @@ class Rollout(Record, frozen=True):
         unavailable = self.unavailable if unavailable_percent is None else unavailable_percent * replicas // 100
         # The controller lets one pod go if both round to zero.
         return replace(self, surge=surge, unavailable=unavailable if surge else max(unavailable, 1))
+
+    def floor(self, count: int) -> int:
+        """Returns how many pods, old and new, must be there before one more old pod may go."""
+        return 2 * count if self.keeps_old else max(count - self.unavailable, 0)
 
     def peak(self, count: int) -> int:
         """Returns the most pods that exist at once while `count` replicas are updated.
@@ -92,6 +97,7 @@ class Plan(Record, frozen=True):
     rollout: Rollout | None = None
     replacement: Rollout | None = None  # in place of `rollout`, where an update removes a pod before it makes the next
     revision: str = ""  # the revision label of the template's pods, where the status gives it
+    lacks_replica_set: bool = False  # its template has changed, and has no ReplicaSet yet
     first_ordinal: int = 0
     pods_per_replica: tuple[int, ...] = ()  # of each pod set; empty for a workload that cannot be scaled
     replicas_unset: bool = False  # so an autoscaler decides how many it starts with

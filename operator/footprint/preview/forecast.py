@@ -3,7 +3,7 @@
 import dataclasses
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from msgspec.structs import replace
 
@@ -14,6 +14,7 @@ from footprint.api.workload import Footprint
 from footprint.checks import quota, rollout
 from footprint.checks.planning import COMPETES_FOR_ROOM, REQUEUED
 from footprint.model import Key, KueueWorkload, Node, Pod, Workload
+from footprint.preview.turns import by_priority, in_turn
 from footprint.queueing.status import admitted_view, as_started, queue_status_of
 from footprint.report.findings import culprits_of
 from footprint.report.namespace import problems_of
@@ -21,8 +22,7 @@ from footprint.report.reporter import Reporter
 from footprint.rules.quota import is_counted
 from footprint.scheduling import Placed, place
 from footprint.scheduling.outcome import MAX_REORDERED
-from footprint.scheduling.priority import priority_of
-from footprint.simulate import apply, pods
+from footprint.simulate import apply, partners, pods
 from footprint.simulate.apply import Proposal
 from footprint.simulate.demands import Wanted, wanted_by
 from footprint.simulate.nodes import DAEMON_SET, NodeMaker, NodeTemplate
@@ -48,6 +48,7 @@ class Forecast:
         self.cluster = cluster
         self.reporter = Reporter(cluster)
         self.known: defaultdict[Key, list[Problem]] = defaultdict(list)
+        self.partners: dict[Key, list[Pod]] = {}  # of other manifests, without which one cannot be judged alone
         self.arriving: dict[Key, None] = {}
         self.placed: defaultdict[Key, list[Placed]] = defaultdict(list)  # the simulated pods of each workload
         self.culprits: dict[tuple[Key, Finding], Culprit] = {}  # of the findings in its reports
@@ -106,10 +107,10 @@ class Forecast:
             self.settle()
         arrived: list[Key] = []
         while self.arriving:
-            turn, self.arriving = self._by_priority(self.arriving), {}
-            arrived += turn
+            turn, self.arriving = list(self.arriving), {}
             self._note_competition([key for key in turn if key in self._displaced])
-            for key in turn:
+            for key in in_turn(self.cluster, turn):
+                arrived.append(key)
                 report = self._judged[key] = self._judge(key)
                 if report and report.status.verdict != "Rejected" and key not in self._grown:
                     self._take_room(key)
@@ -117,6 +118,10 @@ class Forecast:
             self._judge_growth(key)
         reports = ((key, self._judged[key] if key in self._judged else self._judge(key)) for key in keys)
         return {key: report for key, report in reports if report}
+
+    def beside_partners(self, key: Key) -> AbstractContextManager[None]:
+        """Puts a workload's `partners` on their nodes, for the length of the block."""
+        return partners.beside(self.cluster, self.partners[key]) if key in self.partners else nullcontext()
 
     def namespace(self, name: str) -> NamespaceFootprint | None:
         """The report of a namespace, which sums the workloads that have been judged."""
@@ -137,8 +142,12 @@ class Forecast:
         tops = [
             top for top in dict.fromkeys(cluster.ownership.top(pod.key) for pod in waiting) if top not in self.arriving
         ]
+        for top in tops if self.arriving else ():
+            if (view := view_of(cluster, top)) and partners.lacks_partner(cluster, view):  # it may be about to arrive
+                self.arriving[top] = None
+        tops = [top for top in tops if top not in self.arriving]
         self._judged |= {top: self._judge(top) for top in tops}
-        for top in self._by_priority(tops) if cluster.nodes else ():
+        for top in by_priority(cluster, tops) if cluster.nodes else ():
             if view := view_of(cluster, top):
                 wanted = wanted_by(cluster, view, [0] * len(view.groups))
                 self._displace(pods.schedule(cluster, [item for item in wanted if not item.demand.pod.gated])[1])
@@ -251,16 +260,9 @@ class Forecast:
             view.rollout = replace(update, under_way=not workload.plan.by_children)
             usage = quota.allowance(cluster, view, quota.ledger_of(cluster, key.namespace).before(key)).usage
             self._stalls[key] = quota.blocked_rollout(self.cluster, view, usage)
-            if cluster.nodes and any(pod.accepted for pod in outdated):
+            # Its partners may be changing too. If none comes, its new pods will show that.
+            if cluster.nodes and any(pod.accepted for pod in outdated) and not partners.lacks_partner(cluster, view):
                 self._stalls[key] += rollout.stalls(cluster, view, view.rollout, outdated)
-
-    def _by_priority(self, workloads: Iterable[Key]) -> list[Key]:
-        def highest(key: Key) -> int:
-            view = view_of(self.cluster, key)
-            priorities = (priority_of(self.cluster, group.shape.spec) for group in (view.groups if view else ()))
-            return max((priority.value or 0 for priority in priorities), default=0)
-
-        return sorted(workloads, key=highest, reverse=True)
 
     def _ledger(self, namespace: str) -> quota.Ledger:
         """Returns a namespace's quota usage.
@@ -273,7 +275,9 @@ class Forecast:
 
     def _judge(self, key: Key) -> Footprint | None:
         known, stall = self.known.get(key, ()), self._stalls.get(key, ())
-        evaluation = self.reporter.workload(key, known, stall, self._ledger(key.namespace))
+        ledger = self._ledger(key.namespace)
+        with self.beside_partners(key):
+            evaluation = self.reporter.workload(key, known, stall, ledger)
         if evaluation is None:
             return None
         self._note_culprits(key, evaluation.problems)

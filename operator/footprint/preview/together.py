@@ -2,39 +2,55 @@
 
 from collections.abc import Iterable
 
-from footprint.api.reasons import Problem, Reason
+from footprint.api.reasons import Reason
 from footprint.checks.planning import only_alone
-from footprint.model import Key, Workload
+from footprint.model import Key, Pod, Workload
 from footprint.preview.forecast import Forecast
 from footprint.report.reporter import Reporter
 from footprint.rules.quota import is_counted
-from footprint.state.cluster import Cluster
+from footprint.simulate.partners import bound_partners
+from footprint.state.grouping import view_of
 
 _REASONS = {Reason.QuotaExceeded.name: Reason.OverQuotaTogether, Reason.NoRoom.name: Reason.NoRoomTogether}
 
 
-def problems_together(cluster: Cluster, keys: Iterable[Key]) -> dict[Key, list[Problem]]:
-    """Lets the manifests among these objects arrive in turn, and finds those that the others leave no room.
+def judge_together(present: Forecast, keys: Iterable[Key]) -> None:
+    """Lets the manifests among these objects arrive in turn, and tells `present` what that shows.
 
-    The problems force no verdict, which stays that of the workload alone. The cluster is left as it was.
+    It learns which of them the others leave no room. That forces no verdict, which stays that of the workload alone.
+    It also learns which pods of the others each needs beside it. The cluster is left as it was.
     """
+    cluster = present.cluster
     records = (cluster.get(key) for key in keys)
     manifests = [obj.key for obj in records if isinstance(obj, Workload) and not (obj.uid or _is_held(obj))]
     tops = dict.fromkeys(map(cluster.ownership.top, manifests))
     if not cluster.nodes:  # a quota with no status is added up in turn anyway
         tops = {key: None for key in tops if any(map(is_counted, cluster.namespace(key.namespace).quotas))}
     if len(tops) < 2:
-        return {}
+        return
     with Forecast(cluster).branch() as forecast:
         forecast.arriving.update(tops)
         together = forecast.footprints(tops)
-    found, reporter = {}, Reporter(cluster)
+        present.partners |= _partners(forecast, tops)
+    reporter = Reporter(cluster)
     for key, report in together.items():
         # The worst finding decides, and not the verdict: waiting one's turn in a queue is OverQuota too.
-        reason = next((_REASONS.get(worst.reason) for worst in report.status.findings), None)
-        alone = reporter.workload(key) if reason else None
-        if reason and alone and alone.report.status.verdict in ("Ok", "Unknown"):
-            found[key] = [only_alone(reason, report.status.message)]
+        if reason := next((_REASONS.get(worst.reason) for worst in report.status.findings), None):
+            with present.beside_partners(key):
+                alone = reporter.workload(key)
+            if alone and alone.report.status.verdict in ("Ok", "Unknown"):
+                present.known[key] = [*present.known[key], only_alone(reason, report.status.message)]
+
+
+def _partners(forecast: Forecast, workloads: Iterable[Key]) -> dict[Key, list[Pod]]:
+    """For each workload with a pod affinity, the pods that it selects of those that the others were just given."""
+    cluster, found = forecast.cluster, {}
+    placed = ((key, each) for key, results in forecast.placed.items() for each in results if not each.demand.pod.uid)
+    made_for = {pod.key: key for key, each in placed for pod in each.pods}
+    for key in workloads:
+        selected = bound_partners(cluster, view) if (view := view_of(cluster, key)) else ()
+        if pods := [pod for pod in selected if made_for.get(pod.key, key) != key and not cluster.get(pod.key)]:
+            found[key] = pods
     return found
 
 

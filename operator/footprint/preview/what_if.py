@@ -1,15 +1,18 @@
 """The workloads that a proposed change would affect."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from footprint.api.common import Finding, Quantities, Type, Verdict
-from footprint.api.reasons import Reason
+from footprint.api.reasons import Problem, Reason
 from footprint.api.workload import Footprint, WorkloadRef
+from footprint.checks.object_quota import refused_objects
+from footprint.checks.quota import ledger_of
 from footprint.model import Key
 from footprint.preview.drain import Drain
 from footprint.preview.forecast import Forecast
 from footprint.report.findings import to_findings
 from footprint.report.namespace import BLOCKED
+from footprint.state.cluster import Cluster
 
 
 class Outcome(Type, frozen=True, kw_only=True):
@@ -87,6 +90,13 @@ def changes(
             )
             found.append(change)
     return found
+
+
+def refused_among(cluster: Cluster, proposed: Collection[Key]) -> Iterator[Problem]:
+    """Finds the proposed objects, such as Services and claims, that a quota has no room for."""
+    for namespace in sorted({key.namespace for key in proposed} - {""}):
+        refused = ledger_of(cluster, namespace).objects.refused
+        yield from refused_objects({key: limit for key, limit in refused.items() if key in proposed})
 
 
 def _pods_lost(old: Footprint | None, new: Footprint | None) -> int:

@@ -1,6 +1,6 @@
 """Makes a cluster's reports, for the operator, the CLI and the library alike."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from footprint.api.namespace import NamespaceFootprint
 from footprint.api.node import NodeFootprint
@@ -64,14 +64,10 @@ class Reporter:
         report = namespace.evaluate(self.cluster, name, tally, ledger_of(self.cluster, name))
         return bounded(report) if report else None
 
-    def everything(self, known: Mapping[Key, Sequence[Problem]] | None = None) -> list[Report]:
-        """Returns all reports: Footprints, NodeFootprints and then NamespaceFootprints, each by namespace and name."""
-        cluster, known = self.cluster, known or {}
-        evaluations = [
-            self.workload(key, known.get(key, ())) for state in cluster.namespaces.values() for key in state.tops
-        ]
-        footprints = [evaluation.report for evaluation in evaluations if evaluation]
-        footprints.sort(key=lambda report: (report.metadata.namespace, report.metadata.name))
+    def with_summaries(self, workloads: Iterable[Footprint]) -> list[Report]:
+        """Returns these Footprints, then all NodeFootprints and NamespaceFootprints, each by namespace and name."""
+        cluster = self.cluster
+        footprints = sorted(workloads, key=lambda report: (report.metadata.namespace, report.metadata.name))
         nodes = {*cluster.nodes, *(key.name for key in cluster.unreadable if key[:2] == NODE.id)}
         namespaces = {*cluster.namespaces, *(key.namespace for key in cluster.unreadable)} - {""}
         others: list[Report | None] = [*map(self.node, sorted(nodes)), *map(self.namespace, sorted(namespaces))]

@@ -41,6 +41,8 @@ def apply_workload(cluster: Cluster, workload: Workload, proposal: Proposal) -> 
     before, old = view_of(cluster, key), cluster.get(key)
     if isinstance(old, Pod):
         pods.delete(cluster, [old])
+    if proposal.restarts and not workload.plan.by_children:  # its records do not show a new image
+        workload = replace(workload, plan=replace(workload.plan, lacks_replica_set=True))
     cluster.put(workload)
     if isinstance(old, Workload) and (old.queue, old.queue_priority_class, old.plan.pod_sets) != (
         workload.queue,

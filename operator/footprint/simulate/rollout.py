@@ -54,7 +54,7 @@ def play_on_nodes(
 ) -> Stalled | None:
     """Simulates the update that is under way, or else the next, and returns where it stalls.
 
-    None if it finishes. None if it finishes.
+    None if it finishes.
 
     What cannot be known is taken to go well, so a stall is never only a doubt. Give the `outdated` pods where the
     update has only just begun, so that their labels do not show it yet.
@@ -73,14 +73,14 @@ def play_on_nodes(
         for pod in view.pods:
             if pod.terminating and pod.node and not update.overdue:
                 placer.remove(pod)
-        if group.empty_nodes is not None:
-            return _on_each_node(cluster, placer, successor, old, surges=not update.unavailable)
         if not update.under_way:  # the next one begins when all pods of this revision run
             for wanted in wanted_by(cluster, view):
                 placed = placer.place(wanted.demand)
-                if placed.missing:
+                if placed.missing and group.empty_nodes is None:
                     return None
                 old += placed.pods
+        if group.empty_nodes is not None:
+            return _on_each_node(cluster, placer, successor, old, surges=not update.unavailable)
         return _Replacing(cluster, placer, view.key, group, successor, old, update).run(len(bound) - len(old))
 
 
@@ -121,8 +121,7 @@ class _Replacing:
     def run(self, new: int) -> Stalled | None:
         count, old = self._group.count, sum(pod.copies for pod in self._old.values())
         self._new = new = max(new, 0)
-        floor = max(count - self._update.unavailable, 0)
-        play(old, new, min(count, new + MAX_PLAYED), floor, self._remove, self._add)
+        play(old, new, min(count, new + MAX_PLAYED), self._update.floor(count), self._remove, self._add)
         return self._stalled
 
     def _remove(self, pods: int) -> None:

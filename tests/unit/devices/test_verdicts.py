@@ -3,7 +3,6 @@
 import pytest
 
 from footprint.devices import allocator
-from footprint.report.reporter import Reporter
 from footprint.settings import Settings
 from footprint.state.catalog import CLAIM_TEMPLATE, DEVICE_CLASS, DEVICE_TAINT_RULE, RESOURCE_CLAIM, RESOURCE_SLICE
 from footprint.state.cluster import Cluster
@@ -205,6 +204,6 @@ def test_a_forbidden_kind_makes_only_workloads_with_claims_unknown(resource):
     cluster.set_access(resource, "", "forbidden")
     objects = (*CLUSTER, *wanting(d.option()), b.job("plain"))
     s.put(cluster, *(obj for obj in objects if obj["kind"] != resource.kind))
-    plain, work, node, _ = (report.status for report in Reporter(cluster).everything())
+    plain, work, node, _ = (report.status for report in s.all_reports(cluster))
     assert (plain.verdict, work.verdict) == ("Ok", "Unknown") and resource.plural in work.message
     assert node.partial is (resource is RESOURCE_CLAIM)

@@ -8,6 +8,7 @@ import msgspec
 import footprint
 from footprint.library import DocumentReader
 from footprint.report import pod as pod_report
+from footprint.report.reporter import Reporter
 from footprint.settings import Settings
 from footprint.state.cluster import Cluster
 from tests.support import Json
@@ -176,3 +177,10 @@ def kueue_workload(owner: Json, count: int, usage: Json | None, version: str = "
     }
     workload = b.manifest(f"kueue.x-k8s.io/{version}", "Workload", f"booking-{owner['metadata']['name']}", spec=spec)
     return stored(workload, owner=owner, status=admitted if usage else None)
+
+
+def all_reports(cluster):
+    """Every report of a cluster, with each workload judged alone, as the operator does."""
+    reporter = Reporter(cluster)
+    evaluations = [reporter.workload(key) for state in cluster.namespaces.values() for key in state.tops]
+    return reporter.with_summaries(evaluation.report for evaluation in evaluations if evaluation)

@@ -6,7 +6,6 @@ from itertools import combinations
 from footprint.library import DocumentReader
 from footprint.model import Node
 from footprint.preview.forecast import Forecast
-from footprint.report.reporter import Reporter
 from footprint.rules import resize, scheduler
 from footprint.scheduling import place
 from footprint.settings import Settings
@@ -15,6 +14,7 @@ from footprint.simulate.demands import wanted_by
 from footprint.state.cluster import Cluster
 from footprint.state.grouping import view_of
 from footprint.state.resource_claims import backing_classes
+from tests.unit.engine import support as s
 from tests.unit.engine.world import for_random_clusters, random_object
 
 
@@ -45,7 +45,7 @@ def contents(cluster):
     }
     pods = {name: value for name, value in vars(cluster.pods).items() if name.startswith(("_by", "_repulsions"))}
     records = cluster.ownership.members, cluster._objects.by_key, cluster.waiting, cluster.namespaces, cluster._arrivals
-    return _plain([loads, labelled, pods, records]), Reporter(cluster).everything()
+    return _plain([loads, labelled, pods, records]), s.all_reports(cluster)
 
 
 def _plain(value):

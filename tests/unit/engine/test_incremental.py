@@ -60,7 +60,7 @@ def assert_current(follower, records, access, rng):
         fresh.set_access(resource, "", state)
     for record in rng.sample(list(records.values()), len(records)):
         fresh.put(record)
-    assert follower.reports() == by_name(Reporter(fresh).everything())
+    assert follower.reports() == by_name(s.all_reports(fresh))
     pods = [record for record in records.values() if is_live(record)]
     assert follower.annotations() == {pod.key: annotations(fresh, pod) for pod in pods}
 

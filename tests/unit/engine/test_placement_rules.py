@@ -2,7 +2,6 @@
 
 import pytest
 
-from footprint.report.reporter import Reporter
 from footprint.settings import Settings
 from footprint.state.catalog import CLAIM, CSI_NODE, STORAGE_CLASS, VOLUME
 from footprint.state.cluster import Cluster
@@ -26,6 +25,12 @@ def elsewhere(pod):
 def test_anti_affinity_counts_the_nodes():
     message = "room for 3 of 4 pods: its anti-affinity allows one pod a node, and there are 3 nodes for 4 pods"
     assert s.outcome(s.status(*zones(*"abc"), b.stateful_set("work", replicas=4, **ALONE))) == ("NoRoom", message)
+
+
+def test_anti_affinity_names_the_volume_that_leaves_it_too_few_nodes():
+    disks = [*s.bound_claim("data-work-0", on={b.HOSTNAME: "a"}), *s.bound_claim("data-work-1", on={b.HOSTNAME: "a"})]
+    status = s.status(*zones(*"abc"), *disks, b.stateful_set("work", replicas=2, spec=DATA, **ALONE))
+    assert status["message"].endswith("one pod a node, and every node that can give it its volume data-work-1 has one")
 
 
 def test_a_pod_is_repelled_from_another_namespace_without_learning_by_whom():
@@ -154,7 +159,7 @@ def test_an_install_that_may_not_read_storage_says_so():
         cluster.set_access(resource, "", "forbidden")
     running = s.replicas(b.deployment("running", **b.mounting("data")), "a")
     s.put(cluster, *zones("a"), b.deployment("new", **b.mounting("data")), b.deployment("plain"), *running)
-    new, plain, running = (report.status for report in Reporter(cluster).everything()[:3])
+    new, plain, running = (report.status for report in s.all_reports(cluster)[:3])
     assert (new.verdict, plain.verdict, running.verdict, running.findings) == ("Unknown", "Ok", "Ok", ())
     assert "listing persistentvolumeclaims is forbidden" in [finding.message for finding in new.findings]
 

@@ -2,7 +2,6 @@
 
 import pytest
 
-from footprint.report.reporter import Reporter
 from footprint.settings import Settings
 from footprint.state.catalog import SERVICE_ACCOUNT
 from footprint.state.cluster import Cluster
@@ -86,7 +85,7 @@ def test_an_account_that_cannot_be_looked_up_is_taken_to_exist(access):
     cluster = Cluster(Settings())
     cluster.set_access(SERVICE_ACCOUNT, "", access)
     s.put(cluster, b.job("work", serviceAccountName="runner"))
-    status = Reporter(cluster).everything()[0].status
+    status = s.all_reports(cluster)[0].status
     assert (status.verdict, [found.reason for found in status.findings]) == ("Ok", ["PrerequisiteNotChecked"])
     assert status.findings[0].message.endswith(f"as listing serviceaccounts is {access}")
 

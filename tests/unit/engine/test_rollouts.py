@@ -75,6 +75,15 @@ def test_a_rollout_to_larger_pods_stalls_half_way():
 def test_a_daemon_set_that_surges_needs_room_on_every_node():
     work = b.daemon_set("work", PORT, spec={"updateStrategy": {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}})
     assert_finding(s.status(*nodes("ab"), *s.replicas(work, "a", "b")), "RolloutBlocked", "node a", "host port 80")
+    assert_finding(s.status(*nodes("ab"), work), "RolloutBlocked", "node a", "host port 80")
+
+
+@pytest.mark.parametrize(("room", "stalls"), [(11, True), (12, False)])
+@pytest.mark.parametrize("bound", [lambda cpu: b.node("a", cpu=cpu), lambda cpu: b.quota(hard={"cpu": cpu})])
+def test_a_blue_green_update_needs_room_for_all_its_new_pods_at_once(bound, room, stalls):
+    spec = b.deployment("work", replicas=6, **ONE)["spec"] | {"strategy": {"blueGreen": {"activeService": "work"}}}
+    status = s.status(bound(room), b.manifest("argoproj.io/v1alpha1", "Rollout", "work", spec=spec))
+    assert (status["verdict"], list(s.findings(status))) == ("Ok", ["RolloutBlocked"] * stalls)
 
 
 def test_a_daemon_set_that_has_grown_needs_only_the_difference():

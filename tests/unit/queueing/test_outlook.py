@@ -4,12 +4,12 @@ import pytest
 
 import footprint
 from footprint.library import DocumentReader
-from footprint.report.reporter import Reporter
 from footprint.settings import Settings
 from footprint.state.catalog import LOCAL_QUEUE
 from footprint.state.cluster import Cluster
 from tests.support import builders as b
 from tests.support import kueue as k
+from tests.unit.engine import support as s
 from tests.unit.kinds.support import lws, reports, spark
 
 QUEUE = (k.flavor(), k.cluster_queue(), k.local_queue())
@@ -98,7 +98,7 @@ def test_without_access_to_the_queues_it_says_so():
     cluster.set_access(LOCAL_QUEUE, "", "forbidden")
     for _, record in DocumentReader(cluster.catalog, "default").read([*waiting("work", 1), *running("other", 1)]):
         cluster.put(record)
-    other, work = (report.status for report in Reporter(cluster).everything()[:2])
+    other, work = (report.status for report in s.all_reports(cluster)[:2])
     assert (other.verdict, work.verdict, work.kueue.outlook) == ("Ok", "Unknown", None)
     assert "localqueues.kueue.x-k8s.io is forbidden" in work.message
 

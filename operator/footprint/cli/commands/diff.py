@@ -18,7 +18,7 @@ from footprint.cli.options import Request
 from footprint.model import Key
 from footprint.preview.diff import Difference, differences
 from footprint.preview.sums import Sums, sums_of
-from footprint.preview.together import problems_together
+from footprint.preview.together import judge_together
 from footprint.resources import approximate
 from footprint.simulate.live_objects import LiveObjects
 
@@ -107,7 +107,7 @@ def _judge_both(request: Request, old: str, new: str) -> tuple[_Side, _Side]:
                 forecast.apply(proposals)
             else:
                 inputs.put(manifest.record for manifest in (*manifests, *side.inputs.others.values()))
-                forecast.known.update(problems_together(inputs.cluster, context | side.manifests))
+                judge_together(forecast, context | side.manifests)
             ownership = inputs.cluster.ownership
             chosen = (key for key in side.manifests if key in ownership.members and side.inputs.is_selected(key))
             side.reports = forecast.footprints(dict.fromkeys(map(ownership.top, chosen)))

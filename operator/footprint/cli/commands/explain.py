@@ -57,7 +57,8 @@ def command(names: tuple[str, ...], output: str, **flags: Any) -> None:
         _show_pod_set(pod_set, group)
         if view and pod_set.placeable is not None and pod_set.placeable < pod_set.count:
             terminal.heading("  What rules out the nodes")
-            show_node_groups(capacity.of_group(inputs.cluster, view, group, {}).nodes)
+            with inputs.forecast.beside_partners(key):
+                show_node_groups(capacity.of_group(inputs.cluster, view, group, {}).nodes)
     _show_whole(status)
     _show_queue(status)
     _show_findings(status)

@@ -67,7 +67,8 @@ def _capacities(inputs: Inputs, key: Key) -> list[Capacity]:
         why = "".join(f": {problem.message}" for problem in (*gaps_in(view), *known))
         terminal.note(f"the pods of {short_name(key)} are not known{why}")
     usage = ledger_of(inputs.cluster, key.namespace).before(key)
-    return [capacity.of_group(inputs.cluster, view, group, usage, known) for group in view.groups]
+    with inputs.forecast.beside_partners(key):
+        return [capacity.of_group(inputs.cluster, view, group, usage, known) for group in view.groups]
 
 
 def _summary(item: Capacity) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
+from footprint.api.common import Finding
 from footprint.api.reasons import Reason
 from footprint.cli import before_after, completion, findings, formats, node_choice, options, terminal
 from footprint.cli.errors import Failure
@@ -13,7 +14,8 @@ from footprint.cli.options import Request
 from footprint.cli.selectors import parse_names, spellings
 from footprint.model import Key
 from footprint.preview.forecast import Forecast
-from footprint.preview.what_if import Change, changes
+from footprint.preview.what_if import Change, changes, refused_among
+from footprint.report.findings import to_findings
 from footprint.simulate.live_objects import LiveObjects
 from footprint.state.catalog import NAMESPACE, NODE
 
@@ -78,7 +80,8 @@ def command(
         raise Failure("propose something: -f FILE, --remove-node NAME, --add-node LIKE or --delete KIND/NAME")
     inputs = Inputs(Request(**flags))
     proposed = inputs.read_files(proposal)
-    namespaces = sorted({key.name if key[:2] == NAMESPACE.id else key.namespace for key in proposed})
+    others, inputs.others = inputs.others, {}
+    namespaces = sorted({key.name if key[:2] == NAMESPACE.id else key.namespace for key in proposed | others})
     if removed or added or deleted or inputs.request.all_namespaces or "" in namespaces:
         namespaces = list(EVERYWHERE)
     elif not namespaces:
@@ -90,6 +93,7 @@ def command(
         for manifest in inputs.read_files(inputs.request.files).values():
             inputs.cluster.put(manifest.record)
             live_objects.offer(manifest.record, manifest.field)
+        inputs.put(manifest.record for manifest in inputs.others.values())
 
     proposals, gone = proposals_of(proposed.values(), live_objects), [_object(inputs, text) for text in deleted]
     nodes = node_choice.named(inputs, [*removed, *(key.name for key in gone if key[:2] == NODE.id)])
@@ -101,23 +105,34 @@ def command(
     ):
         raise Failure("that would remove every node; add their successors with --add-node or -f")
 
+    refused: list[Finding] = []  # objects that are no workloads, and that a quota has no room for
+
     def propose(future: Forecast) -> None:
         future.add_nodes(new_nodes)
         for key in gone:
             future.delete(key)
         future.remove_nodes(nodes)
+        if inputs.request.is_live:
+            inputs.put_others(others, proposed)
+        else:
+            inputs.put(manifest.record for key, manifest in others.items() if key not in inputs.others)
         future.apply(proposals)
+        refused.extend(to_findings(refused_among(inputs.cluster, proposed | others)))
 
     def is_in_question(key: Key) -> bool:
         return ("" in namespaces or key.namespace in namespaces) and inputs.is_selected(key)
 
     found = changes(inputs.forecast, propose, is_in_question, nodes)
     found = [replace(change, new_findings=findings.without(change.new_findings, ignore)) for change in found]
+    refusals = findings.without(tuple(refused), ignore)
     if output in formats.DATA:
-        formats.write_data({"items": found}, output)
+        formats.write_data({"items": found} | ({"findings": refusals} if refusals else {}), output)
     else:
         _show(found)
-    inputs.finish(findings.exit_status((finding for change in found for finding in change.new_findings), fail_on))
+        for finding in refusals:
+            findings.show(finding)
+    new_findings = (finding for change in found for finding in change.new_findings)
+    inputs.finish(findings.exit_status((*new_findings, *refusals), fail_on))
 
 
 def _object(inputs: Inputs, text: str) -> Key:
