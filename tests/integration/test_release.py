@@ -243,6 +243,22 @@ def test_a_release_whose_pods_need_each_other_is_foreseen_to_run(ns, tmp_path):
     eventually(lambda: [pod["spec"].get("nodeName") for pod in ns.list("Pod")], ["a", "a"])
 
 
+@pytest.mark.parametrize("retries", [0, 1])
+def test_a_job_fails_by_an_eviction_if_a_drain_says_so(ns, tmp_path, retries):
+    ns.create(b.job("once", spec={"backoffLimit": retries}))
+    eventually(lambda: [pod["status"]["phase"] for pod in ns.list("Pod")], ["Running"])
+    changes = ask(ns, tmp_path, b.node("spare"), command=("what-if", "--remove-node", "a")).json["items"]
+    ours = [
+        finding["reason"] for item in changes if item["namespace"] == ns.namespace for finding in item["newFindings"]
+    ]
+    assert ours == ["JobWouldFail"] * (not retries)
+
+    ns.kubectl("delete", "pods", "--all", "-n", ns.namespace)
+    eventually(lambda: ns.get("Job", "once")["status"].get("failed"), 1)
+    conditions = ns.get("Job", "once")["status"].get("conditions", [])
+    assert any(condition["type"] == "FailureTarget" for condition in conditions) == bool(ours)
+
+
 def test_a_budget_is_called_blocking_if_the_controller_allows_no_disruption(ns, tmp_path):
     bounds = [{"minAvailable": value} for value in (2, 3, "66%", "67%", "100%")]
     bounds += [{}, *({"maxUnavailable": value} for value in (0, 1, "0%", "1%"))]

@@ -132,6 +132,12 @@ class Reason(Enum):
         "From `what-if` and `outage`: the pod has no controller, so nothing makes it again when its node goes.",
         "Run it under a Deployment or a Job, or let it finish first.",
     )
+    JobWouldFail = Advice(
+        "warning",
+        "From `what-if` and `outage`: each pod that a Job loses with a node counts against its `backoffLimit`, and "
+        "these are too many, so the Job fails and makes no more pods.",
+        "Let it finish first, or give it a `podFailurePolicy` that ignores the `DisruptionTarget` condition.",
+    )
     LocalDataLost = Advice(
         "warning",
         "From `what-if`: a pod on a node to be removed keeps data there, in an emptyDir or a hostPath that it made.",
@@ -251,8 +257,9 @@ class Reason(Enum):
     EvictedByKueue = Advice(
         "warning",
         "In a forecast, a workload that Kueue placed by topology loses more than one node, or one that its domain "
-        "cannot replace. Kueue then evicts the whole workload, and it waits in its queue again.",
-        "Let it finish first, or add a node to the same domain and remove one node at a time.",
+        "cannot replace, or its queue is set to `HoldAndDrain`. Kueue then evicts the whole workload, and it waits in "
+        "its queue again.",
+        "Let it finish first. Or add a node to the same domain and remove one node at a time, or use `Hold`.",
     )
     QuotaHeldIdle = Advice(
         "warning",

@@ -28,15 +28,16 @@ def check(cluster: Cluster, view: View) -> Iterator[Problem]:
     groups = [group for group in view.groups if group.count and group.workload and group.workload.plan.keeps_replicas]
     for group in groups if groups and cluster.has_any(BUDGET, view.key.namespace) else ():
         matching = _selecting(cluster, view.key.namespace, next_pod(cluster, group).labels)
+        count = max(group.count, view.autoscaler.minimum if view.autoscaler and len(view.groups) == 1 else 0)
         if len(matching) > 1:
             names = " and ".join(budget.key.name for budget in matching[:2])
             message = f"PodDisruptionBudgets {names} both select its pods, and the API server evicts no such pod"
             yield about(view, group, Problem(Reason.EvictionBlocked, f"{message}, {_CONSEQUENCE}"))
         # More pods never allow fewer evictions, so the other workloads are looked at only if this one's are too few.
-        elif matching and not disruptions_allowed(matching[0], group.count, group.count):
+        elif matching and not disruptions_allowed(matching[0], count, count):
             (budget,) = matching
             pods = cluster.cached(("pods under", budget.key), partial(_selected_pods, cluster, budget.key))
-            pods = max(pods, group.count)
+            pods = max(pods, count)
             if not disruptions_allowed(budget, pods, pods):
                 yield Problem(Reason.EvictionBlocked, _describe(budget, pods))
 

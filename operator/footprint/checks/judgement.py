@@ -132,6 +132,7 @@ def _other_problems(cluster: Cluster, view: View) -> Iterator[Problem]:
     yield from live.kueue_mismatches(cluster, view)
     yield from downward.stale(cluster, view)
     yield from budgets.check(cluster, view)
+    yield from rollout.stuck_in_order(cluster, view)
     yield from misspelt.check(cluster, view)
     for group in view.groups:
         yield from (about(view, group, found) for found in live.drift(group))

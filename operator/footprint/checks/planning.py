@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from footprint.api.reasons import Problem, Reason
 from footprint.checks.autoscaling import unsuitable
 from footprint.kinds.apps import POD
-from footprint.model import Budget, Key, Pod
+from footprint.model import Budget, Key, Object, Pod, Workload
 from footprint.scheduling.placer import MAX_STEPS
 from footprint.simulate.growth import Growth
 
@@ -19,12 +19,15 @@ COMPETES_FOR_ROOM = Problem(
 HELD_BY_DEAD_NODES = Problem(
     Reason.SpreadCountsLostNodes, "its topology spread keeps new pods pending until the lost Node objects are deleted"
 )
+DRAINED_FROM_QUEUE = Problem(
+    Reason.EvictedByKueue, "its queue's stopPolicy is HoldAndDrain, so Kueue stops all its pods"
+)
 REQUEUED = Problem(
     Reason.EvictedByKueue, "Kueue cannot replace its lost nodes, so it stops all its pods and queues it again"
 )
 
 
-def blocked_drain(budget: Budget, allowed: int, evicted: int, staying_away: int) -> Problem | None:
+def blocked_drain(budget: Budget, allowed: int, evicted: int, staying_away: int, *, by_spread: bool) -> Problem | None:
     """Whether a budget that allows so many disruptions holds up a drain, after which some of its pods find no node."""
     name = f"PodDisruptionBudget {budget.key.name}"
     if allowed <= 0:
@@ -32,6 +35,7 @@ def blocked_drain(budget: Budget, allowed: int, evicted: int, staying_away: int)
     if staying_away <= allowed:
         return None
     lost = f"{staying_away} of the {evicted} to evict would not come back"
+    lost += " while its topology spread counts the cordoned nodes" if by_spread else ""
     return Problem(
         Reason.DrainBlocked, f"{name} lets {allowed} of its pods be down, and {lost}, so the drain would hang"
     )
@@ -47,6 +51,17 @@ def eviction_problems(pod: Pod, workload: Key, budgets: list[str]) -> Iterator[P
     if pod.local_volumes:
         volumes = f"{'volume' if len(pod.local_volumes) == 1 else 'volumes'} {', '.join(pod.local_volumes)}"
         yield Problem(Reason.LocalDataLost, f"the local data in {volumes} would be lost")
+
+
+def failed_job(workload: Object | None, lost_pods: int) -> Problem | None:
+    """Whether a Job fails for good when it loses so many pods, each of which counts as a failure."""
+    retries = workload.plan.retries_left if isinstance(workload, Workload) else None
+    if retries is None or lost_pods <= retries:
+        return None
+    losses = f"{lost_pods} {'pod' if lost_pods == 1 else 'pods'}"
+    left = f"{retries} {'retry' if retries == 1 else 'retries'} left"
+    message = f"losing {losses} would fail the Job for good, as it has {left}"
+    return Problem(Reason.JobWouldFail, message, "Rejected")
 
 
 def unhelped_by_nodes(result: Growth) -> Problem:

@@ -1,5 +1,7 @@
 """Whether the nodes have room for a workload's update: the one under way, or else the next."""
 
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
 from footprint.api.reasons import Problem, Reason
@@ -36,6 +38,17 @@ def check(cluster: Cluster, view: View, fit: Fit) -> Fit:
         others = [problem for problem in fit.problems if problem.reason not in _NO_NODE]
         return Fit([group.count, *fit.placeable[1:]], others)
     return fit
+
+
+def stuck_in_order(cluster: Cluster, view: View) -> Iterator[Problem]:
+    """Finds the pod of an older template that has no node, and so keeps a StatefulSet from ever replacing it."""
+    for group in view.groups:
+        if group.workload and group.workload.plan.in_order and (waiting := [pod for pod in group.pods if not pod.node]):
+            successor = next_pod(cluster, group)
+            for pod in waiting[:1]:
+                if group.workload.plan.has_new_template or is_outdated(pod, successor, view.key):
+                    lead = f"pod {pod.key.name} is of an older template and has no node"
+                    yield Problem(Reason.RolloutBlocked, f"{lead}; no pod is updated until it runs or you delete it")
 
 
 def _is_worth_playing(cluster: Cluster, group: Group, update: Rollout) -> bool:

@@ -27,7 +27,9 @@ def _held_back(cluster: Cluster, view: View, group: Group, claim: str) -> Iterat
     holders = _holders(cluster, view.key.namespace, claim)
     waiting = group.missing + sum(not pod.node for pod in group.pods)
     if len(holders) > 1 and any(pod.node in holders for pod in group.pods):
-        yield Problem(Reason.SingleNodeVolume, f"{lead}, but its pods are on several; only those on one can start")
+        yield Problem(
+            Reason.SingleNodeVolume, f"{lead}, but the pods that use it are on several; only those on one can start"
+        )
     elif waiting and (holders or waiting > 1) and _strays(cluster, next_pod(cluster, group), claim)[0]:
         yield Problem(Reason.SingleNodeVolume, f"{lead}, and a pod that is scheduled to another will wait for it")
     elif view.rollout and not view.rollout.unavailable and group.empty_nodes is None:

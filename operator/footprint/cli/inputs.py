@@ -184,6 +184,9 @@ def proposals_of(manifests: Iterable[Manifest], live_objects: LiveObjects) -> li
             terminal.note(
                 f"{manifest.place()}: a Job's template cannot be changed, so it is judged as if deleted first"
             )
+        if live_objects.changes_claim_templates(manifest.record):
+            refusal = "a StatefulSet's volumeClaimTemplates cannot be changed, so the API server will refuse this"
+            terminal.note(f"{manifest.place()}: {refusal}")
     return proposals
 
 

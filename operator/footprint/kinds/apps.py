@@ -43,7 +43,7 @@ def _read_deployment(obj: Field) -> Plan:
     recreates = strategy["type"].text() == "Recreate"
     progress = next((item["reason"].value for item in status["conditions"] if item["type"].value == "Progressing"), "")
     plan = replace(_read_replicated(obj), awaits_leavers=recreates or progress in _ADVANCING, by_children=paused)
-    plan = replace(plan, lacks_replica_set=progress == _REPLICA_SET_REFUSED and not paused)
+    plan = replace(plan, has_new_template=progress == _REPLICA_SET_REFUSED and not paused)
     replicas = plan.pod_sets[0].count
     under_way = not paused and status["updatedReplicas"].count() < status["replicas"].count()
     if not replicas:
@@ -87,6 +87,7 @@ def _read_stateful_set(obj: Field) -> Plan:
         awaits_leavers=True,
         replacement=Rollout(0, 1, under_way=under_way and not partition and strategy["type"].value != "OnDelete"),
         revision=revision,
+        in_order=obj["spec"]["podManagementPolicy"].value != "Parallel",
         first_ordinal=obj["spec"]["ordinals"]["start"].count(),
         incomplete=older if partition and under_way else "",
     )

@@ -6,6 +6,8 @@ from footprint.manifest.meta import has_condition
 from footprint.manifest.spec import read_template
 from footprint.model import Plan, PodSet
 
+_DEFAULT_BACKOFF_LIMIT = 6
+
 
 def pods_at_once(job_spec: Field) -> int:
     parallelism = job_spec["parallelism"].count(1)
@@ -27,7 +29,24 @@ def _read_job(obj: Field) -> Plan:
         awaits_leavers=spec["suspend"].flag() or spec["podReplacementPolicy"].value == "Failed",
         draining=has_run_dry or has_condition(obj, "SuccessCriteriaMet", "FailureTarget"),
         reclaimed=pods_at_once(spec) - count,
+        retries_left=_retries_left(obj),
     )
+
+
+def _retries_left(job: Field) -> int | None:
+    """How many more evicted pods a Job can lose. The first policy rule on disruptions says how they count."""
+    spec = job["spec"]
+    actions = (
+        rule["action"].text()
+        for rule in spec["podFailurePolicy"]["rules"]
+        if any(condition["type"].value == "DisruptionTarget" for condition in rule["onPodConditions"])
+    )
+    action = next(actions, "Count")
+    if action == "FailJob":
+        return 0
+    if action != "Count" or (spec["backoffLimitPerIndex"] and not spec["backoffLimit"]):
+        return None
+    return max(spec["backoffLimit"].count(_DEFAULT_BACKOFF_LIMIT) - job["status"]["failed"].count(), 0)
 
 
 def _min_count(job: Field) -> int | None:

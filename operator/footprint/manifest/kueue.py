@@ -45,6 +45,7 @@ def read_cluster_queue(obj: Field, meta: Meta) -> ClusterQueue:
         namespaces=read_selector(spec["namespaceSelector"]),
         strict_fifo=_choice(spec["queueingStrategy"], "BestEffortFIFO", "StrictFIFO") == "StrictFIFO",
         stopped=_is_stopped(spec),
+        drains=spec["stopPolicy"].value == "HoldAndDrain",
         fungibility=_fungibility(spec["flavorFungibility"]),
         preemption=_preemption(spec["preemption"]),
         checks=tuple(checks),
@@ -66,7 +67,12 @@ def read_cohort(obj: Field, meta: Meta) -> Cohort:
 
 
 def read_local_queue(obj: Field, meta: Meta) -> LocalQueue:
-    return LocalQueue(**meta, cluster_queue=obj["spec"]["clusterQueue"].text(), stopped=_is_stopped(obj["spec"]))
+    return LocalQueue(
+        **meta,
+        cluster_queue=obj["spec"]["clusterQueue"].text(),
+        stopped=_is_stopped(obj["spec"]),
+        drains=obj["spec"]["stopPolicy"].value == "HoldAndDrain",
+    )
 
 
 def read_flavor(obj: Field, meta: Meta) -> ResourceFlavor:

@@ -65,6 +65,7 @@ class ClusterQueue(Object, frozen=True, kw_only=True):
     namespaces: Selector | None  # None selects no namespace
     strict_fifo: bool
     stopped: bool
+    drains: bool = False  # it also evicts what it has admitted
     fungibility: Fungibility
     preemption: Preemption
     checks: tuple[CheckRule, ...]
@@ -86,6 +87,7 @@ class ClusterQueue(Object, frozen=True, kw_only=True):
 class LocalQueue(Object, frozen=True, kw_only=True):
     cluster_queue: str
     stopped: bool
+    drains: bool = False  # it also evicts what it has admitted
 
 
 class ResourceFlavor(Object, frozen=True, kw_only=True):

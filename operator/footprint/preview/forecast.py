@@ -12,8 +12,9 @@ from footprint.api.namespace import NamespaceFootprint
 from footprint.api.reasons import Culprit, Problem, Reason
 from footprint.api.workload import Footprint
 from footprint.checks import quota, rollout
-from footprint.checks.planning import COMPETES_FOR_ROOM, REQUEUED
+from footprint.checks.planning import COMPETES_FOR_ROOM, DRAINED_FROM_QUEUE, REQUEUED
 from footprint.model import Key, KueueWorkload, Node, Pod, Workload
+from footprint.model.kueue import ClusterQueue, LocalQueue
 from footprint.preview.turns import by_priority, in_turn
 from footprint.queueing.status import admitted_view, as_started, queue_status_of
 from footprint.report.findings import culprits_of
@@ -27,7 +28,7 @@ from footprint.simulate.apply import Proposal
 from footprint.simulate.demands import Wanted, wanted_by
 from footprint.simulate.nodes import DAEMON_SET, NodeMaker, NodeTemplate
 from footprint.simulate.quota import release, with_usage
-from footprint.simulate.requeue import requeue_if_stranded
+from footprint.simulate.requeue import drain_queue, requeue_if_stranded
 from footprint.state.catalog import KUEUE_WORKLOAD, NAMESPACE
 from footprint.state.cluster import Cluster
 from footprint.state.grouping import view_of
@@ -80,6 +81,9 @@ class Forecast:
                 continue
             is_new_node = isinstance(obj, Node) and obj.key.name not in self.cluster.nodes
             self._displace(apply.apply_context(self.cluster, obj))
+            if isinstance(obj, ClusterQueue | LocalQueue) and obj.drains:
+                self._displace(drained := drain_queue(self.cluster, obj))
+                self.known |= {key: [*self.known[key], DRAINED_FROM_QUEUE] for key in drained}
             if is_new_node:
                 NodeMaker(self.cluster).start_daemons(obj.key.name)
 

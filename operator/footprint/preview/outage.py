@@ -4,13 +4,17 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from footprint.api.common import Type
 from footprint.api.reasons import Problem
 from footprint.checks import autoscaling
 from footprint.checks.fit import stall_problems
-from footprint.checks.planning import COMPETES_FOR_ROOM, HELD_BY_DEAD_NODES, NO_NODE_LEFT, TOO_MANY_PLACEMENTS
+from footprint.checks.planning import (
+    COMPETES_FOR_ROOM,
+    HELD_BY_DEAD_NODES,
+    NO_NODE_LEFT,
+    TOO_MANY_PLACEMENTS,
+    failed_job,
+)
 from footprint.checks.rejections import doubt_problems
 from footprint.model import Key, Pod, Taint
 from footprint.preview.casualties import Casualty, Setback, casualties
@@ -18,7 +22,7 @@ from footprint.preview.forecast import Forecast
 from footprint.preview.replacements import Replacements
 from footprint.scheduling import Demand, Outcome, Placed, place
 from footprint.scheduling.outcome import assume_all
-from footprint.simulate.nodes import NodeTemplate
+from footprint.simulate.nodes import NodeTemplate, unplaced_beside
 from footprint.simulate.pods import release_claims
 from footprint.simulate.pools import PoolSupply, pools_of
 from footprint.state.catalog import NODE
@@ -105,8 +109,13 @@ class Outages:
 
     def _replace(self, pods: Sequence[Pod]) -> tuple[list[_Lost], list[Setback]]:
         counts, never_made = Counter[tuple[Key, Pod]](), []
+        losses = Counter[Key]()
+        for pod in pods:
+            losses[self._replacements.of(pod)[0]] += pod.copies
+        failures = {workload: failed_job(self._cluster.get(workload), count) for workload, count in losses.items()}
         for pod in pods:
             workload, successor = self._replacements.of(pod)
+            successor = successor and (failures[workload] or successor)
             if isinstance(successor, Problem):
                 never_made.append(Setback(workload, pod.copies, successor))
             elif successor is not None:
@@ -114,21 +123,15 @@ class Outages:
         return [_Lost(workload, Demand(pod, count)) for (workload, pod), count in counts.items()], never_made
 
     def _held_by_dead_nodes(self, names: list[str], pods: list[Pod], known: set[Key]) -> list[Setback]:
-        """Finds the pods that cannot come back while the dead Nodes still exist.
-
-        Until a dead Node is deleted, topology spread counts its domain as empty, and so allows little elsewhere.
-        """
-        cluster, setbacks = self._cluster, []
+        """Finds the pods that topology spread keeps from coming back while the dead Nodes still exist."""
         spreading = [pod for pod in pods if pod.spec.placement.spread]
-        if lost := [item for item in self._replace(spreading)[0] if item.workload not in known]:
-            for node in map(cluster.nodes.__getitem__, names):
-                cluster.put(replace(node, taints=(*node.taints, _UNREACHABLE)))
-            alive = ~cluster.nodes.set_of(names)
-            outcome = place(cluster, [Demand(item.demand.pod, item.demand.count, alive) for item in lost])
-            for item, placed in zip(lost, outcome.placed, strict=True):
-                if placed.missing:
-                    setbacks.append(Setback(item.workload, placed.missing, HELD_BY_DEAD_NODES))
-        return setbacks
+        if not (lost := [item for item in self._replace(spreading)[0] if item.workload not in known]):
+            return []
+        dead = [self._cluster.nodes[name] for name in names]
+        counts = unplaced_beside(self._cluster, dead, _UNREACHABLE, [item.demand for item in lost])
+        return [
+            Setback(item.workload, count, HELD_BY_DEAD_NODES) for item, count in zip(lost, counts, strict=True) if count
+        ]
 
 
 class _SupplyOutside(PoolSupply):

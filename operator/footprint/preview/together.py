@@ -11,7 +11,12 @@ from footprint.rules.quota import is_counted
 from footprint.simulate.partners import bound_partners
 from footprint.state.grouping import view_of
 
-_REASONS = {Reason.QuotaExceeded.name: Reason.OverQuotaTogether, Reason.NoRoom.name: Reason.NoRoomTogether}
+_REASONS = {
+    Reason.QuotaExceeded.name: Reason.OverQuotaTogether,
+    Reason.NoRoom.name: Reason.NoRoomTogether,
+    Reason.NoNodeFits.name: Reason.NoRoomTogether,
+    Reason.SingleNodeVolume.name: Reason.SingleNodeVolume,
+}
 
 
 def judge_together(present: Forecast, keys: Iterable[Key]) -> None:
@@ -34,12 +39,15 @@ def judge_together(present: Forecast, keys: Iterable[Key]) -> None:
         present.partners |= _partners(forecast, tops)
     reporter = Reporter(cluster)
     for key, report in together.items():
-        # The worst finding decides, and not the verdict: waiting one's turn in a queue is OverQuota too.
-        if reason := next((_REASONS.get(worst.reason) for worst in report.status.findings), None):
+        # A finding decides, and not the verdict: waiting one's turn in a queue is OverQuota too.
+        deciding = report.status.findings if report.status.verdict == "Ok" else report.status.findings[:1]
+        if worst := next((finding for finding in deciding if finding.reason in _REASONS), None):
+            reason = _REASONS[worst.reason]
             with present.beside_partners(key):
                 alone = reporter.workload(key)
-            if alone and alone.report.status.verdict in ("Ok", "Unknown"):
-                present.known[key] = [*present.known[key], only_alone(reason, report.status.message)]
+            is_new = alone and all(finding.reason != reason.name for finding in alone.report.status.findings)
+            if alone and is_new and alone.report.status.verdict in ("Ok", "Unknown"):
+                present.known[key] = [*present.known[key], only_alone(reason, report.status.message or worst.message)]
 
 
 def _partners(forecast: Forecast, workloads: Iterable[Key]) -> dict[Key, list[Pod]]:

@@ -8,7 +8,7 @@ from footprint.api.workload import Footprint, WorkloadRef
 from footprint.checks.object_quota import refused_objects
 from footprint.checks.quota import ledger_of
 from footprint.model import Key
-from footprint.preview.drain import Drain
+from footprint.preview.drain import Afterwards, Drain
 from footprint.preview.forecast import Forecast
 from footprint.report.findings import to_findings
 from footprint.report.namespace import BLOCKED
@@ -55,7 +55,8 @@ def changes(
     keys, drain = in_question(), Drain(present.cluster, drained)
     with present.branch() as future:
         propose(future)
-        keys, budgets = keys | in_question(), drain.budgets()
+        keys |= in_question()
+        drain.observe()
         future.settle()
         after = future.footprints(keys)
         restarts = {key: report for key in after if (report := future.after_restart(key))}
@@ -63,7 +64,7 @@ def changes(
     with present.branch() as today:
         today.settle()
         before, restarts_today = today.footprints(keys), {key: today.after_restart(key) for key in restarts}
-    obstacles = drain.problems(budgets, {key: _pods_lost(before.get(key), after.get(key)) for key in keys})
+    obstacles = drain.problems({key: _afterwards(before.get(key), after.get(key)) for key in keys})
     found = []
     for key in sorted(keys, key=lambda key: (key.namespace, key.kind, key.name)):
         old, new = before.get(key), after.get(key)
@@ -99,11 +100,13 @@ def refused_among(cluster: Cluster, proposed: Collection[Key]) -> Iterator[Probl
         yield from refused_objects({key: limit for key, limit in refused.items() if key in proposed})
 
 
-def _pods_lost(old: Footprint | None, new: Footprint | None) -> int:
-    """How many fewer of its pods could run, even after an autoscaler has added nodes."""
-    if old is None or (new and any(finding.reason == Reason.WaitsForNewNode.name for finding in new.status.findings)):
-        return 0
-    return max(_runnable_pods(old) - (_runnable_pods(new) if new else 0), 0)
+def _afterwards(old: Footprint | None, new: Footprint | None) -> Afterwards:
+    """How many of a workload's pods could run, and how many fewer that is, even once an autoscaler has added nodes."""
+    count = (new.status.count or 0) if new else 0
+    gets_nodes = new and any(finding.reason == Reason.WaitsForNewNode.name for finding in new.status.findings)
+    runnable = count if gets_nodes else _runnable_pods(new) if new else 0
+    before = _runnable_pods(old) if old else 0
+    return Afterwards(count, runnable, max((min(before, count) if new else before) - runnable, 0))
 
 
 def findings_added(old: Footprint | None, new: Footprint | None) -> list[Finding]:

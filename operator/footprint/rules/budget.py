@@ -3,6 +3,9 @@
 from footprint.model import Budget
 from footprint.quantity import divide_up
 
+# The controller cannot ask these how many pods there should be. A budget that needs to know then allows nothing.
+WITHOUT_SCALE = {("batch", "Job"), ("batch", "CronJob"), ("apps", "DaemonSet")}
+
 
 def disruptions_allowed(budget: Budget, expected: int, healthy: int) -> int:
     """Returns how many pods a budget lets be evicted.
@@ -16,6 +19,10 @@ def disruptions_allowed(budget: Budget, expected: int, healthy: int) -> int:
     else:  # the controller then expects no pods, and allows nothing
         return 0
     return max(healthy - desired, 0)
+
+
+def needs_replica_counts(budget: Budget) -> bool:
+    return budget.max_unavailable is not None or isinstance(budget.min_available, str)
 
 
 def _pods(bound: int | str, expected: int) -> int:

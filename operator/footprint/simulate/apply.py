@@ -42,7 +42,7 @@ def apply_workload(cluster: Cluster, workload: Workload, proposal: Proposal) -> 
     if isinstance(old, Pod):
         pods.delete(cluster, [old])
     if proposal.restarts and not workload.plan.by_children:  # its records do not show a new image
-        workload = replace(workload, plan=replace(workload.plan, lacks_replica_set=True))
+        workload = replace(workload, plan=replace(workload.plan, has_new_template=True))
     cluster.put(workload)
     if isinstance(old, Workload) and (old.queue, old.queue_priority_class, old.plan.pod_sets) != (
         workload.queue,
@@ -56,6 +56,8 @@ def apply_workload(cluster: Cluster, workload: Workload, proposal: Proposal) -> 
         return []
     successors, outdated = {group.name: group for group in after.groups}, list[Pod]()
     for group in before.groups:
+        if workload.plan.in_order and not all(pod.node for pod in group.pods):
+            proposal = proposal._replace(leaves_alone=lambda _: True)  # the controller waits for that pod for ever
         new = successors.get(group.name)
         kept = _scale_down(cluster, key, group.pods, new.count) if new and new.count < group.count else group.pods
         if proposal.restarts or new is None or new.shape.spec != group.shape.spec:

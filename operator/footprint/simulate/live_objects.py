@@ -17,7 +17,7 @@ from footprint.state.cluster import Cluster
 
 _ROLLING = {("apps", kind) for kind in ("Deployment", "StatefulSet", "DaemonSet")}
 _FOR_NEW_PODS_ONLY = {("apps", "ReplicaSet"), ("", "ReplicationController")}
-_JOB = ("batch", "Job")
+_JOB, _STATEFUL_SET = ("batch", "Job"), ("apps", "StatefulSet")
 
 
 class LiveObjects:
@@ -46,6 +46,19 @@ class LiveObjects:
             proposal = self._update(record, manifest, live)
             return proposal._replace(record=superseding(live, proposal.record))
         return Proposal(superseding(live, record))
+
+    def changes_claim_templates(self, record: Object) -> bool:
+        """Whether a manifest gives a stored StatefulSet other claim templates, by name, size or class."""
+        live = self._cluster.get(record.key)
+        if not (
+            record.key[:2] == _STATEFUL_SET and isinstance(record, Workload) and isinstance(live, Workload) and live.uid
+        ):
+            return False
+        ours, theirs = (
+            [volume for volume in each.plan.pod_sets[0].template.volumes if volume.by_ordinal]
+            for each in (record, live)
+        )
+        return ours != theirs
 
     def _update(self, written: Workload, new: Field, live: Workload) -> Proposal:
         key, old = live.key, self._documents[live.key]

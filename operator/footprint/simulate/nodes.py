@@ -1,17 +1,18 @@
 """Adds simulated nodes, each with the pods that every such node runs."""
 
-from collections.abc import Iterator
+import dataclasses
+from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from footprint.model import Key, Labels, Node, Owner, Pod
+from footprint.model import Key, Labels, Node, Owner, Pod, Taint
 from footprint.model.devices import NodeSelection, ResourceSlice
 from footprint.model.node_labels import HOSTNAME
 from footprint.model.pools import NodePool
 from footprint.rules.karpenter import Sizes
-from footprint.scheduling import Demand, Placer
+from footprint.scheduling import Demand, Placer, place
 from footprint.simulate.demands import next_pod
 from footprint.state.catalog import CSI_NODE
 from footprint.state.changes import room_on
@@ -42,6 +43,19 @@ def template_of(node: Node, pool: NodePool | None = None) -> NodeTemplate:
 def is_tied_to_node(pod: Pod) -> bool:
     """Whether a pod is a static one or a DaemonSet's, which comes and goes with its node."""
     return pod.static or (pod.owner is not None and pod.owner.key[:2] == DAEMON_SET)
+
+
+def unplaced_beside(cluster: Cluster, closed: Sequence[Node], taint: Taint, demands: Sequence[Demand]) -> list[int]:
+    """How many pods of each demand find no node, while some emptied nodes still exist with a taint.
+
+    Topology spread counts the domains of such nodes as empty, and so allows little elsewhere.
+    """
+    with cluster.fork():
+        for node in closed:
+            cluster.put(replace(node, taints=(*node.taints, taint)))
+        others = ~cluster.nodes.set_of(node.key.name for node in closed)
+        outcome = place(cluster, [dataclasses.replace(demand, among=demand.among & others) for demand in demands])
+    return [placed.missing for placed in outcome.placed]
 
 
 class NodeMaker:

@@ -101,7 +101,7 @@ def before_pods(cluster: Cluster, view: View) -> Iterator[tuple[str, Resources]]
         yield top.key.kind, _one_workload(cluster, top)
     children = [child for child in cluster.ownership.children(top.key) if isinstance(child, Workload)]
     if kind in _MAKES_REPLICA_SETS and (
-        top.plan.lacks_replica_set or ((is_new or wants_pods) and not _has_current_replica_set(view, children))
+        top.plan.has_new_template or ((is_new or wants_pods) and not _has_current_replica_set(view, children))
     ):
         yield "ReplicaSet", REPLICA_SET
     elif kind in _MAKES_REVISIONS and is_new:

@@ -1,15 +1,17 @@
-"""What Kueue does when a workload that it placed by topology loses nodes."""
+"""When Kueue evicts a workload and queues it again: it has lost nodes of its topology, or its queue is drained."""
 
 import dataclasses
 
 from msgspec.structs import replace
 
 from footprint.model import Key, KueueWorkload
+from footprint.model.kueue import ClusterQueue, LocalQueue
 from footprint.queueing.holdings import pods_of
 from footprint.queueing.status import admitted_view
 from footprint.scheduling import place
 from footprint.simulate import pods
 from footprint.simulate.demands import wanted_by
+from footprint.state.catalog import KUEUE_WORKLOAD
 from footprint.state.cluster import Cluster
 
 
@@ -29,9 +31,28 @@ def requeue_if_stranded(cluster: Cluster, workload: Key) -> bool:
         demands = [dataclasses.replace(item.demand, may_preempt=False) for item in wanted_by(cluster, view)]
         if place(cluster, demands).is_complete:
             return False
-    pods.delete(cluster, pods_of(cluster, kueue_workload))
-    cluster.put(replace(kueue_workload, cluster_queue="", pod_sets=(), usage={}, reserved_at="", admitted=False))
+    _evict(cluster, kueue_workload)
     return True
+
+
+def drain_queue(cluster: Cluster, queue: ClusterQueue | LocalQueue) -> list[Key]:
+    """Evicts all that a queue has admitted, and returns those workloads."""
+    admitted = [
+        each
+        for each in cluster.objects(KueueWorkload, KUEUE_WORKLOAD, queue.key.namespace)
+        if each.cluster_queue and not each.finished
+        if queue.key.name == (each.queue if isinstance(queue, LocalQueue) else each.cluster_queue)
+    ]
+    workloads = [cluster.ownership.top(each.key) for each in admitted]
+    for each in admitted:
+        _evict(cluster, each)
+    return workloads
+
+
+def _evict(cluster: Cluster, kueue_workload: KueueWorkload) -> None:
+    pods.delete(cluster, pods_of(cluster, kueue_workload))
+    if cluster.get(kueue_workload.key):  # or else it went with its pod
+        cluster.put(replace(kueue_workload, cluster_queue="", pod_sets=(), usage={}, reserved_at="", admitted=False))
 
 
 def _lost_domains(cluster: Cluster, kueue_workload: KueueWorkload) -> int:

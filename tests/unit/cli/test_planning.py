@@ -13,6 +13,7 @@ from tests.unit.engine import support as s
 from tests.unit.engine.world import for_random_clusters, random_object
 
 EAST, WEST = {b.ZONE: "east"}, {b.ZONE: "west"}
+NONE_ALLOWED = {"observedGeneration": 1, "disruptionsAllowed": 0}
 
 
 def nodes(*zones, cpu=4):
@@ -324,6 +325,61 @@ def test_the_budgets_that_would_block_a_drain(run, cpu, budgets, blocked):
     cluster = [*nodes(EAST, EAST, EAST), *app("web", cpu, "n1", "n2", "n3"), *budgets]
     messages = new_findings(run("what-if", cluster, "--remove-node", "n1,n2"), "DrainBlocked")
     assert [blocked in message for message in messages] == ([True] if blocked else [])
+
+
+@pytest.mark.parametrize(("added", "blocked"), [((), True), (("--add-node", "n3"), False)])
+def test_a_cordoned_zone_still_counts_for_spread_and_so_can_hang_the_drain(run, added, blocked):
+    cluster = [*nodes(EAST, WEST, {b.ZONE: "north"}), budget(maxUnavailable=1)]
+    cluster += app("web", "100m", *("n1", "n2", "n3") * 2, **b.spread(app="web"))
+    messages = new_findings(run("what-if", cluster, "--remove-node", "n3", *added), "DrainBlocked")
+    assert ["its topology spread counts the cordoned nodes" in message for message in messages] == [True] * blocked
+
+
+def test_a_replica_that_is_added_first_unblocks_the_drain(run, tmp_path):
+    cluster = [*nodes(EAST, EAST), *app("web", 1, "n1"), s.stored(budget(minAvailable=1, status=NONE_ALLOWED))]
+    more = saved(tmp_path, b.deployment("web", replicas=2, requests={"cpu": 1}))
+    assert new_findings(run("what-if", cluster, "--remove-node", "n1"), "DrainBlocked")
+    assert not new_findings(run("what-if", cluster, "--remove-node", "n1", "-f", more), "DrainBlocked")
+
+
+@pytest.mark.parametrize(("least", "blocked"), [(1, True), (0, False)])
+def test_pods_that_a_budget_shows_to_be_unready_stay_so_when_it_is_applied_again(run, tmp_path, least, blocked):
+    cluster = [*nodes(EAST, EAST), *app("web", 1, "n1", "n2"), s.stored(budget(minAvailable=1, status=NONE_ALLOWED))]
+    result = run("what-if", cluster, "--remove-node", "n1", "-f", saved(tmp_path, budget(minAvailable=least)))
+    assert bool(new_findings(result, "DrainBlocked")) == blocked
+
+
+def running_job(pods, **spec):
+    job = b.job("web", parallelism=pods, spec=spec)
+    return [s.stored(job), *(s.running(f"web-{n}", node="n1", owner=job, labels={"app": "web"}) for n in range(pods))]
+
+
+@pytest.mark.parametrize(("bound", "blocked"), [({"maxUnavailable": 1}, True), ({"minAvailable": 1}, False)])
+def test_a_budget_that_needs_a_jobs_replica_count_allows_nothing(run, bound, blocked):
+    result = run("what-if", [*nodes(EAST, EAST), *running_job(2), budget(**bound)], "--remove-node", "n1")
+    assert bool(new_findings(result, "DrainBlocked")) == blocked
+
+
+def on_disruption(action):
+    return {"podFailurePolicy": {"rules": [{"action": action, "onPodConditions": [{"type": "DisruptionTarget"}]}]}}
+
+
+@pytest.mark.parametrize(
+    ("pods", "spec", "fails"),
+    [
+        (1, {"backoffLimit": 0}, True),
+        (1, {"backoffLimit": 1}, False),
+        (6, {}, False),
+        (7, {}, True),
+        (7, on_disruption("Ignore"), False),
+        (1, on_disruption("FailJob"), True),
+        (7, {"backoffLimitPerIndex": 1}, False),
+    ],
+)
+def test_lost_pods_count_against_a_jobs_backoff_limit(run, pods, spec, fails):
+    cluster = [*nodes(EAST, EAST), *running_job(pods, **spec)]
+    assert bool(new_findings(run("what-if", cluster, "--remove-node", "n1"), "JobWouldFail")) == fails
+    assert casualties(run("outage", cluster))["n1"] == ({"web": (pods, "JobWouldFail")} if fails else {})
 
 
 def test_deleting_the_budget_unblocks_the_drain(run):

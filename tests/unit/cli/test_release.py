@@ -163,3 +163,13 @@ def test_a_proposed_namespace_keeps_the_labels_that_it_does_not_name(tmp_path):
 def test_a_suspended_job_does_not_run_with_the_others():
     first, held = b.job("first", requests={"cpu": 9}), b.job("work", requests={"cpu": 9}, spec={"suspend": True})
     assert s.status(b.node("a"), first, b.job("small"), held)["findings"] == []
+
+
+def test_workloads_that_compete_for_volumes_are_told_so():
+    disks = (
+        b.storage_class("local", provisioner="kubernetes.io/no-provisioner"),
+        b.volume("only", storageClassName="local"),
+    )
+    data = {"volumeClaimTemplates": [b.claim("data", storageClassName="local")]}
+    objects = b.node("a"), *map(s.stored, disks), b.stateful_set("first", spec=data), b.stateful_set("work", spec=data)
+    s.assert_finding(s.status(*objects), "NoRoomTogether", "no free volume")

@@ -116,3 +116,21 @@ def test_a_pod_that_goes_frees_only_its_own_share_of_the_quota(tmp_path):
         ({"cpu": 1, "memory": "1Mi"}, "OverQuota"),
     ):
         assert verdicts(tmp_path, present, shrunk, b.job("new", requests={"memory": 0} | requests))["new"] == verdict
+
+
+@pytest.mark.parametrize(("policy", "verdict"), [("OrderedReady", "NoNodeFits"), ("Parallel", "Ok")])
+def test_a_stateful_set_in_order_does_not_replace_its_stuck_pod(tmp_path, policy, verdict):
+    huge, small = (b.stateful_set("db", requests={"cpu": cpu}, spec={"podManagementPolicy": policy}) for cpu in (40, 1))
+    present = [b.node("a"), s.stored(huge), s.pending("db-0", owner=huge, labels={"app": "db"}, requests={"cpu": 40})]
+    assert verdicts(tmp_path, present, small) == {"db": verdict}
+    applied = s.statuses(*present, s.stored(small))["statefulset-db"]
+    assert ("until it runs or you delete it" in s.findings(applied).get("RolloutBlocked", "")) == (verdict != "Ok")
+
+
+@pytest.mark.parametrize(("size", "is_refused"), [("1Gi", False), ("2Gi", True)])
+def test_a_change_to_claim_templates_gets_a_note(tmp_path, size, is_refused):
+    old, new = (
+        b.stateful_set("db", spec={"volumeClaimTemplates": [b.claim("d", size=each)]}) for each in ("1Gi", size)
+    )
+    result = plugin("what-if", "-f", saved(tmp_path, new), "--against", saved(tmp_path, s.stored(old)))
+    assert ("volumeClaimTemplates cannot be changed" in result.err) == is_refused

@@ -53,3 +53,9 @@ def test_the_count_of_selected_pods_stays_current_as_an_owning_pod_arrives():
         finding.message
         == s.findings(s.status(*objects, s.running("launcher", owner=b.job("parent"))))["EvictionBlocked"]
     )
+
+
+def test_an_autoscalers_minimum_counts_where_the_manifest_has_fewer_replicas():
+    objects = b.deployment("work", replicas=1), b.disruption_budget("keep", {"app": "work"}, minAvailable=2)
+    assert "EvictionBlocked" in s.findings(s.status(*objects))
+    assert "EvictionBlocked" not in s.findings(s.status(*objects, b.pod_autoscaler("work", 3, 4)))

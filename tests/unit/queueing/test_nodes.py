@@ -120,6 +120,15 @@ def test_a_drained_pod_stays_in_its_required_domain_or_its_workload_queues_again
     assert (change["after"]["verdict"], change["newFindings"][0]["reason"]) == ("Ok", "EvictedByKueue")
 
 
+@pytest.mark.parametrize("queue", [k.cluster_queue(), k.local_queue()], ids=["ClusterQueue", "LocalQueue"])
+@pytest.mark.parametrize(("policy", "evicted"), [("Hold", []), ("HoldAndDrain", ["work"])])
+def test_a_queue_that_drains_evicts_what_it_has_admitted(tmp_path, queue, policy, evicted):
+    proposal = saved(tmp_path, queue | {"spec": queue["spec"] | {"stopPolicy": policy}})
+    result = plugin("what-if", "-f", proposal, "--against", saved(tmp_path, *QUEUE, *running("work", 4)), "-o", "json")
+    changes = [change for change in result.json["items"] if change["after"]["outlook"] == "Never"]
+    assert [change["workloadRef"]["name"] for change in changes] == evicted
+
+
 def test_what_if_says_who_would_start_wait_or_never_start(tmp_path):
     jobs = [obj for day, cpu in enumerate((4, 4, 9), 1) for obj in waiting(f"job-{day}", cpu, day=day, refusal="no")]
     present = saved(tmp_path, *QUEUE, *running("other", 8), *jobs)

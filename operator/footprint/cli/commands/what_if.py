@@ -19,7 +19,9 @@ from footprint.report.findings import to_findings
 from footprint.simulate.live_objects import LiveObjects
 from footprint.state.catalog import NAMESPACE, NODE
 
-_DRAIN = {reason.name for reason in (Reason.DrainBlocked, Reason.BarePodLost, Reason.LocalDataLost)}
+_DRAIN = {
+    reason.name for reason in (Reason.DrainBlocked, Reason.BarePodLost, Reason.JobWouldFail, Reason.LocalDataLost)
+}
 
 
 @click.command("what-if", short_help="List the workloads that a proposed change would affect.")
