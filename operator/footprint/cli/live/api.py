@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Coroutine, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import aiohttp
 import click
@@ -16,6 +16,8 @@ from footprint.connection.flags import ConfigError, ConnectionFlags
 
 _TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=120)
 _CONCURRENCY = 8
+T = TypeVar("T")
+
 _MAX_MESSAGE = 2000
 
 
@@ -66,7 +68,7 @@ class Api:
             slots = asyncio.Semaphore(_CONCURRENCY)
             return await asyncio.gather(*(get(path, slots) for path in paths))
 
-        return dict(zip(paths, self._runner.run(get_each()), strict=True))
+        return dict(zip(paths, self._run(get_each()), strict=True))
 
     def unpack(self, outcome: bytes | ApiError) -> Any:
         """Returns the decoded answer, or raises the failure in words for the user."""
@@ -83,7 +85,17 @@ class Api:
             raise Refusal(error.status, error.message) from None
 
     def _answer(self, request: Coroutine[None, None, bytes]) -> Any:
-        return self.unpack(self._runner.run(_outcome(request)))
+        return self.unpack(self._run(_outcome(request)))
+
+    def _run(self, coroutine: Coroutine[None, None, T]) -> T:
+        """Runs a coroutine, and keeps its result off the task. The runner would build a repr of every page in full."""
+        results: list[T] = []
+
+        async def keep() -> None:
+            results.append(await coroutine)
+
+        self._runner.run(keep())
+        return results[0]
 
 
 async def _outcome(request: Coroutine[None, None, bytes]) -> bytes | ApiError:
