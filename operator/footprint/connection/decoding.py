@@ -1,15 +1,58 @@
 """Decodes JSON from the API server, or from whatever answers in its place."""
 
 import re
-from typing import Any
+from typing import Any, TypedDict
 
 import msgspec
 
+from footprint.api import GROUP
 from footprint.connection.client import ApiError
+from footprint.kinds.base import ApiResource, Kind
 
 MAX_DEPTH = 100  # the engine reads nothing nearly so deep
 
 _TOKEN = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}]')
+
+
+class _Manager(TypedDict, total=False):
+    subresource: Any
+
+
+class _Metadata(TypedDict, total=False):
+    name: Any
+    generateName: Any
+    namespace: Any
+    uid: Any
+    resourceVersion: Any
+    generation: Any
+    creationTimestamp: Any
+    deletionTimestamp: Any
+    labels: Any
+    annotations: Any
+    ownerReferences: Any
+    managedFields: list[_Manager]
+
+
+class _SpecAndStatus(TypedDict, total=False):
+    metadata: _Metadata
+    spec: Any
+    status: Any
+
+
+class Page(msgspec.Struct):
+    """One page of a list. Its items are decoded one by one, so that it is never in memory whole."""
+
+    metadata: dict[str, Any]
+    items: list[msgspec.Raw] | None = None
+
+
+def decode_item(item: msgspec.Raw, resource: ApiResource) -> dict[str, Any]:
+    """Decodes an item of a list. For the most numerous kinds it skips the field sets, which are about half of a pod."""
+    is_numerous = (
+        resource.builtin and (isinstance(resource, Kind) or resource.kind == "Node")
+    ) or resource.group == GROUP
+    body: dict[str, Any] = decode(item, _SpecAndStatus if is_numerous else dict[str, Any])
+    return body
 
 
 def decode(data: bytes | msgspec.Raw, type: Any = Any) -> Any:

@@ -11,10 +11,8 @@ import sys
 from collections.abc import Mapping
 from typing import Any, Literal, Protocol
 
-import msgspec
-
 from footprint.connection.client import ApiError
-from footprint.connection.decoding import decode
+from footprint.connection.decoding import Page, decode, decode_item
 from footprint.controller.clock import Clock
 from footprint.controller.discovery import POLL_SECONDS, Discovery
 from footprint.controller.watch_health import WatchHealth
@@ -37,11 +35,6 @@ class Store(Protocol):
     def replace(self, key: Key, body: Json | None) -> None: ...
 
     def state_changed(self, informer: "Informer") -> None: ...
-
-
-class _Page(msgspec.Struct):
-    metadata: Json
-    items: list[msgspec.Raw] | None = None  # decoded one by one, so that a page is never in memory whole
 
 
 class _WatchEnded(ApiError):
@@ -100,7 +93,7 @@ class Informer:
 
     def take_page(self, data: bytes, *, is_first: bool) -> Json:
         """Puts one page of a list in the cache, and returns its metadata, which says how to go on."""
-        page: _Page = decode(data, _Page)
+        page: Page = decode(data, Page)
         self.health.answered()
         self.was_watch_forbidden, self._suspected = False, None
         if is_first:
@@ -108,7 +101,7 @@ class Informer:
         if self.state != "failing":  # a later page may be the one that fails
             self._enter("listing")
         for item in page.items or ():
-            body = self._trimmed(decode(item))
+            body = self._trimmed(decode_item(item, self.resource))
             key = key_of(self.resource, body)
             self._listed.add(key)
             self._known.add(key)

@@ -11,13 +11,13 @@ import msgspec
 from footprint.cli.errors import Failure
 from footprint.connection.client import KUBECTL_RETRIES, ApiError, Client
 from footprint.connection.credentials import Connection
-from footprint.connection.decoding import decode
+from footprint.connection.decoding import Page, decode
 from footprint.connection.flags import ConfigError, ConnectionFlags
+
+T = TypeVar("T")
 
 _TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=120)
 _CONCURRENCY = 8
-T = TypeVar("T")
-
 _MAX_MESSAGE = 2000
 
 
@@ -54,6 +54,10 @@ class Api:
     def get(self, path: str, **query: str) -> Any:
         return self._answer(self._client.get(path, query))
 
+    def get_page(self, path: str, **query: str) -> Page:
+        page: Page = self.unpack(self._run(_outcome(self._client.get(path, query))), Page)
+        return page
+
     def dry_run(self, method: str, path: str, body: Any) -> Any:
         return self._answer(self._client.write(method, f"{path}?dryRun=All", msgspec.json.encode(body)))
 
@@ -70,13 +74,13 @@ class Api:
 
         return dict(zip(paths, self._run(get_each()), strict=True))
 
-    def unpack(self, outcome: bytes | ApiError) -> Any:
+    def unpack(self, outcome: bytes | ApiError, type: Any = dict[str, Any]) -> Any:
         """Returns the decoded answer, or raises the failure in words for the user."""
         server = self._client.connection.server
         try:
             if isinstance(outcome, ApiError):
                 raise outcome
-            return decode(outcome, dict[str, Any])
+            return decode(outcome, type)
         except ApiError as error:
             if error.status == 401:
                 raise Failure(f"{server} does not accept these credentials; log in again") from None

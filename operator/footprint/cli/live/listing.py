@@ -9,6 +9,7 @@ from footprint.cli import terminal
 from footprint.cli.errors import Failure
 from footprint.cli.live.api import Api, Refusal, Unreachable
 from footprint.connection.client import ApiError
+from footprint.connection.decoding import Page, decode_item
 from footprint.kinds.apps import POD
 from footprint.kinds.base import ApiResource
 from footprint.model import Key
@@ -109,17 +110,17 @@ class Listing:
         implied = {"apiVersion": resource.api_version(version), "kind": resource.kind}
         terminal.progress(f"Reading {resource.plural}")
         first = self._first_pages.pop(path, None)
-        page = self._api.get(path, limit=limit) if first is None else self._api.unpack(first)
+        page = self._api.get_page(path, limit=limit) if first is None else self._api.unpack(first, Page)
         self._sees_workloads |= resource.id in self._cluster.catalog.kinds
         while True:
-            items = page["items"] or ()
-            yield from ((resource, item | implied) for item in items)
-            if not (token := page["metadata"].get("continue")):
+            items = page.items or ()
+            yield from ((resource, decode_item(item, resource) | implied) for item in items)
+            if not (token := page.metadata.get("continue")):
                 break
-            count, remaining = count + len(items), page["metadata"].get("remainingItemCount")
+            count, remaining = count + len(items), page.metadata.get("remainingItemCount")
             total = f" of {count + remaining:,}" if remaining else ""
             terminal.progress(f"Reading {resource.plural}: {count:,}{total}")
-            page = self._api.get(path, **{"limit": limit, "continue": token})
+            page = self._api.get_page(path, **{"limit": limit, "continue": token})
         self._cluster.set_access(resource, namespace, "watched")
 
     def _candidate_versions(self, resource: ApiResource) -> list[str]:
