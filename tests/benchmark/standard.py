@@ -1,6 +1,7 @@
 """The scenarios on the standard cluster. Each brings the cluster to the state that it needs."""
 
 import asyncio
+import gc
 import math
 import time
 from collections import Counter
@@ -54,6 +55,7 @@ async def latency(venue: Venue, _qps: str) -> list[Row]:
 
     async with operator(venue.cluster) as subject, venue.api.watch(f"{REPORTS}/footprints") as reports:
         await subject.settle(except_queue="annotations")
+        gc.freeze()  # a full collection of the benchmark's own objects would count as the operator's delay
         load = asyncio.gather(_change_statuses(venue, seconds), at_rate(EDIT_RATE, seconds, edit))
         async with asyncio.timeout(seconds + 60):
             async for report in reports:
