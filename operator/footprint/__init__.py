@@ -7,7 +7,7 @@ from footprint.api.common import Finding
 from footprint.api.namespace import NamespaceFootprint
 from footprint.api.node import NodeFootprint
 from footprint.api.workload import Footprint
+from footprint.core.manifest.field import InputError
 from footprint.library import inspect
-from footprint.manifest.field import InputError
 
 __all__ = ["Finding", "Footprint", "InputError", "NamespaceFootprint", "NodeFootprint", "inspect"]

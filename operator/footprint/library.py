@@ -5,18 +5,18 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from footprint.kinds.other import read_other
-from footprint.manifest.field import Field, InputError
-from footprint.manifest.meta import group_of
-from footprint.model import Key, Object
-from footprint.preview.forecast import Forecast
-from footprint.preview.together import judge_together
+from footprint.core.manifest.field import Field, InputError
+from footprint.core.manifest.meta import group_of
+from footprint.core.model import Key, Object
+from footprint.core.state.catalog import Catalog
+from footprint.kueue.charges import Defaulting
+from footprint.planning.forecast import Forecast
+from footprint.planning.together import judge_together
+from footprint.quota.other_objects import read_other
 from footprint.report.reporter import Report
-from footprint.rules.kueue import Defaulting
 from footprint.settings.documents import read_settings
 from footprint.simulate.live_objects import superseding
-from footprint.state.catalog import Catalog
-from footprint.state.cluster import Cluster
+from footprint.subjects import new_cluster
 
 
 def inspect(
@@ -42,7 +42,7 @@ def inspect(
         kueue_defaulting=kueue_defaulting,
         config=config,
     )
-    cluster = Cluster(settings)
+    cluster = new_cluster(settings)
     reader = DocumentReader(cluster.catalog, namespace)
     for document in objects:
         for _, record in reader.read(document):

@@ -14,7 +14,7 @@ from footprint.library import DocumentReader
 from footprint.report import bounds, pod, workload
 from footprint.report.namespace import MAX_QUOTAS
 from footprint.settings import Settings
-from footprint.state.cluster import Cluster
+from footprint.subjects import new_cluster
 from generate.markdown import HEADER, table
 
 ANNOTATIONS = {
@@ -106,7 +106,7 @@ def _example() -> str:
 
 
 def _annotated() -> str:
-    cluster = Cluster(Settings())
+    cluster = new_cluster(Settings())
     ((_, record),) = DocumentReader(cluster.catalog, "default").read(_objects("example_pod.yaml"))
     cluster.put(record)
     values = pod.annotations(cluster, record)

@@ -12,7 +12,7 @@ import yaml
 from footprint.controller.outputs import REPORTS
 from footprint.sandbox import helm
 from footprint.sandbox.process import environment
-from footprint.state.catalog import Catalog
+from footprint.subjects import default_catalog
 from generate import crds
 from generate.crds import HEADER
 from generate.project import ROOT
@@ -22,7 +22,7 @@ CHART = "manifests/chart"
 
 
 def files() -> dict[str, str]:
-    resources = {"watched": _by_scope(Catalog().resources.values()), "reports": _by_scope(REPORTS.values())}
+    resources = {"watched": _by_scope(default_catalog().resources.values()), "reports": _by_scope(REPORTS.values())}
     parts = {
         f"{CHART}/Chart.yaml": yaml.safe_dump(_description(), sort_keys=False),
         f"{CHART}/generated/crds.yaml": "---\n".join(text.removeprefix(HEADER) for text in crds.files().values()),

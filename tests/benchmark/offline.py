@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from footprint.documents.yaml_writing import to_yaml
+from footprint.core.documents.yaml_writing import to_yaml
 from tests.benchmark.objects import Objects, Size
 from tests.benchmark.results import Row, progress, ratio_row, require, require_equal
 

@@ -10,7 +10,7 @@ import msgspec
 import pytest
 
 import footprint
-from footprint import quantity
+from footprint.core import quantity
 
 CASES = Path(__file__).parent / "cases"
 SUITES = {

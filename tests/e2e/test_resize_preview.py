@@ -1,6 +1,6 @@
 """What `resize` predicts, against what a real kubelet then does."""
 
-from footprint import quantity
+from footprint.core import quantity
 from tests.support.plugin import plugin
 from tests.support.waiting import eventually
 

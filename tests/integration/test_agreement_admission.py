@@ -7,7 +7,7 @@ from random import Random
 import pytest
 from pykube.exceptions import HTTPError
 
-from footprint import quantity
+from footprint.core import quantity
 from footprint.sandbox.fake_kubelet import running_status
 from tests.support import builders, generated
 from tests.support.generated import DEVICE, SCALE, SEED, VERSIONS

@@ -19,7 +19,7 @@ from footprint.controller.clock import Clock
 from footprint.controller.informer import Informer
 from footprint.controller.pipeline import Pipeline
 from footprint.controller.watch_health import STALE_SECONDS
-from footprint.model import Key
+from footprint.core.model import Key
 from tests.support import builders as b
 from tests.support.observing import RAY_CLUSTERS, install_ray_clusters
 from tests.support.proxy import WRITES, Proxy

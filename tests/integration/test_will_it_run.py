@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from footprint.quantity import UNIT, parse
+from footprint.core.quantity import UNIT, parse
 from footprint.sandbox.fake_kubelet import running_status
 from tests.support import builders as b
 from tests.support.convergence import wait_until_converged, wait_until_idle

@@ -6,11 +6,11 @@ from typing import Any
 import msgspec
 
 import footprint
+from footprint.core.model import Pod
 from footprint.library import DocumentReader
-from footprint.model import Pod
 from footprint.report import pod as pod_report
 from footprint.settings.documents import read_settings
-from footprint.state import cluster as state
+from footprint.subjects import new_cluster
 from tests.support import Json
 from tests.support.cluster import Cluster
 from tests.support.operator import Operator
@@ -76,7 +76,7 @@ def _waiting_work(operator: Operator) -> dict[str, float]:
 
 def _annotations(objects: list[Json], settings: Json) -> dict[str, Json]:
     """Pods that have finished or are terminating keep whatever they had."""
-    engine = state.Cluster(read_settings(**settings))
+    engine = new_cluster(read_settings(**settings))
     reader = DocumentReader(engine.catalog, "default")
     records = [(obj, record) for obj in objects for _, record in reader.read(obj)]
     for _, record in records:

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from tests.support import builders as b
+from tests.support import engine as s
 from tests.support.plugin import plugin
-from tests.unit.engine import support as s
 
 SIZE = {"cpu": 1, "memory": "1Gi"}
 RESTARTS = [{"resourceName": "memory", "restartPolicy": "RestartContainer"}]

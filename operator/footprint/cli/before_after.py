@@ -5,8 +5,8 @@ from operator import ne
 from typing import Protocol
 
 from footprint.cli import figures, terminal
-from footprint.preview.what_if import Outcome
-from footprint.resources import CPU, MEMORY, is_gpu
+from footprint.core.resources import CPU, MEMORY, is_gpu
+from footprint.planning.what_if import Outcome
 
 ARROW = " -> "
 

@@ -7,7 +7,7 @@ from footprint.api.workload import Footprint
 from footprint.cli.errors import Failure
 from footprint.cli.inputs import Inputs
 from footprint.cli.selectors import Name, short_name, spellings
-from footprint.model import Key
+from footprint.core.model import Key
 
 
 def workloads(inputs: Inputs, names: Sequence[Name] = ()) -> list[Key]:

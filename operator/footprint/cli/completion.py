@@ -8,10 +8,9 @@ import click
 from footprint.cli.connection_options import connection_flags
 from footprint.cli.errors import Failure
 from footprint.cli.selectors import spellings
+from footprint.core.model.kind import NAMESPACE, NODE, ApiResource
 from footprint.kinds import REGISTRY
 from footprint.kinds.apps import POD
-from footprint.kinds.base import ApiResource
-from footprint.state.catalog import NAMESPACE, NODE
 
 
 def workloads(context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:

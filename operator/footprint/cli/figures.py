@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from decimal import Decimal
 
-from footprint import quantity
 from footprint.api.common import Quantities
 from footprint.api.workload import KueueReport
-from footprint.resources import CPU, MEMORY, approximate
+from footprint.core import quantity
+from footprint.core.resources import CPU, MEMORY, approximate
 
 _OUTLOOKS = {
     "Now": "admits it now",

@@ -7,11 +7,11 @@ from typing import Any
 
 import msgspec
 
-from footprint import escaping
 from footprint.api.common import Finding
 from footprint.cli.terminal import safe
-from footprint.documents.document import Place
-from footprint.documents.yaml_writing import to_yaml
+from footprint.core import escaping
+from footprint.core.documents.document import Place
+from footprint.core.documents.yaml_writing import to_yaml
 
 DATA = ("json", "yaml")
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from footprint.cli import figures, terminal
-from footprint.preview.groups import GroupTotals, PodTotals
-from footprint.resources import CPU, MEMORY
+from footprint.core.resources import CPU, MEMORY
+from footprint.planning.groups import GroupTotals, PodTotals
 
 UNLABELLED = "(none)"
 

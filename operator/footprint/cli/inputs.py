@@ -8,22 +8,22 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from footprint.api.workload import Footprint
-from footprint.checks.versions import newer_than_rules
 from footprint.cli import selectors, terminal
 from footprint.cli.errors import UNUSABLE, Failure
 from footprint.cli.files.reading import read_all, read_one
 from footprint.cli.manifests import Manifest, read_manifests
 from footprint.cli.options import Request
-from footprint.manifest.field import Field, InputError
-from footprint.model import Key, Object, Unreadable, Workload
-from footprint.model.other import OtherObject
-from footprint.preview.forecast import Forecast
-from footprint.preview.together import judge_together
+from footprint.core.manifest.field import Field, InputError
+from footprint.core.model import Key, Object, Unreadable, Workload
+from footprint.core.model.other import OtherObject
+from footprint.planning.forecast import Forecast
+from footprint.planning.together import judge_together
 from footprint.settings import OLDEST_KNOWN, Settings, parse_version
 from footprint.settings.documents import read_settings
 from footprint.simulate.apply import Proposal
 from footprint.simulate.live_objects import LiveObjects
-from footprint.state.cluster import Cluster
+from footprint.subjects import new_cluster
+from footprint.workloads.versions import newer_than_rules
 
 if TYPE_CHECKING:
     from footprint.cli.live.api import Api
@@ -36,7 +36,7 @@ class Inputs:
 
     def __init__(self, request: Request) -> None:
         self.request = request
-        self.cluster = Cluster(_settings(request))
+        self.cluster = new_cluster(_settings(request))
         self.forecast = Forecast(self.cluster)
         self.manifests: dict[Key, Manifest] = {}
         self.others: dict[Key, Manifest] = {}  # the objects in the files that only quotas count

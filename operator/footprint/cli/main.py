@@ -27,7 +27,7 @@ from footprint.cli.commands import (
 )
 from footprint.cli.connection_options import in_clicks_form
 from footprint.cli.errors import UNUSABLE, Failure
-from footprint.manifest.field import InputError
+from footprint.core.manifest.field import InputError
 
 PROGRAM = "kubectl footprint"
 

@@ -8,16 +8,16 @@ from unicodedata import normalize
 from footprint.api.reasons import Culprit
 from footprint.cli import terminal
 from footprint.cli.errors import Failure, NoObjects
-from footprint.documents.document import Document, Place
+from footprint.core.documents.document import Document, Place
+from footprint.core.manifest.field import Field, InputError
+from footprint.core.manifest.meta import group_of
+from footprint.core.manifest.misspelt import closest_name
+from footprint.core.manifest.search import pod_specs
+from footprint.core.model import Key, Object, Unreadable
+from footprint.core.model.other import OtherObject
+from footprint.core.state.catalog import Catalog
 from footprint.library import DocumentReader
-from footprint.manifest.field import Field, InputError
-from footprint.manifest.meta import group_of
-from footprint.manifest.misspelt import closest_name
-from footprint.manifest.search import pod_specs
-from footprint.model import Key, Object, Unreadable
-from footprint.model.other import OtherObject
 from footprint.simulate.live_objects import superseding
-from footprint.state.catalog import Catalog
 
 _NAME = re.compile(r"([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?)?")
 

@@ -6,16 +6,16 @@ from difflib import get_close_matches
 from itertools import cycle, islice
 from pathlib import Path
 
+from footprint.autoscaling.nodes.new_nodes import NodeTemplate, template_of
+from footprint.autoscaling.nodes.pools import PoolSupply, by_size
 from footprint.cli import terminal
 from footprint.cli.errors import Failure
 from footprint.cli.inputs import Inputs
 from footprint.cli.selectors import parse_selector
-from footprint.model import Node
-from footprint.model.node_labels import pool_of
-from footprint.preview.nodes_needed import MAX_NODES
-from footprint.resources import PODS
-from footprint.simulate.nodes import NodeTemplate, template_of
-from footprint.simulate.pools import PoolSupply, by_size
+from footprint.core.model import Node
+from footprint.core.model.node_labels import pool_of
+from footprint.core.resources import PODS
+from footprint.planning.nodes_needed import MAX_NODES
 
 
 def named(inputs: Inputs, texts: Sequence[str]) -> list[str]:

@@ -12,7 +12,7 @@ from footprint.cli import completion
 from footprint.cli.connection_options import with_connection_flags
 from footprint.cli.selectors import Selector, parse_label, parse_selector
 from footprint.connection.flags import ConnectionFlags
-from footprint.rules.kueue import Defaulting
+from footprint.kueue.charges import Defaulting
 
 Decorator = Callable[[Any], Any]
 

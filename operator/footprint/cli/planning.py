@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from footprint.api.common import Finding
-from footprint.checks.fit import unseen_pods
-from footprint.checks.gaps import doubts_about
 from footprint.cli import terminal
 from footprint.cli.inputs import Inputs
 from footprint.cli.options import Request
-from footprint.model import Key
-from footprint.preview.casualties import Casualty
-from footprint.state.catalog import NODE
+from footprint.core.model import Key
+from footprint.core.model.kind import NODE
+from footprint.planning.casualties import Casualty
+from footprint.workloads.fit import unseen_pods
+from footprint.workloads.gaps import doubts_about
 
 
 def load(request: Request) -> tuple[Inputs, list[Key]]:

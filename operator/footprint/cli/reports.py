@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from footprint.checks.quota import ledger_of
 from footprint.cli import findings
 from footprint.cli.inputs import Inputs
-from footprint.model import Key
+from footprint.core.model import Key
+from footprint.core.model.kind import NAMESPACE, NODE
+from footprint.quota.findings import ledger_of
 from footprint.report.reporter import Report
-from footprint.state.catalog import NAMESPACE, NODE
 
 
 def reports_of(inputs: Inputs, keys: Sequence[Key], *, with_context: bool, ignore: frozenset[str]) -> dict[Key, Report]:

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from footprint.cli.errors import Failure
-from footprint.kinds.base import ApiResource
-from footprint.model import Key, Requirement
-from footprint.rules.scheduler import satisfies
+from footprint.core.model import Key, Requirement
+from footprint.core.model.kind import ApiResource
+from footprint.core.rules.scheduler import satisfies
 
 Selector = tuple[Requirement, ...]
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import click
 
-from footprint import escaping
+from footprint.core import escaping
 
 COLOURS = {
     **dict.fromkeys(("Ok", "Done"), "green"),

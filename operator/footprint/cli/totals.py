@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from footprint.api.common import Quantities
 from footprint.api.workload import Footprint
 from footprint.cli import figures, terminal
-from footprint.preview.sums import Sums, added, is_uncounted
-from footprint.preview.totals import Total
-from footprint.resources import approximate
+from footprint.core.resources import approximate
+from footprint.planning.sums import Sums, added, has_uncounted_pods
+from footprint.planning.totals import Total
 
 
 def show(sums: Sums, footprints: Sequence[Footprint], totals: Sequence[Total]) -> None:
@@ -20,7 +20,7 @@ def show(sums: Sums, footprints: Sequence[Footprint], totals: Sequence[Total]) -
     if at_most != reserved:
         uncounted = " (devices are not counted)" if sums.devices else ""
         terminal.line(f"With every autoscaler at its maximum: {at_most}{uncounted}", hang=2)
-    if unknown := sum(map(is_uncounted, footprints)):
+    if unknown := sum(map(has_uncounted_pods, footprints)):
         terminal.line(f"These totals are partial: the pods of {figures.counted(unknown, 'workload')} are not known.")
     if totals:
         terminal.line()

@@ -7,7 +7,7 @@ import msgspec
 
 from footprint.api import GROUP
 from footprint.connection.client import ApiError
-from footprint.kinds.base import ApiResource, Kind
+from footprint.core.model.kind import ApiResource, Kind
 
 MAX_DEPTH = 100  # the engine reads nothing nearly so deep
 

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from footprint.connection.flags import ConfigError
 from footprint.connection.schema import ClusterInfo, ContextInfo, KubeconfigFile, UserInfo
-from footprint.documents.document import DocumentError
-from footprint.documents.parsing import parse_bytes
+from footprint.core.documents.document import DocumentError
+from footprint.core.documents.parsing import parse_bytes
 
 
 @dataclass

@@ -16,7 +16,7 @@ from footprint.connection.files import read_document
 from footprint.connection.flags import ConfigError
 from footprint.connection.proxies import proxy_for
 from footprint.connection.tls import read_pem, tls_context
-from footprint.documents.yaml_writing import to_yaml
+from footprint.core.documents.yaml_writing import to_yaml
 
 T = TypeVar("T")
 

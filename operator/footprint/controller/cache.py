@@ -8,11 +8,11 @@ from footprint.controller import outputs
 from footprint.controller.informer import Informer, Json, key_of
 from footprint.controller.logs import log
 from footprint.controller.write_queue import WriteQueue
+from footprint.core.model import Key, Object, Unreadable
+from footprint.core.model.kind import ApiResource
+from footprint.core.state.cluster import Cluster
+from footprint.core.state.gaps import Access
 from footprint.kinds.apps import POD
-from footprint.kinds.base import ApiResource
-from footprint.model import Key, Object, Unreadable
-from footprint.state.cluster import Cluster
-from footprint.state.gaps import Access
 
 
 @dataclass(slots=True)

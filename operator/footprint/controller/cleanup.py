@@ -15,9 +15,9 @@ from footprint.controller.logs import LogThrottle, log
 from footprint.controller.options import Options
 from footprint.controller.outputs import PodState, Write
 from footprint.controller.rate_limiter import RateLimiter
+from footprint.core.model import NO_LABELS, Key
+from footprint.core.model.kind import ApiResource
 from footprint.kinds.apps import POD
-from footprint.kinds.base import ApiResource
-from footprint.model import NO_LABELS, Key
 
 T = TypeVar("T")
 

@@ -7,8 +7,8 @@ from collections import defaultdict
 from footprint.connection.client import ApiError, Client
 from footprint.connection.decoding import decode
 from footprint.controller.clock import Clock
-from footprint.kinds.base import ApiResource
-from footprint.model import Version
+from footprint.core.model import Version
+from footprint.core.model.kind import ApiResource
 from footprint.settings import parse_version
 
 POLL_SECONDS = 5

@@ -10,7 +10,7 @@ from footprint.api.crds import FOOTPRINT
 from footprint.controller.clock import Clock
 from footprint.controller.fair_queue import FairQueue, Flow
 from footprint.controller.outputs import ReportState, State, Write
-from footprint.model import Key
+from footprint.core.model import Key
 from footprint.report.namespace import BLOCKED
 
 SETTLE_SECONDS = 2  # a verdict can be bad for a moment, between a quota's update and its pod's arrival

@@ -4,7 +4,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from typing import Generic, NamedTuple, TypeVar
 
-from footprint.model import Key
+from footprint.core.model import Key
 
 T = TypeVar("T")
 

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import kopf
 
+from footprint.admission.records import LIMIT_RANGE
 from footprint.api import GROUP
 from footprint.controller.cache import Cache
+from footprint.core.model.kind import NODE, ApiResource
 from footprint.kinds.apps import POD
-from footprint.kinds.base import ApiResource
-from footprint.state.catalog import LIMIT_RANGE, NODE
 
 PAGE_SIZE = 500
 WATCH_SECONDS = 600  # reopening a watch is what makes the server check our credentials and permissions again

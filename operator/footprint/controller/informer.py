@@ -16,8 +16,8 @@ from footprint.connection.decoding import Page, decode, decode_item
 from footprint.controller.clock import Clock
 from footprint.controller.discovery import POLL_SECONDS, Discovery
 from footprint.controller.watch_health import WatchHealth
-from footprint.kinds.base import ApiResource
-from footprint.model import Key
+from footprint.core.model import Key
+from footprint.core.model.kind import ApiResource
 
 State = Literal["listing", "watching", "absent", "forbidden", "failing"]
 Json = dict[str, Any]

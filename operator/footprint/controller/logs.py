@@ -6,7 +6,7 @@ from collections.abc import Hashable
 
 from pythonjsonlogger.json import JsonFormatter
 
-from footprint import escaping
+from footprint.core import escaping
 
 log = logging.getLogger("footprint")
 

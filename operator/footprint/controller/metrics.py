@@ -14,11 +14,11 @@ from footprint.api.common import Verdict
 from footprint.api.reasons import Reason
 from footprint.controller.outputs import REPORTS
 from footprint.controller.pipeline import Pipeline
+from footprint.core.quantity import UNIT
+from footprint.core.resources import CPU, EPHEMERAL_STORAGE, MEMORY, importance
 from footprint.kinds.apps import POD
-from footprint.quantity import UNIT
-from footprint.queueing.results import Outlook
+from footprint.kueue.results import Outlook
 from footprint.report.kueue import WAITING
-from footprint.resources import CPU, EPHEMERAL_STORAGE, MEMORY, importance
 
 PREFIX = "kube_footprint_"
 MAX_NAMESPACES = 500

@@ -8,11 +8,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn, get_args
 
-from footprint.documents.document import DocumentError
-from footprint.documents.parsing import parse_bytes
-from footprint.kinds.base import ApiResource
-from footprint.manifest.field import InputError
-from footprint.rules.kueue import Defaulting
+from footprint.core.documents.document import DocumentError
+from footprint.core.documents.parsing import parse_bytes
+from footprint.core.manifest.field import InputError
+from footprint.core.model.kind import ApiResource
+from footprint.kueue.charges import Defaulting
 from footprint.settings import Settings
 from footprint.settings.documents import read_settings
 

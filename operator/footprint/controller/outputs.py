@@ -9,10 +9,10 @@ from footprint.api import GROUP, VERSION
 from footprint.api.crds import DEFINITIONS
 from footprint.api.workload import Footprint
 from footprint.connection.client import JSON_PATCH, MERGE_PATCH, METADATA_ONLY, ApiError, Client
+from footprint.core.manifest.sharing import shared
+from footprint.core.model import Key, Labels, Record
+from footprint.core.model.kind import ApiResource
 from footprint.kinds.apps import POD
-from footprint.kinds.base import ApiResource
-from footprint.manifest.sharing import shared
-from footprint.model import Key, Labels, Record
 from footprint.report.kueue import alerting_verdict
 from footprint.report.pod import ANNOTATIONS
 from footprint.report.reporter import Report

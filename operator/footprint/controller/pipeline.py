@@ -3,7 +3,6 @@
 import gc
 from collections.abc import Coroutine
 
-from footprint.checks.versions import newer_than_rules
 from footprint.connection.client import ApiError, Client
 from footprint.controller import outputs
 from footprint.controller.cache import Cache
@@ -19,7 +18,8 @@ from footprint.controller.write_queue import WriteQueue
 from footprint.controller.writer import Writer
 from footprint.report.reporter import Reporter
 from footprint.settings import NEWEST_VERIFIED, OLDEST_KNOWN
-from footprint.state.cluster import Cluster
+from footprint.subjects import new_cluster
+from footprint.workloads.versions import newer_than_rules
 
 _VERSION_POLL_SECONDS = 60
 _DEAD_SECONDS = 900  # longer than any watch lasts
@@ -28,7 +28,7 @@ _DEAD_SECONDS = 900  # longer than any watch lasts
 class Pipeline:
     def __init__(self, client: Client, options: Options, clock: Clock) -> None:
         self.clock = clock
-        self.cluster = Cluster(options.settings)
+        self.cluster = new_cluster(options.settings)
         self.cluster.all_pods_known = not options.namespaces
         self.reporter = Reporter(self.cluster)
         self.write_queue = WriteQueue()

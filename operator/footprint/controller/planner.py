@@ -11,11 +11,12 @@ from footprint.controller.options import Options
 from footprint.controller.outputs import PodState, Write, report_key, report_write
 from footprint.controller.report_index import ReportIndex
 from footprint.controller.write_queue import QueueName, WriteQueue
+from footprint.core.model import NO_LABELS, Key, Pod
+from footprint.core.state.changes import Topic, moves_with_cluster
 from footprint.kinds.apps import POD
-from footprint.model import NO_LABELS, Key, Pod
 from footprint.report import pod as pod_report
 from footprint.report.reporter import Report, Reporter
-from footprint.state.changes import Topic, moves_with_cluster
+from footprint.workloads.names import Names
 
 DEBOUNCE_SECONDS = 0.2
 SUMMARY_SECONDS = 1.0  # node and namespace reports move with every pod
@@ -96,7 +97,8 @@ class Planner:
     def _enqueue_workloads(self, workloads: Collection[Key]) -> None:
         def lacks_report(key: Key) -> bool:  # these go last, so that at the cap a restart keeps the reports that exist
             return (
-                report_key(FOOTPRINT.kind, key.namespace, self._cluster.names.of(key)) not in self._write_queue.observed
+                report_key(FOOTPRINT.kind, key.namespace, self._cluster.index(Names).of(key))
+                not in self._write_queue.observed
             )
 
         queue_name: QueueName = "changes" if len(workloads) < _BULK and self.evaluations else "backlog"

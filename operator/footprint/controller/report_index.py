@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from footprint.controller.outputs import State, Write
-from footprint.model import Key, Record
-from footprint.state.changes import Topic
+from footprint.core.model import Key, Record
+from footprint.core.state.changes import Topic
 
 
 class _Entry(Record, frozen=True):

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, get_args
 from footprint.controller.fair_queue import FairQueue, Flow
 from footprint.controller.logs import LogThrottle, log
 from footprint.controller.outputs import PodState, ReportState, State, Write
-from footprint.model import Key
+from footprint.core.model import Key
 
 # The queues take turns, so that a backlog in one never holds up another. `changes` gets every other turn.
 QueueName = Literal["changes", "backlog", "summaries", "annotations", "retries"]

@@ -18,7 +18,7 @@ from footprint.controller.logs import LogThrottle, log
 from footprint.controller.outputs import PodState, State, Write
 from footprint.controller.rate_limiter import RateLimiter
 from footprint.controller.write_queue import WriteQueue
-from footprint.model import Key
+from footprint.core.model import Key
 
 _IDLE_SECONDS = 0.05
 _PAUSE_SECONDS = 0.5  # after a failure whose answer does not say how long to wait

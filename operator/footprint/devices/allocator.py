@@ -3,15 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from footprint.core.model import NodeTerm, Taint, Version
+from footprint.core.resources import NOTHING
+from footprint.core.rules.scheduler import tolerates
 from footprint.devices.capacity import consumption
 from footprint.devices.inventory import SKIPS_BAD_POOLS_SINCE, Inventory, Published, Reachable
-from footprint.devices.search import Budget, Candidate, Option, Pick, search
-from footprint.devices.selectors import Matcher
-from footprint.devices.supplies import Supplies
-from footprint.devices.undecided import Obstacle, Undecided
-from footprint.devices.usage import DeviceUsage
-from footprint.model import NodeTerm, Taint, Version
-from footprint.model.devices import (
+from footprint.devices.records import (
     ALL_NODES,
     AllocatedDevice,
     Allocation,
@@ -23,8 +20,11 @@ from footprint.model.devices import (
     DeviceTaintRule,
     NodeSelection,
 )
-from footprint.resources import NOTHING
-from footprint.rules.scheduler import tolerates
+from footprint.devices.search import Budget, Candidate, Option, Pick, search
+from footprint.devices.selectors import Matcher
+from footprint.devices.supplies import Supplies
+from footprint.devices.undecided import Obstacle, Undecided
+from footprint.devices.usage import DeviceUsage
 
 _CHECKS_OWN_CAPACITY_SINCE = (1, 35)
 _OPTIONS_KEPT_APART_SINCE = (1, 36)

@@ -1,8 +1,8 @@
 """Consumable capacity: what a request takes of a device."""
 
-from footprint.model.devices import Capacity, Device, DeviceRequest
-from footprint.quantity import round_up
-from footprint.resources import NOTHING, Resources
+from footprint.core.quantity import round_up
+from footprint.core.resources import NOTHING, Resources
+from footprint.devices.records import Capacity, Device, DeviceRequest
 
 
 def consumption(request: DeviceRequest, device: Device) -> Resources | None:

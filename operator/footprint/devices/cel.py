@@ -13,10 +13,10 @@ from typing import Any
 from cel_expr_python import cel
 from cel_expr_python.ext import ext_bindings, ext_optional, ext_strings
 
-from footprint import quantity
-from footprint.devices.expression import BY_DOMAIN, Expression, Subject
+from footprint.core import quantity
+from footprint.core.quantity import UNIT
+from footprint.devices.expression import BY_DOMAIN, Expression, SelectorInput
 from footprint.devices.undecided import Obstacle, Undecided
-from footprint.quantity import UNIT
 
 _QUANTITY, _VERSION = "quantity", "semver"
 _NUMBER = r"(?:0|[1-9][0-9]{0,18})"
@@ -31,7 +31,7 @@ _MAX_DETAIL = 120
 _Tagged = list[str]
 
 
-def evaluate(expression: Expression, subject: Subject) -> bool | Undecided:
+def evaluate(expression: Expression, subject: SelectorInput) -> bool | Undecided:
     program = _compile(expression)
     if isinstance(program, Undecided):
         return program
@@ -60,7 +60,7 @@ def _detail(error: object) -> str:
     return re.sub(r"^(?:[A-Z_]+: )+(?:<input>:[-0-9:]+ )?", "", str(error).partition("\n")[0])[:_MAX_DETAIL]
 
 
-def _variables(expression: Expression, subject: Subject) -> dict[str, Any]:
+def _variables(expression: Expression, subject: SelectorInput) -> dict[str, Any]:
     attributes: dict[str, dict[str, object]] = {}
     capacity: dict[str, dict[str, object]] = {}
     for qualified, (kind, value) in subject.attributes:

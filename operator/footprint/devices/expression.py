@@ -5,8 +5,8 @@ from collections import Counter
 from functools import lru_cache
 from typing import NamedTuple
 
-from footprint.model import Record
-from footprint.model.devices import Attribute, Device
+from footprint.core.model import Record
+from footprint.devices.records import Attribute, Device
 
 # In Kubernetes, `device.attributes["unknown.com"]` is an empty map, although that domain is not `in` the attributes.
 # The runtime has no such maps, so those lookups go to a second variable, which has every domain that the text names.
@@ -30,7 +30,7 @@ _BINDERS = (*_LOOPS, "bind", "optMap", "optFlatMap")
 _SQUARING = ("replace", "join", "format")  # their result can be as long as the product of their inputs
 
 
-class Subject(NamedTuple):
+class SelectorInput(NamedTuple):
     """As much of a device as an expression reads. Devices with equal subjects get the same answer."""
 
     driver: str
@@ -46,16 +46,16 @@ class Expression(Record, frozen=True, cache_hash=True):
     reads: tuple[str, ...] | None  # the `domain/name` of attributes and capacities; None where it may read any
     cost: int  # an upper estimate for one evaluation, in characters handled
 
-    def subject(self, driver: str, device: Device) -> Subject:
+    def subject(self, driver: str, device: Device) -> SelectorInput:
         attributes, reads = device.attributes, self.reads
         if reads == ():
-            return Subject(driver, device.shareable, (), ())
+            return SelectorInput(driver, device.shareable, (), ())
         capacity = [
             (item.name if "/" in item.name else f"{driver}/{item.name}", item.value) for item in device.capacity
         ]
         if reads is None:
-            return Subject(driver, device.shareable, tuple(attributes.items()), tuple(capacity))
-        return Subject(
+            return SelectorInput(driver, device.shareable, tuple(attributes.items()), tuple(capacity))
+        return SelectorInput(
             driver,
             device.shareable,
             tuple([(name, attributes[name]) for name in reads if name in attributes]),

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
-from footprint.model import Version
-from footprint.model.devices import Device, DeviceId, NodeSelection, ResourceSlice
+from footprint.core.model import Version
+from footprint.devices.records import Device, DeviceId, NodeSelection, ResourceSlice
 
 SKIPS_BAD_POOLS_SINCE = (1, 35)
 

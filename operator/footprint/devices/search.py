@@ -6,8 +6,8 @@ The reduced form names no node and no device, so nodes that are alike share one 
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from footprint.devices.records import MAX_DEVICES_PER_CLAIM, Attribute
 from footprint.devices.undecided import Obstacle, Undecided
-from footprint.model.devices import MAX_DEVICES_PER_CLAIM, Attribute
 
 MAX_STEPS = 200_000  # devices looked at, in all the searches for one question
 _MAX_DEPTH = 200  # devices and requests of one pod; Python's stack is limited

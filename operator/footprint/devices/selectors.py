@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
-from footprint.devices.expression import Expression, Subject, analyse
+from footprint.devices.expression import Expression, SelectorInput, analyse
+from footprint.devices.records import Device
 from footprint.devices.undecided import Obstacle, Undecided
-from footprint.model.devices import Device
 
 MAX_COST = 10**7  # of one evaluation
 MAX_TOTAL_COST = 3 * 10**7  # of all the evaluations for one question
@@ -15,7 +15,7 @@ class Matcher:
     """Evaluates the selectors of one question, once for each distinct device, until its budget is spent."""
 
     def __init__(self) -> None:
-        self._answers: dict[tuple[Expression, Subject], bool | Undecided] = {}
+        self._answers: dict[tuple[Expression, SelectorInput], bool | Undecided] = {}
         self._spent = 0
 
     def matches(self, selectors: Iterable[str], driver: str, device: Device) -> bool | Undecided:
@@ -33,7 +33,7 @@ class Matcher:
                 return answer
         return True
 
-    def _within_budget(self, expression: Expression, subject: Subject) -> bool | Undecided:
+    def _within_budget(self, expression: Expression, subject: SelectorInput) -> bool | Undecided:
         # Answers from the cache are charged too, so that a verdict never depends on what was asked before.
         self._spent += expression.cost if expression.cost <= MAX_COST else 0
         if expression.cost > MAX_COST or self._spent > MAX_TOTAL_COST:
@@ -42,7 +42,7 @@ class Matcher:
 
 
 @lru_cache(maxsize=16384)
-def evaluate(expression: Expression, subject: Subject) -> bool | Undecided:
+def evaluate(expression: Expression, subject: SelectorInput) -> bool | Undecided:
     from footprint.devices import cel
 
     return cel.evaluate(expression, subject)

@@ -1,12 +1,12 @@
 """What is left of the counters that partitions share, and of the capacity of shareable devices."""
 
+from footprint.core.resources import NOTHING
 from footprint.devices.capacity import consumption
 from footprint.devices.inventory import Inventory, Published
+from footprint.devices.records import DeviceId, DeviceRequest
 from footprint.devices.search import Draws
 from footprint.devices.undecided import Obstacle, Undecided
 from footprint.devices.usage import DeviceUsage
-from footprint.model.devices import DeviceId, DeviceRequest
-from footprint.resources import NOTHING
 
 
 class Supplies:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from footprint.model.devices import AllocatedDevice, DeviceId
-from footprint.resources import NOTHING, Resources
+from footprint.core.resources import NOTHING, Resources
+from footprint.devices.records import AllocatedDevice, DeviceId
 
 
 class DeviceUsage:

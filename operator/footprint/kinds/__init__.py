@@ -3,21 +3,8 @@
 Watches, RBAC and command-line names all follow from `REGISTRY`.
 """
 
-from footprint.kinds import (
-    apps,
-    appwrapper,
-    argo,
-    batch,
-    jobset,
-    keda,
-    kubeflow,
-    lws,
-    ray,
-    spark,
-    trainer,
-    volcano,
-)
-from footprint.kinds.base import Kind
+from footprint.core.model.kind import Kind
+from footprint.kinds import apps, appwrapper, argo, batch, jobset, keda, kubeflow, lws, ray, spark, trainer, volcano
 
 _WRAPPABLE = (
     *apps.KINDS,

@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from footprint.manifest.field import Field
-from footprint.model import HostPort, PodSpec
+from footprint.core.manifest.field import Field
+from footprint.core.model import HostPort, PodSpec
 
 
 def with_ports(spec: PodSpec, *numbers: int) -> PodSpec:

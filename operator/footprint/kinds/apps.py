@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from footprint.kinds.base import MAIN, Kind
+from footprint.core.manifest.field import Field
+from footprint.core.manifest.spec import read_template
+from footprint.core.manifest.volumes import read_claim_templates
+from footprint.core.model import Plan, PodSet, Rollout, Toleration
+from footprint.core.model.kind import MAIN, Kind
 from footprint.kinds.inject import with_volumes
-from footprint.manifest.field import Field
-from footprint.manifest.spec import read_template
-from footprint.manifest.storage import read_claim_templates
-from footprint.model import Plan, PodSet, Rollout, Toleration
 
 _DAEMON_TOLERATIONS = tuple(
     Toleration(f"node.kubernetes.io/{name}", "Exists", effect=effect)
@@ -150,9 +150,10 @@ def _builtin(
 
 
 POD = replace(_builtin("", "Pod", "po", _read_pod), crosses_namespaces=True)
+DEPLOYMENT = _builtin("apps", "Deployment", "deploy", _read_deployment)
 KINDS = (
     POD,
-    _builtin("apps", "Deployment", "deploy", _read_deployment),
+    DEPLOYMENT,
     _builtin("apps", "ReplicaSet", "rs", _read_replicated),
     _builtin("apps", "StatefulSet", "sts", _read_stateful_set, charged_from_pods=False),
     _builtin("apps", "DaemonSet", "ds", _read_daemon_set),

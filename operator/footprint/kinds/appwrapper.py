@@ -5,14 +5,14 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from footprint.kinds.base import Kind
+from footprint.core.manifest.field import Field, Path
+from footprint.core.manifest.meta import group_of, has_condition
+from footprint.core.manifest.placement import read_tolerations
+from footprint.core.manifest.spec import read_template
+from footprint.core.model import Container, Labels, Plan, PodSet, PodSpec
+from footprint.core.model.kind import Kind
 from footprint.kinds.batch import pods_at_once
 from footprint.kinds.paths import follow, read_path
-from footprint.manifest.field import Field, Path
-from footprint.manifest.meta import group_of, has_condition
-from footprint.manifest.placement import read_tolerations
-from footprint.manifest.spec import read_template
-from footprint.model import Container, Labels, Plan, PodSet, PodSpec
 
 Readers = dict[tuple[str, str], Callable[[Field], Plan]]
 

@@ -1,12 +1,12 @@
 """The Rollout of Argo Rollouts: a Deployment with canary and blue-green updates."""
 
+from footprint.core.manifest.field import Field
+from footprint.core.manifest.meta import group_of
+from footprint.core.manifest.spec import read_template
+from footprint.core.model import Key, Plan, PodSet, Rollout
+from footprint.core.model.kind import MAIN, Kind
+from footprint.core.model.workload import TemplateReference
 from footprint.kinds.apps import read_rolling_update
-from footprint.kinds.base import MAIN, Kind
-from footprint.manifest.field import Field
-from footprint.manifest.meta import group_of
-from footprint.manifest.spec import read_template
-from footprint.model import Key, Plan, PodSet, Rollout
-from footprint.model.workload import TemplateReference
 
 
 def _read(obj: Field) -> Plan:

@@ -1,10 +1,10 @@
 """Job and CronJob."""
 
-from footprint.kinds.base import MAIN, Kind
-from footprint.manifest.field import Field
-from footprint.manifest.meta import has_condition
-from footprint.manifest.spec import read_template
-from footprint.model import Plan, PodSet
+from footprint.core.manifest.field import Field
+from footprint.core.manifest.meta import has_condition
+from footprint.core.manifest.spec import read_template
+from footprint.core.model import Plan, PodSet
+from footprint.core.model.kind import MAIN, Kind
 
 _DEFAULT_BACKOFF_LIMIT = 6
 

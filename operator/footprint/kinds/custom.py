@@ -5,13 +5,13 @@ import re
 
 from msgspec.structs import replace
 
+from footprint.core.manifest.field import Field, Path
+from footprint.core.manifest.spec import read_template
+from footprint.core.model import Labels, Plan, PodSet, Record
+from footprint.core.model.kind import MAIN, Kind
 from footprint.kinds import REGISTRY, REPLACEABLE
-from footprint.kinds.base import MAIN, Kind
 from footprint.kinds.described_pod import DescribedPod, read_described_pod
 from footprint.kinds.paths import follow, read_path
-from footprint.manifest.field import Field, Path
-from footprint.manifest.spec import read_template
-from footprint.model import Labels, Plan, PodSet, Record
 
 _MAX_COUNT = 2**31 - 1
 _LABEL = r"[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?"

@@ -4,10 +4,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from footprint.core.manifest.field import Field, Path
+from footprint.core.manifest.spec import read_requirements, read_template
+from footprint.core.model import Labels, PodSpec, Record, Requirements
 from footprint.kinds.paths import follow, read_path
-from footprint.manifest.field import Field, Path
-from footprint.manifest.spec import read_requirements, read_template
-from footprint.model import Labels, PodSpec, Record, Requirements
 
 _OBJECT_NAME = "$(name)"
 _SIDES = ("initContainers", "containers")

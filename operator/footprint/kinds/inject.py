@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from footprint import quantity
-from footprint.model import Container, PodSet, PodSpec, PodVolume
-from footprint.resources import CPU, MEMORY, Resources
+from footprint.core import quantity
+from footprint.core.model import Container, PodSet, PodSpec, PodVolume
+from footprint.core.resources import CPU, MEMORY, Resources
 
 
 def compute(cpu: str, memory: str) -> Resources:

@@ -1,12 +1,12 @@
 """JobSet."""
 
-from footprint.kinds.base import Kind
+from footprint.core.manifest.field import Field
+from footprint.core.manifest.meta import has_condition
+from footprint.core.manifest.spec import read_template
+from footprint.core.model import Labels, Plan, PodSet
+from footprint.core.model.kind import Kind
 from footprint.kinds.batch import pods_at_once
 from footprint.kinds.inject import with_unmodelled
-from footprint.manifest.field import Field
-from footprint.manifest.meta import has_condition
-from footprint.manifest.spec import read_template
-from footprint.model import Labels, Plan, PodSet
 
 _JOB_LABEL = "jobset.sigs.k8s.io/replicatedjob-name"
 _EXCLUSIVE = "alpha.jobset.sigs.k8s.io/exclusive-topology"

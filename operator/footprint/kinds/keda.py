@@ -1,11 +1,12 @@
 """KEDA's ScaledJob, which starts Jobs of one template as events come."""
 
-from footprint.kinds.base import MAIN, Kind
+from footprint.core.manifest.field import Field
+from footprint.core.manifest.spec import read_template
+from footprint.core.model import Plan, PodSet
+from footprint.core.model.kind import MAIN, Kind
 from footprint.kinds.batch import pods_at_once
-from footprint.manifest.autoscaler import KEDA_DEFAULT_MAXIMUM
-from footprint.manifest.field import Field
-from footprint.manifest.spec import read_template
-from footprint.model import Plan, PodSet
+
+KEDA_DEFAULT_MAXIMUM = 100
 
 
 def _read(obj: Field) -> Plan:

@@ -5,13 +5,13 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from footprint.core.manifest.field import Field
+from footprint.core.manifest.meta import has_condition
+from footprint.core.manifest.spec import read_template
+from footprint.core.model import Container, Labels, Plan, PodSet
+from footprint.core.model.kind import Kind
 from footprint.kinds.added_ports import with_named_port
-from footprint.kinds.base import Kind
 from footprint.kinds.inject import compute, with_uncharged
-from footprint.manifest.field import Field
-from footprint.manifest.meta import has_condition
-from footprint.manifest.spec import read_template
-from footprint.model import Container, Labels, Plan, PodSet
 
 _TYPE_LABEL = "training.kubeflow.org/replica-type"
 _MPI_LABEL = "training.kubeflow.org/job-role"

@@ -1,6 +1,6 @@
 """The labels that controllers add to their pods, which affinity and spread rules may select."""
 
-from footprint.model import Key
+from footprint.core.model import Key
 
 _JOB_NAME = ("batch.kubernetes.io/job-name", "job-name")
 _JOB_UID = ("batch.kubernetes.io/controller-uid", "controller-uid")

@@ -2,14 +2,14 @@
 
 from msgspec.structs import replace
 
-from footprint.kinds.base import MAIN, Kind
+from footprint.core.manifest.field import Field
+from footprint.core.manifest.spec import read_template
+from footprint.core.manifest.volumes import read_claim_templates
+from footprint.core.model import NO_LABELS, Labels, Plan, PodSet, PodSpec
+from footprint.core.model.kind import MAIN, Kind
+from footprint.core.model.kueue_versions import Change
+from footprint.core.model.workload import OlderCharge
 from footprint.kinds.inject import with_unmodelled, with_volumes
-from footprint.manifest.field import Field
-from footprint.manifest.spec import read_template
-from footprint.manifest.storage import read_claim_templates
-from footprint.model import NO_LABELS, Labels, Plan, PodSet, PodSpec
-from footprint.model.kueue_versions import Change
-from footprint.model.workload import OlderCharge
 
 _GROUP = "leaderworkerset.sigs.k8s.io"
 _LEADER = Labels({f"{_GROUP}/worker-index": "0"})

@@ -2,7 +2,7 @@
 
 import re
 
-from footprint.manifest.field import Field, Path
+from footprint.core.manifest.field import Field, Path
 
 _STEP = r"[^\s.\[\]${}*]+(?:\[[0-9]{1,9}\])*"
 

@@ -5,11 +5,11 @@ import json
 import re
 from typing import Any
 
-from footprint import quantity
-from footprint.manifest.field import Field
-from footprint.manifest.sharing import shared
-from footprint.model import PodGroupRole
-from footprint.quantity import MILLI, UNIT
+from footprint.core import quantity
+from footprint.core.manifest.field import Field
+from footprint.core.manifest.sharing import shared
+from footprint.core.model import PodGroupRole
+from footprint.core.quantity import MILLI, UNIT
 
 _NAME = "kueue.x-k8s.io/pod-group-name"
 _SIZE = "kueue.x-k8s.io/pod-group-total-count"

@@ -2,11 +2,11 @@
 
 from typing import TypedDict
 
-from footprint.kinds.base import Kind
-from footprint.manifest.field import Field
-from footprint.manifest.meta import QUEUE_LABEL
-from footprint.model import NO_LABELS, Plan
-from footprint.model.workload import QueuedAs
+from footprint.core.manifest.field import Field
+from footprint.core.manifest.meta import QUEUE_LABEL
+from footprint.core.model import NO_LABELS, Plan
+from footprint.core.model.kind import Kind
+from footprint.core.model.workload import QueuedAs
 
 PRIORITY_CLASS_LABEL = "kueue.x-k8s.io/priority-class"
 

@@ -2,14 +2,14 @@
 
 from msgspec.structs import replace
 
+from footprint.core.manifest.field import Field
+from footprint.core.manifest.spec import read_requirements, read_template
+from footprint.core.model import Container, Labels, Plan, PodSet, PodSpec
+from footprint.core.model.kind import Kind
+from footprint.core.model.kueue_versions import Change
+from footprint.core.model.workload import OlderCharge
 from footprint.kinds.added_ports import with_named_port
-from footprint.kinds.base import Kind
 from footprint.kinds.inject import compute, with_container, with_uncharged
-from footprint.manifest.field import Field
-from footprint.manifest.spec import read_requirements, read_template
-from footprint.model import Container, Labels, Plan, PodSet, PodSpec
-from footprint.model.kueue_versions import Change
-from footprint.model.workload import OlderCharge
 
 _AUTOSCALER = Container("autoscaler", "Container", compute("500m", "512Mi"), compute("500m", "512Mi"))
 _SUBMITTER = Container("ray-job-submitter", "Container", compute("500m", "200Mi"), compute("1", "1Gi"))

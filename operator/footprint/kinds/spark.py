@@ -5,8 +5,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from footprint.core.manifest.field import Field
+from footprint.core.manifest.spec import read_container, read_spec
+from footprint.core.model import Labels, Plan, PodSet, PodSpec, Requirements
+from footprint.core.model.kind import Kind
+from footprint.core.model.kueue_versions import Change
+from footprint.core.model.workload import OlderCharge
 from footprint.kinds.added_ports import with_ports
-from footprint.kinds.base import Kind
 from footprint.kinds.spark_sizes import (
     Role,
     charged_resources,
@@ -14,11 +19,6 @@ from footprint.kinds.spark_sizes import (
     real_resources,
     unreadable_size,
 )
-from footprint.manifest.field import Field
-from footprint.manifest.spec import read_container, read_spec
-from footprint.model import Labels, Plan, PodSet, PodSpec, Requirements
-from footprint.model.kueue_versions import Change
-from footprint.model.workload import OlderCharge
 
 _FINISHED = ("COMPLETED", "FAILED")  # after SUBMISSION_FAILED the operator may submit again
 _SETTINGS = ("affinity", "priorityClassName", "schedulerName", "hostNetwork")

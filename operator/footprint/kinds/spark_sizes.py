@@ -2,10 +2,10 @@
 
 import re
 
-from footprint.manifest.field import Field
-from footprint.model import Record, Requirements
-from footprint.quantity import UNIT
-from footprint.resources import CPU, MEMORY, Resources
+from footprint.core.manifest.field import Field
+from footprint.core.model import Record, Requirements
+from footprint.core.quantity import UNIT
+from footprint.core.resources import CPU, MEMORY, Resources
 
 _MIB = 2**20
 _DEFAULT_HEAP_MIB = 1024

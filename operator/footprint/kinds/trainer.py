@@ -5,14 +5,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from footprint.core.manifest.field import Field
+from footprint.core.manifest.meta import has_condition
+from footprint.core.manifest.spec import read_requirements
+from footprint.core.model import Container, Deferred, Key, Plan
+from footprint.core.model.kind import ApiResource, Kind
 from footprint.kinds import jobset
 from footprint.kinds.added_ports import with_ports
-from footprint.kinds.base import ApiResource, Kind
 from footprint.kinds.inject import with_uncharged
-from footprint.manifest.field import Field
-from footprint.manifest.meta import has_condition
-from footprint.manifest.spec import read_requirements
-from footprint.model import Container, Deferred, Key, Plan
 
 _GROUP = "trainer.kubeflow.org"
 _VERSIONS = ("v1alpha1",)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from footprint.manifest.search import container_resources, pod_specs
+from footprint.core.manifest.search import container_resources, pod_specs
 
 # These make pods even when nothing in them looks like a container.
 _POD_MAKERS = {

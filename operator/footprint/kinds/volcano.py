@@ -1,9 +1,9 @@
 """Volcano's Job: one pod set for each task."""
 
-from footprint.kinds.base import Kind
-from footprint.manifest.field import Field
-from footprint.manifest.spec import read_template
-from footprint.model import Labels, Plan, PodSet
+from footprint.core.manifest.field import Field
+from footprint.core.manifest.spec import read_template
+from footprint.core.model import Labels, Plan, PodSet
+from footprint.core.model.kind import Kind
 
 _TASK_LABEL = "volcano.sh/task-spec"
 _JOB_LABEL = "volcano.sh/job-name"

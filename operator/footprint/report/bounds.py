@@ -12,7 +12,7 @@ from footprint.api.namespace import NamespaceFootprint
 from footprint.api.node import NodeFootprint
 from footprint.api.reasons import Reason
 from footprint.api.workload import Footprint
-from footprint.resources import importance
+from footprint.core.resources import importance
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Footprint | NodeFootprint | NamespaceFootprint)

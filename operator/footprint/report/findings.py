@@ -7,7 +7,7 @@ from typing import get_args
 from footprint.api.common import Finding, Severity, Verdict
 from footprint.api.reasons import Culprit, Problem
 from footprint.api.workload import Condition
-from footprint.escaping import printable
+from footprint.core.escaping import printable
 
 MAX_FINDINGS = 32
 MAX_OF_ONE_REASON = 4

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 from footprint.api.reasons import Reason
 from footprint.api.workload import KueueAssignment, KueueReport
-from footprint.model import Labels
-from footprint.queueing.status import QueueStatus
-from footprint.resources import total
-from footprint.state.view import View
+from footprint.core.model import Labels
+from footprint.core.resources import total
+from footprint.kueue.status import QueueStatus
+from footprint.workloads.view import View
 
 MAX_ASSIGNMENTS = 32
 WAITING = "Waiting"

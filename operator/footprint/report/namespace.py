@@ -5,27 +5,31 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
+from footprint.admission import limit_range
+from footprint.admission.findings import describe_conflict
+from footprint.admission.index import limit_ranges_in
+from footprint.admission.provenance import LIMIT_RANGE as LIMIT_RANGE_SOURCE
+from footprint.admission.records import LIMIT_RANGE, LimitRange
+from footprint.admission.template import suspicious
 from footprint.api import API_VERSION
 from footprint.api.common import Live, Metadata, Verdict
 from footprint.api.namespace import Bounds, Defaults, NamespaceFootprint, NamespaceFootprintStatus, Portion, QuotaReport
 from footprint.api.reasons import Culprit, Problem, Reason
-from footprint.checks import device_counts
-from footprint.checks.admission import describe_conflict
-from footprint.checks.gaps import doubts_about
-from footprint.checks.object_quota import refused_objects
-from footprint.checks.quota import Ledger, Usage
-from footprint.checks.template import suspicious
-from footprint.checks.versions import newer_than_rules
-from footprint.model import Key, LimitRange, Owner, Quota, Requirement
-from footprint.quantity import exact
+from footprint.core.model import Key, Owner, Requirement
+from footprint.core.model.kind import NAMESPACE
+from footprint.core.quantity import exact
+from footprint.core.resources import CPU, NOTHING, Resources, Sum, approximate, gpus, show
+from footprint.core.state.cluster import Cluster
+from footprint.devices import workload_counts
+from footprint.quota import rules as quota_rules
+from footprint.quota.findings import Ledger, Usage
+from footprint.quota.index import quotas_in
+from footprint.quota.object_findings import refused_objects
+from footprint.quota.records import QUOTA, Quota
 from footprint.report.findings import to_findings
 from footprint.report.workload import Totals, owned_by
-from footprint.resources import CPU, NOTHING, Resources, Sum, approximate, gpus, show
-from footprint.rules import limit_range
-from footprint.rules import quota as quota_rules
-from footprint.rules.provenance import LIMIT_RANGE as LIMIT_RANGE_SOURCE
-from footprint.state.catalog import LIMIT_RANGE, NAMESPACE, QUOTA
-from footprint.state.cluster import Cluster, NamespaceState
+from footprint.workloads.gaps import doubts_about
+from footprint.workloads.versions import newer_than_rules
 
 MAX_QUOTAS = 32
 BLOCKED: tuple[Verdict, ...] = ("Rejected", "OverQuota", "NoNodeFits", "NoRoom")
@@ -39,7 +43,7 @@ class Share(NamedTuple):
     reasons: tuple[tuple[str, str], ...]  # reason, severity
     outlook: str  # empty where it does not use Kueue
     queued: Totals | None
-    claimed: device_counts.Claimed
+    claimed: workload_counts.Claimed
 
 
 class Tally:
@@ -52,8 +56,8 @@ class Tally:
         self.using_kueue = 0
         self.queued: Counter[str] = Counter()  # by outlook
         self.queued_sums = (Sum(), Sum(), Sum())
-        self.devices = device_counts.Tally()
-        self.devices_by_state = {"queued": device_counts.Tally(), "running": device_counts.Tally()}
+        self.devices = workload_counts.Tally()
+        self.devices_by_state = {"queued": workload_counts.Tally(), "running": workload_counts.Tally()}
 
     def add(self, share: Share, sign: int) -> None:
         self.verdicts[share.verdict] += sign
@@ -79,13 +83,15 @@ def evaluate(cluster: Cluster, name: str, tally: Tally, ledger: Ledger) -> Names
     state, obj = cluster.namespace(name), cluster.get(Key(*NAMESPACE.id, "", name))
     problems = problems_of(cluster, name, ledger)
     has_unreadable_rule = any(problem.reason is Reason.Unreadable for problem in problems)
-    if not (tally.verdicts.total() or state.limit_ranges or state.quotas or has_unreadable_rule):
+    if not (
+        tally.verdicts.total() or limit_ranges_in(cluster, name) or quotas_in(cluster, name) or has_unreadable_rule
+    ):
         return None
     if obj and obj.terminating:
         return None
     requests, reserved, limits = map(Resources, tally.sums)
     devices = tally.devices.total
-    offered = limit_range.offers(state.limit_ranges)
+    offered = limit_range.offers(limit_ranges_in(cluster, name))
     status = NamespaceFootprintStatus(
         workloads=tally.verdicts.total(),
         blocked=sum(tally.verdicts[verdict] for verdict in BLOCKED),
@@ -99,11 +105,11 @@ def evaluate(cluster: Cluster, name: str, tally: Tally, ledger: Ledger) -> Names
         running=_portion(tally, "running", tally.verdicts.total() - tally.queued.total()),
         live=Live(state.live_pods, Resources(state.live_reserved).to_text()),
         defaults=_defaults(limit_range.largest(offered)) if offered else None,
-        bounds=tuple(filter(None, (_bounds(kind, state.limit_ranges) for kind in ("Container", "Pod")))),
-        quotas=tuple(_quota(quota, ledger.total[quota]) for quota in state.quotas[:MAX_QUOTAS]),
+        bounds=tuple(filter(None, (_bounds(kind, limit_ranges_in(cluster, name)) for kind in ("Container", "Pod")))),
+        quotas=tuple(_quota(quota, ledger.total[quota]) for quota in quotas_in(cluster, name)[:MAX_QUOTAS]),
         tightest_quota=_tightest(ledger.total),
         findings=to_findings(problems),
-        truncated=("quotas",) if len(state.quotas) > MAX_QUOTAS else (),
+        truncated=("quotas",) if len(quotas_in(cluster, name)) > MAX_QUOTAS else (),
     )
     owners = owned_by(Owner(obj.key, obj.api_version, obj.uid)) if obj else ()
     return NamespaceFootprint(API_VERSION, "NamespaceFootprint", Metadata(name, name, owners), status)
@@ -111,12 +117,11 @@ def evaluate(cluster: Cluster, name: str, tally: Tally, ledger: Ledger) -> Names
 
 def problems_of(cluster: Cluster, name: str, ledger: Ledger) -> list[Problem]:
     """Finds what is wrong with a namespace's own rules, and the objects that its quotas would refuse."""
-    state = cluster.namespace(name)
     return [
         *doubts_about(cluster, LIMIT_RANGE, name),
         *doubts_about(cluster, QUOTA, name),
-        *_surprising_defaults(limit_range.offers(state.limit_ranges)),
-        *_slips(state),
+        *_surprising_defaults(limit_range.offers(limit_ranges_in(cluster, name))),
+        *_slips(cluster, name),
         *newer_than_rules(cluster.settings.version),
         *refused_objects(ledger.objects.refused),
     ]
@@ -144,13 +149,15 @@ def _surprising_defaults(offered: limit_range.Offers) -> Iterator[Problem]:
             )
 
 
-def _slips(state: NamespaceState) -> Iterator[Problem]:
+def _slips(cluster: Cluster, name: str) -> Iterator[Problem]:
     """Finds suspicious quantities in a namespace's quotas and LimitRanges.
 
     Much cpu is normal in a quota or a maximum.
     """
-    items = [(obj.key, item) for obj in state.limit_ranges for item in obj.items]
-    ceilings = [(quota.key, quota.hard) for quota in state.quotas] + [(key, item.max) for key, item in items]
+    items = [(obj.key, item) for obj in limit_ranges_in(cluster, name) for item in obj.items]
+    ceilings = [(quota.key, quota.hard) for quota in quotas_in(cluster, name)] + [
+        (key, item.max) for key, item in items
+    ]
     written = [(key, values.only(lambda name: name != CPU)) for key, values in ceilings]
     written += [(key, values) for key, item in items for values in (item.default, item.default_request)]
     for key, values in written:

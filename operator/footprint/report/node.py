@@ -6,19 +6,19 @@ from footprint.api import API_VERSION
 from footprint.api.common import Metadata
 from footprint.api.node import NodeDevices, NodeFootprint, NodeFootprintStatus, NodeSummary
 from footprint.api.reasons import Problem, Reason
-from footprint.checks.devices import node_doubts
-from footprint.checks.fit import unseen_pods
-from footprint.checks.gaps import doubts_about
-from footprint.checks.shortage import unallocatable_devices
-from footprint.model import Key, Node, Owner
-from footprint.quantity import UNIT
+from footprint.core.model import Key, Node, Owner
+from footprint.core.model.kind import NODE
+from footprint.core.quantity import UNIT
+from footprint.core.resources import CPU, MEMORY, NOTHING, PODS, Resources, approximate, show
+from footprint.core.state.cluster import Cluster
+from footprint.core.state.loads import Load
+from footprint.devices import node_counts
+from footprint.devices.findings import node_doubts
 from footprint.report.findings import to_findings
 from footprint.report.workload import owned_by
-from footprint.resources import CPU, MEMORY, NOTHING, PODS, Resources, approximate, show
-from footprint.state import device_counts
-from footprint.state.catalog import NODE
-from footprint.state.cluster import Cluster
-from footprint.state.loads import Load
+from footprint.workloads.fit import unseen_pods
+from footprint.workloads.gaps import doubts_about
+from footprint.workloads.shortage import unallocatable_devices
 
 MAX_CLASSES = 32
 
@@ -31,9 +31,9 @@ def evaluate(cluster: Cluster, name: str) -> NodeFootprint | None:
     node = obj if isinstance(obj, Node) else None
     allocatable = node.allocatable if node else NOTHING
     doubts = unseen_pods(cluster, name) + ([] if node else doubts_about(cluster, NODE, name=name))
-    devices = device_counts.on_node(cluster, node) if node else None
+    devices = node_counts.on_node(cluster, node) if node else None
     doubts += node_doubts(cluster, name, devices) if devices else ()
-    problems = list(_problems(node, load, device_counts.plugin_reserved(cluster, node))) if node else []
+    problems = list(_problems(node, load, node_counts.plugin_reserved(cluster, node))) if node else []
     free = {resource: max(amount - load.reserved.get(resource, 0), 0) for resource, amount in allocatable.items()}
     status = NodeFootprintStatus(
         allocatable=allocatable.to_text(),
@@ -71,7 +71,7 @@ def _percent(part: int, whole: int) -> str:
     return f" ({part * 100 // whole}%)" if whole else ""
 
 
-def _summary(allocatable: Resources, load: Load, gpus: device_counts.Supply) -> NodeSummary:
+def _summary(allocatable: Resources, load: Load, gpus: node_counts.Supply) -> NodeSummary:
     def against(name: str) -> str:
         reserved, offered = load.reserved.get(name, 0), allocatable.get(name, 0)
         return f"{approximate(name, reserved)}/{approximate(name, offered)}{_percent(reserved, offered)}"

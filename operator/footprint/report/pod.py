@@ -4,17 +4,17 @@ from functools import lru_cache
 
 import msgspec
 
-from footprint import escaping
+from footprint.admission import downward_findings
 from footprint.api import ANNOTATION_PREFIX
 from footprint.api.workload import PodResize
-from footprint.checks import downward
-from footprint.model import Labels, Pod, Version
-from footprint.model.spec import SHAPES_CACHED
+from footprint.core import escaping
+from footprint.core.model import Labels, Pod, Version
+from footprint.core.model.spec import SHAPES_CACHED
+from footprint.core.rules import resize
+from footprint.core.state.cluster import Cluster
 from footprint.report.bounds import bounded_annotation
 from footprint.report.findings import one_line
-from footprint.rules import resize
-from footprint.state import shape
-from footprint.state.cluster import Cluster
+from footprint.workloads import shape
 
 MAX_DOWNWARD = 256
 REQUESTS, RESERVED, LIMITS, RESIZE, DOWNWARD, TRUNCATED = ANNOTATIONS = tuple(
@@ -29,7 +29,7 @@ def annotations(cluster: Cluster, pod: Pod) -> Labels:
     if unfinished := resize_of(pod, settings.version):
         others[RESIZE] = unfinished
     if pod.spec.field_refs:
-        others[DOWNWARD] = downward.of_pod(cluster, pod)
+        others[DOWNWARD] = downward_findings.of_pod(cluster, pod)
     return _encoded(_figures(figures) | others) if others else _encoded_figures(figures)
 
 

@@ -2,12 +2,12 @@
 
 from functools import lru_cache
 
+from footprint.admission.provenance import POD_LEVEL
 from footprint.api.workload import ContainerReport, PodResources, PodSetReport
-from footprint.model import Container, Requirements
-from footprint.model.spec import SHAPES_CACHED
-from footprint.rules import totals
-from footprint.rules.provenance import POD_LEVEL
-from footprint.state.shape import Shape
+from footprint.core.model import Container, Requirements
+from footprint.core.model.spec import SHAPES_CACHED
+from footprint.core.rules import totals
+from footprint.workloads.shape import Shape
 
 
 @lru_cache(maxsize=SHAPES_CACHED)

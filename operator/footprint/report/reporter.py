@@ -6,16 +6,16 @@ from footprint.api.namespace import NamespaceFootprint
 from footprint.api.node import NodeFootprint
 from footprint.api.reasons import Problem
 from footprint.api.workload import Footprint
-from footprint.checks.quota import Ledger, ledger_of
-from footprint.model import Key
+from footprint.core.model import Key
+from footprint.core.model.kind import NAMESPACE, NODE
+from footprint.core.state.cluster import Cluster
+from footprint.quota.findings import Ledger, ledger_of
 from footprint.report import namespace, node, workload
 from footprint.report.bounds import bounded
 from footprint.report.kueue import alerting_verdict
 from footprint.report.namespace import Share, Tally
 from footprint.report.workload import Evaluation
-from footprint.state.catalog import NAMESPACE, NODE
-from footprint.state.cluster import Cluster
-from footprint.state.grouping import view_of
+from footprint.workloads.grouping import view_of
 
 Report = Footprint | NodeFootprint | NamespaceFootprint
 

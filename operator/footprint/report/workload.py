@@ -7,6 +7,7 @@ from typing import NamedTuple, get_args
 
 from msgspec.structs import replace
 
+from footprint.admission import downward_findings
 from footprint.api import API_VERSION
 from footprint.api.common import Live, Metadata, OwnerReference
 from footprint.api.reasons import Problem, Reason
@@ -22,24 +23,22 @@ from footprint.api.workload import (
     RolloutReport,
     WorkloadRef,
 )
-from footprint.checks import (
-    device_counts,
-    downward,
-    quota,
-    replica_autoscaling,
-)
-from footprint.checks.judgement import Judgement, judge, unsure
-from footprint.checks.naming import about
-from footprint.model import Owner, Pod, Version
-from footprint.queueing.status import QueueStatus
+from footprint.autoscaling.replicas import findings as replica_findings
+from footprint.core.model import Owner, Pod, Version
+from footprint.core.resources import Resources, gpus, total
+from footprint.core.rules import resize
+from footprint.core.state.changes import Topic
+from footprint.core.state.cluster import Cluster
+from footprint.devices import workload_counts
+from footprint.kueue.status import QueueStatus
+from footprint.quota import findings as quota_findings
 from footprint.report import findings, kueue, pod_set
+from footprint.report.judgement import Judgement, judge, unsure
 from footprint.report.pod import MAX_DOWNWARD, resize_of
-from footprint.resources import Resources, gpus, total
-from footprint.rules import resize
-from footprint.state.changes import Topic
-from footprint.state.cluster import Cluster
-from footprint.state.stages import stages_of
-from footprint.state.view import Group, View
+from footprint.workloads.names import Names
+from footprint.workloads.naming import about
+from footprint.workloads.stages import stages_of
+from footprint.workloads.view import Group, View
 
 MAX_POD_SETS = 32
 MAX_CONTAINERS = 256
@@ -56,24 +55,28 @@ class Evaluation(NamedTuple):
     report: Footprint
     totals: Totals
     queued: Totals | None  # the part that has no quota from Kueue yet; None where that is nothing
-    claimed: device_counts.Claimed
+    claimed: workload_counts.Claimed
     problems: list[Problem]  # those behind the report's findings
     topics: frozenset[Topic] = frozenset()  # what else it depends on
 
 
 def evaluate(
-    cluster: Cluster, view: View, ledger: quota.Ledger | None, known: Sequence[Problem], foreseen: Sequence[Problem]
+    cluster: Cluster,
+    view: View,
+    ledger: quota_findings.Ledger | None,
+    known: Sequence[Problem],
+    foreseen: Sequence[Problem],
 ) -> Evaluation:
     """Judges a workload and makes its report. The last three arguments are those of `judge`."""
     settings, groups, judgement = cluster.settings, view.groups, judge(cluster, view, ledger, known, foreseen)
-    queue_status, devices = judgement.queue_status, device_counts.count(cluster, judgement.admitted)
+    queue_status, devices = judgement.queue_status, workload_counts.count(cluster, judgement.admitted)
     pod_sets = [
         _pod_set(cluster, group, index, judgement, devices.per_pod[index]) for index, group in enumerate(groups)
     ]
     fallbacks = (
         about(view, group, found)
         for group, reported in zip(groups, pod_sets, strict=True)
-        for found in downward.fallbacks(reported.downward)
+        for found in downward_findings.fallbacks(reported.downward)
     )
     problems = findings.worst_first([*judgement.gates.problems, *judgement.others, *devices.problems, *fallbacks])
     verdict = problems[0].verdict if problems else "Ok"
@@ -105,7 +108,7 @@ def evaluate(
         truncated=tuple(truncated),
     )
     key = view.key
-    metadata = Metadata(cluster.names.of(key), key.namespace, owned_by(view.subject))
+    metadata = Metadata(cluster.index(Names).of(key), key.namespace, owned_by(view.subject))
     spec = FootprintSpec(WorkloadRef(view.subject.api_version, key.kind, key.name))
     report = Footprint(API_VERSION, "Footprint", metadata, spec, status)
     return Evaluation(report, totals, _queued(totals, queue_status), devices.claimed, problems)
@@ -154,7 +157,7 @@ def _pod_set(cluster: Cluster, group: Group, index: int, judgement: Judgement, d
         devices=dict(sorted(devices.items())) or None,
         quota_allows=None if group.remote else judgement.quota_allows[index],
         placeable=None if group.remote else judgement.placeable[index],
-        downward=downward.of_group(cluster, judgement.admitted.groups[index]),
+        downward=downward_findings.of_group(cluster, judgement.admitted.groups[index]),
     )
 
 
@@ -176,7 +179,7 @@ def _bounded(pod_sets: list[PodSetReport]) -> tuple[tuple[PodSetReport, ...], li
     return tuple(shown), list(truncated)
 
 
-def _gpu_column(reserved: Resources, claimed: device_counts.Claimed) -> str:
+def _gpu_column(reserved: Resources, claimed: workload_counts.Claimed) -> str:
     counted = str(gpus(reserved) + claimed.total.gpus or "")
     if claimed.is_complete:
         return counted
@@ -195,7 +198,7 @@ def _rollout(view: View, blocked: bool) -> RolloutReport | None:
     return RolloutReport(peak, (view.groups[0].shape.held.reserved * peak).to_text(), blocked)
 
 
-def _autoscaling(scaling: replica_autoscaling.Range) -> AutoscalingReport:
+def _autoscaling(scaling: replica_findings.Range) -> AutoscalingReport:
     autoscaler = scaling.autoscaler
     return AutoscalingReport(
         kind=autoscaler.key.kind,

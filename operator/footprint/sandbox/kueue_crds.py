@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from footprint.model.kueue import GROUP
-from footprint.state.catalog import Catalog
+from footprint.kueue.records import GROUP
+from footprint.subjects import default_catalog
 
 _ANY_CONTENT = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
 
@@ -23,7 +23,7 @@ def write_kueue_crds(directory: Path, version: str = "v1beta2") -> Path:
                 "versions": [{"name": version, "served": True, "storage": True, "schema": _ANY_CONTENT}],
             },
         }
-        for resource in Catalog().resources.values()
+        for resource in default_catalog().resources.values()
         if resource.group == GROUP
     ]
     path = directory / "kueue-crds.json"

@@ -5,14 +5,13 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
-from footprint.model import Key, Pod
-from footprint.scheduling.filter import UNLIMITED, Doubt, Filter, Rejection
-from footprint.scheduling.filters import KUBELET_FILTERS, SCHEDULER_FILTERS
+from footprint.core.model import Key, Pod
+from footprint.core.state.changes import ROOM
+from footprint.core.state.cluster import Cluster
+from footprint.core.state.column import NodeSet
+from footprint.core.state.nodes import union
+from footprint.scheduling.filter import UNLIMITED, Component, Doubt, Filter, Rejection
 from footprint.scheduling.priority import priority_of
-from footprint.state.changes import ROOM
-from footprint.state.cluster import Cluster
-from footprint.state.column import NodeSet
-from footprint.state.nodes import union
 
 
 class Cycle:
@@ -25,8 +24,9 @@ class Cycle:
         """
         self.cluster, self.pod = cluster, pod
         self._prepared: dict[type[Filter], tuple[Hashable, Filter]] = {}
-        for kind in KUBELET_FILTERS if pod.spec.placement.node_name else SCHEDULER_FILTERS:
-            if subject := kind.subject(pod):
+        component = Component.KUBELET if pod.spec.placement.node_name else Component.SCHEDULER
+        for kind in cluster.filters:
+            if component in kind.run_by and (subject := kind.subject(pod)):
                 kept = last._prepared.get(kind) if last else None
                 is_good = kept is not None and kept[0] == subject and not kept[1].is_stale
                 self._prepared[kind] = kept if kept and is_good else (subject, kind(cluster, pod))

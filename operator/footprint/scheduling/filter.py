@@ -2,14 +2,15 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from enum import Flag, auto
 from itertools import islice
 from typing import ClassVar
 
-from footprint.kinds.base import ApiResource
-from footprint.model import Pod
+from footprint.core.model import Pod
+from footprint.core.model.kind import ApiResource
+from footprint.core.state.cluster import Cluster
+from footprint.core.state.column import NodeSet
 from footprint.scheduling.priority import priority_of
-from footprint.state.cluster import Cluster
-from footprint.state.column import NodeSet
 
 UNLIMITED = 2**31
 MAX_TERMS = 16  # of one pod's affinity, anti-affinity or spread
@@ -45,6 +46,13 @@ class Unmodelled(Doubt):
     constraints: tuple[str, ...]
 
 
+class Component(Flag):
+    """What decides on a pod. One with `nodeName` skips the scheduler, and meets only the kubelet."""
+
+    SCHEDULER = auto()
+    KUBELET = auto()
+
+
 class TooManySelectedError(Exception):
     """A pod's rules select more than MAX_SELECTED pods, and judging them would hold up other workloads."""
 
@@ -52,6 +60,8 @@ class TooManySelectedError(Exception):
 class Filter:
     """One constraint, prepared for one shape of pod. It is then told of each pod that comes or goes."""
 
+    order: ClassVar[int]  # a node that several filters rule out is said to be ruled out by the lowest
+    run_by: ClassVar[Component] = Component.SCHEDULER
     is_local = True  # placing the pod on a node changes the answer for no other node, and `room` is exact
     topology_keys: frozenset[str] = frozenset()  # a pod's placement can change the answer across these domains
     opening_key = ""  # the domain of this label where the first pod goes decides where the rest can

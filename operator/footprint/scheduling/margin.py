@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from footprint.core.state.changes import ROOM, ROOM_EVERY, room_on
+from footprint.core.state.cluster import Cluster
+from footprint.core.state.column import NodeSet
 from footprint.scheduling.cycle import Cycle, nodes_of
 from footprint.scheduling.filter import EVERYWHERE, UNLIMITED
-from footprint.state.changes import ROOM, ROOM_EVERY, room_on
-from footprint.state.cluster import Cluster
-from footprint.state.column import NodeSet
 
 _FEW_NODES = 32  # up to so many are followed one by one
 _MAX_DOMAINS = 64

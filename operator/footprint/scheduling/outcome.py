@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
+from footprint.core.state.cluster import Cluster
+from footprint.core.state.column import NodeSet
 from footprint.scheduling.filter import EVERYWHERE
 from footprint.scheduling.margin import Margin, following_room
 from footprint.scheduling.placer import Demand, Placed, Placer
 from footprint.scheduling.priority import priority_of
-from footprint.state.cluster import Cluster
-from footprint.state.column import NodeSet
 
 _MAX_PASSES = 3  # a pod that failed is tried again after others, since it may have an affinity to them
 MAX_REORDERED = 64  # demands; more are placed in one order only

@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from footprint.model import Key, Pod
-from footprint.resources import CPU
+from footprint.core.model import Key, Pod
+from footprint.core.resources import CPU
+from footprint.core.state.cluster import Cluster
+from footprint.core.state.column import NodeSet
 from footprint.scheduling.cycle import Cycle, nodes_of
 from footprint.scheduling.filter import Doubt, Rejection, Unseen
 from footprint.scheduling.margin import Margin
 from footprint.scheduling.preemption import Preemption, Preemptor
 from footprint.scheduling.priority import HIGHEST_USER_PRIORITY, priority_of, ranks_below
-from footprint.state.catalog import PRIORITY_CLASS
-from footprint.state.cluster import Cluster
-from footprint.state.column import NodeSet
+from footprint.scheduling.records import PRIORITY_CLASS
 
 MAX_STEPS = 10_000  # placements in one order; pods that do not affect each other go many to a step
 

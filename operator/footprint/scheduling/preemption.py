@@ -3,16 +3,16 @@
 from collections import Counter
 from typing import NamedTuple
 
-from footprint.model import Budget, Key, Pod
-from footprint.rules import scheduler
+from footprint.core.model import Key, Pod
+from footprint.core.rules import scheduler
+from footprint.core.state.cluster import Cluster
+from footprint.core.state.column import NodeSet
+from footprint.core.state.loads import rank_of
+from footprint.core.state.nodes import union
+from footprint.disruption.records import BUDGET, Budget
 from footprint.scheduling.cycle import Cycle
 from footprint.scheduling.filter import Doubt
 from footprint.scheduling.priority import priority_of, ranks_below
-from footprint.state.catalog import BUDGET
-from footprint.state.cluster import Cluster
-from footprint.state.column import NodeSet
-from footprint.state.loads import rank_of
-from footprint.state.nodes import union
 
 MAX_CANDIDATES = 100  # the scheduler too stops looking, so on a large cluster its choice can differ
 _FEW_NODES = 16

@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from footprint.model import Namespace, Pod, PodTerm, Selector
-from footprint.model.context import NAMESPACE_NAME_LABEL
-from footprint.rules import scheduler
-from footprint.state.catalog import NAMESPACE
-from footprint.state.cluster import Cluster
-from footprint.state.column import NodeSet
-from footprint.state.nodes import NodeIndex
-from footprint.state.pods import ANY_NAMESPACE
+from footprint.core.model import Namespace, Pod, PodTerm, Selector
+from footprint.core.model.context import NAMESPACE_NAME_LABEL
+from footprint.core.model.kind import NAMESPACE
+from footprint.core.rules import scheduler
+from footprint.core.state.cluster import Cluster
+from footprint.core.state.column import NodeSet
+from footprint.core.state.nodes import NodeIndex
+from footprint.core.state.pods import ANY_NAMESPACE
 
 
 class Term:

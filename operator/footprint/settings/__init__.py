@@ -2,11 +2,11 @@
 
 import re
 
-from footprint.kinds.base import Kind
-from footprint.manifest.field import InputError
-from footprint.model import Record, Version
-from footprint.model.pools import NodePool
-from footprint.rules.kueue import KueueSettings
+from footprint.autoscaling.nodes.records import NodePool
+from footprint.core.manifest.field import InputError
+from footprint.core.model import Record, Version
+from footprint.core.model.kind import Kind
+from footprint.kueue.charges import KueueSettings
 
 OLDEST_KNOWN: Version = (1, 32)
 NEWEST_VERIFIED: Version = (1, 34)

@@ -3,14 +3,14 @@
 from typing import Any, get_args
 
 from footprint.api import API_VERSION
-from footprint.documents.document import DocumentError
-from footprint.documents.parsing import parse_text
+from footprint.autoscaling.nodes.reader import read_configured_pools
+from footprint.core.documents.document import DocumentError
+from footprint.core.documents.parsing import parse_text
+from footprint.core.manifest.field import Field, InputError
+from footprint.core.model import Labels, kueue_versions
+from footprint.core.model.kueue_versions import KueueVersion
 from footprint.kinds.custom import read_kinds
-from footprint.manifest.field import Field, InputError
-from footprint.manifest.pools import read_configured_pools
-from footprint.model import Labels, kueue_versions
-from footprint.model.kueue_versions import KueueVersion
-from footprint.rules.kueue import Defaulting, KueueSettings, Transformation
+from footprint.kueue.charges import Defaulting, KueueSettings, Transformation
 from footprint.settings import NEWEST_VERIFIED, OLDEST_KNOWN, Settings, parse_version
 
 _CONFIG_MAP_KEY = "controller_manager_config.yaml"

@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from footprint.model import Key, Node, Object, Pod, Quota, Workload
-from footprint.model.kueue import ClusterQueue
-from footprint.simulate import pods, quota
-from footprint.simulate.demands import ordinal
-from footprint.state.catalog import NAMESPACE, NODE
-from footprint.state.cluster import Cluster
-from footprint.state.grouping import view_of
+from footprint.core.model import Key, Node, Object, Pod, Workload
+from footprint.core.model.kind import NAMESPACE, NODE
+from footprint.core.state.cluster import Cluster
+from footprint.kueue.records import ClusterQueue
+from footprint.quota import controller as quota_controller
+from footprint.quota.records import Quota
+from footprint.simulate import pods
+from footprint.workloads.demands import ordinal
+from footprint.workloads.grouping import view_of
 
 
 class Proposal(NamedTuple):
@@ -31,7 +33,7 @@ def apply_context(cluster: Cluster, obj: Object) -> list[Key]:
         obj = replace(
             obj, reserved=old.reserved, reserving_workloads=old.reserving_workloads, fair_sharing=old.fair_sharing
         )
-    cluster.put(quota.recounted(cluster, obj) if isinstance(obj, Quota) else obj)
+    cluster.put(quota_controller.recounted(cluster, obj) if isinstance(obj, Quota) else obj)
     return []
 
 

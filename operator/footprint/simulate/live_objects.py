@@ -5,15 +5,16 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from footprint.manifest.field import Field, InputError
-from footprint.model import Key, Labels, Namespace, Node, Object, Pod, Quota, Workload
-from footprint.model.devices import ResourceClaim
-from footprint.model.storage import Claim
+from footprint.core.manifest.field import Field, InputError
+from footprint.core.model import Key, Labels, Namespace, Node, Object, Pod, Workload
+from footprint.core.state.cluster import Cluster
+from footprint.devices.records import ResourceClaim
+from footprint.quota.controller import without_pod_usage
+from footprint.quota.records import Quota
 from footprint.simulate.apply import Proposal
-from footprint.simulate.demands import ordinal
-from footprint.simulate.quota import without_pod_usage
 from footprint.simulate.templates import has_same_pods
-from footprint.state.cluster import Cluster
+from footprint.storage.records import Claim
+from footprint.workloads.demands import ordinal
 
 _ROLLING = {("apps", kind) for kind in ("Deployment", "StatefulSet", "DaemonSet")}
 _FOR_NEW_PODS_ONLY = {("apps", "ReplicaSet"), ("", "ReplicationController")}

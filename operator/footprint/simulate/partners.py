@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from footprint.model import Pod
+from footprint.core.model import Pod
+from footprint.core.state.cluster import Cluster
 from footprint.scheduling.terms import Term
-from footprint.simulate.demands import next_pod
-from footprint.state.cluster import Cluster
-from footprint.state.view import View
+from footprint.workloads.demands import next_pod
+from footprint.workloads.view import View
 
 
 def needs_partners(view: View) -> bool:

@@ -5,24 +5,25 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from footprint.kinds.base import MAIN
-from footprint.model import Key, KueueWorkload, Node, Plan, Pod, PodSet, Workload
-from footprint.model.devices import ResourceClaim
-from footprint.resources import NOTHING
-from footprint.rules import scheduler
+from footprint.core.model import Key, Node, Plan, Pod, PodSet, Workload
+from footprint.core.model.kind import MAIN, NODE
+from footprint.core.resources import NOTHING
+from footprint.core.rules import scheduler
+from footprint.core.state.cluster import Cluster
+from footprint.devices.index import claims_of
+from footprint.devices.records import RESOURCE_CLAIM, ResourceClaim
+from footprint.kueue.records import KueueWorkload
+from footprint.quota import controller as quota_controller
 from footprint.scheduling.outcome import Outcome, assume_all
-from footprint.simulate import quota
-from footprint.simulate.demands import Wanted
-from footprint.state.catalog import NODE, RESOURCE_CLAIM
-from footprint.state.cluster import Cluster
-from footprint.state.grouping import view_of
-from footprint.state.view import View
+from footprint.workloads.demands import Wanted
+from footprint.workloads.grouping import view_of
+from footprint.workloads.view import View
 
 
 def delete(cluster: Cluster, pods: list[Pod]) -> None:
     """Removes pods of one namespace, and frees their quota."""
     if unfinished := [pod for pod in pods if not pod.finished]:
-        quota.release(cluster, unfinished)
+        quota_controller.release(cluster, unfinished)
     for pod in pods:
         for child in cluster.ownership.children(pod.key):
             if isinstance(child, KueueWorkload):
@@ -33,7 +34,7 @@ def delete(cluster: Cluster, pods: list[Pod]) -> None:
 
 def release_claims(cluster: Cluster, pod: Pod) -> None:
     """A pod's own ResourceClaims go with it. A shared one gives up its devices when its last pod has gone."""
-    for own in cluster.claims_of(pod):
+    for own in claims_of(cluster, pod):
         cluster.remove(own.key)
     for name in {entry.claim for entry in pod.spec.claims if entry.claim}:
         claim = cluster.find(ResourceClaim, RESOURCE_CLAIM, name, pod.key.namespace)

@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from footprint.core.model import Key, Pod, Rollout
+from footprint.core.rules import scheduler
+from footprint.core.state.cluster import Cluster
 from footprint.kinds.labels import revision_label
-from footprint.model import Key, Pod, Rollout
-from footprint.rules import scheduler
 from footprint.scheduling import Demand, Placer, Stall
 from footprint.scheduling.margin import Margin
 from footprint.scheduling.outcome import plainly_fit
 from footprint.simulate.apply import in_order_of_staying
-from footprint.simulate.demands import NEW_REVISION, new_pods, next_pod, ordinal, wanted_by, with_ordinal
-from footprint.state.cluster import Cluster
-from footprint.state.view import Group, View
+from footprint.workloads.demands import NEW_REVISION, new_pods, next_pod, ordinal, wanted_by, with_ordinal
+from footprint.workloads.view import Group, View
 
 MAX_PLAYED = 500  # new pods; a larger rollout that gets so far is taken to finish
 

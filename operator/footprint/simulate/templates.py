@@ -5,8 +5,8 @@ from typing import Any
 
 import msgspec
 
-from footprint import quantity
-from footprint.manifest.field import Field
+from footprint.core import quantity
+from footprint.core.manifest.field import Field
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _QUANTITIES = ("resources", "sizeLimit", "divisor")

@@ -5,9 +5,9 @@ from itertools import permutations
 import pytest
 
 from tests.support import builders as b
+from tests.support import engine as s
 from tests.support.plugin import plugin, saved
 from tests.unit.cli.test_what_if_placement import verdicts
-from tests.unit.engine import support as s
 
 NODES = [b.node(name, cpu=4) for name in "ab"]
 

@@ -8,9 +8,9 @@ import pytest
 from tests.support import ROOT
 from tests.support import builders as b
 from tests.support import devices as d
+from tests.support import engine as s
 from tests.support.plugin import on_terminal, plugin, saved
-from tests.unit.engine import support as s
-from tests.unit.engine.world import for_random_clusters, random_object
+from tests.support.world import for_random_clusters, random_object
 
 EAST, WEST = {b.ZONE: "east"}, {b.ZONE: "west"}
 NONE_ALLOWED = {"observedGeneration": 1, "disruptionsAllowed": 0}

@@ -4,9 +4,9 @@ import pytest
 import yaml
 
 from tests.support import builders as b
+from tests.support import engine as s
+from tests.support.engine import assert_finding
 from tests.support.plugin import plugin, saved
-from tests.unit.engine import support as s
-from tests.unit.engine.support import assert_finding
 
 RESOURCES = {"requests": {"cpu": "1"}}
 

@@ -3,8 +3,8 @@
 import pytest
 
 from tests.support import builders as b
+from tests.support import engine as s
 from tests.support.plugin import plugin, saved
-from tests.unit.engine import support as s
 
 THREE = {"requests": {"cpu": 3}}
 

@@ -12,11 +12,11 @@ from footprint.controller.discovery import MAX_START_SECONDS, POLL_SECONDS, Disc
 from footprint.controller.informer import GIVE_UP_SECONDS, Informer
 from footprint.controller.watch_health import GRACE_SECONDS, STALE_SECONDS
 from footprint.controller.write_queue import WriteQueue
+from footprint.core.model import Key
+from footprint.core.model.kind import ApiResource
 from footprint.kinds.apps import POD
-from footprint.kinds.base import ApiResource
-from footprint.model import Key
 from footprint.settings import Settings
-from footprint.state.cluster import Cluster
+from footprint.subjects import new_cluster
 from tests.support import builders as b
 from tests.support.clock import FakeClock
 
@@ -29,7 +29,7 @@ class Setup:
     """`answers` holds what discovery gets for each path."""
 
     def __init__(self, resource=POD):
-        self.clock, self.cluster, self.write_queue = FakeClock(), Cluster(Settings()), WriteQueue()
+        self.clock, self.cluster, self.write_queue = FakeClock(), new_cluster(Settings()), WriteQueue()
         self.cache = Cache(self.cluster, self.write_queue, annotate=True)
         self.answers = {"/version": {}, "/readyz": {}, "/apis": {"groups": []}}
         self.informer = Informer(resource, "", Discovery(self, self.clock), self.cache, self.clock)

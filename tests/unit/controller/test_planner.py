@@ -8,10 +8,10 @@ from footprint.controller import options
 from footprint.controller.outputs import PodState, ReportState, report_key
 from footprint.controller.planner import DEBOUNCE_SECONDS, REFRESH_SECONDS, Planner
 from footprint.controller.write_queue import WriteQueue
+from footprint.core.model import NO_LABELS
 from footprint.library import DocumentReader
-from footprint.model import NO_LABELS
 from footprint.report.reporter import Reporter
-from footprint.state.cluster import Cluster
+from footprint.subjects import new_cluster
 from tests.support import builders as b
 from tests.support.clock import FakeClock
 
@@ -22,7 +22,12 @@ STORED = ReportState(0, "Ok", "")
 class Setup:
     def __init__(self, *flags):
         chosen = options.parse([*flags])
-        self.cluster, self.queue, self.clock, self.is_synced = Cluster(chosen.settings), WriteQueue(), FakeClock(), True
+        self.cluster, self.queue, self.clock, self.is_synced = (
+            new_cluster(chosen.settings),
+            WriteQueue(),
+            FakeClock(),
+            True,
+        )
         self.reporter = Reporter(self.cluster)
         self.planner = Planner(self.reporter, self.queue, chosen, lambda: self.is_synced, self.clock)
 

@@ -7,7 +7,7 @@ import pytest
 from footprint.controller import write_queue as module
 from footprint.controller.outputs import PodState, ReportState, Write, report_key
 from footprint.controller.write_queue import WriteQueue
-from footprint.model import Key, Labels
+from footprint.core.model import Key, Labels
 
 KEY = report_key("Footprint", "a", "job-x")
 A, B, C = (ReportState(digest, "Ok", "uid") for digest in range(3))

@@ -4,8 +4,8 @@ import pytest
 
 from tests.support import builders as b
 from tests.support import devices as d
+from tests.support import engine as s
 from tests.unit.devices.test_verdicts import CLUSTER, holder, wanting
-from tests.unit.engine import support as s
 
 DEVICES = f"{d.DRIVER}.deviceclass.resource.k8s.io/devices"
 KUEUE = "kueue.x-k8s.io/v1beta2"

@@ -7,9 +7,9 @@ import pytest
 
 from tests.support import builders as b
 from tests.support import devices as d
+from tests.support import engine as s
 from tests.support.plugin import plugin, saved
 from tests.unit.devices.test_verdicts import CLUSTER, holder, wanting
-from tests.unit.engine import support as s
 
 CONFIG = {"apiVersion": "kube-footprint.io/v1alpha1", "kind": "Config"}
 

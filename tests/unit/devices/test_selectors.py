@@ -5,12 +5,12 @@ import sys
 
 import pytest
 
+from footprint.core.manifest.field import Field
+from footprint.core.manifest.meta import read_meta
+from footprint.core.model import Key
 from footprint.devices import selectors
+from footprint.devices.reader import read_slice
 from footprint.devices.undecided import Obstacle, Undecided
-from footprint.manifest.devices import read_slice
-from footprint.manifest.field import Field
-from footprint.manifest.meta import read_meta
-from footprint.model import Key
 from tests.support import devices as d
 from tests.support.selector_cases import CASES, DEVICE
 

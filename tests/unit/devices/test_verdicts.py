@@ -3,12 +3,12 @@
 import pytest
 
 from footprint.devices import allocator
+from footprint.devices.records import CLAIM_TEMPLATE, DEVICE_CLASS, DEVICE_TAINT_RULE, RESOURCE_CLAIM, RESOURCE_SLICE
 from footprint.settings import Settings
-from footprint.state.catalog import CLAIM_TEMPLATE, DEVICE_CLASS, DEVICE_TAINT_RULE, RESOURCE_CLAIM, RESOURCE_SLICE
-from footprint.state.cluster import Cluster
+from footprint.subjects import new_cluster
 from tests.support import builders as b
 from tests.support import devices as d
-from tests.unit.engine import support as s
+from tests.support import engine as s
 
 MODEL = f'device.attributes["{d.DRIVER}"].model'
 CLUSTER = (b.node("a"), d.device_class(), d.resource_slice("a", d.gpus(4, model="large")))
@@ -200,7 +200,7 @@ def test_v1beta1_reads_as_v1_does():
 
 @pytest.mark.parametrize("resource", [DEVICE_CLASS, RESOURCE_SLICE, RESOURCE_CLAIM, CLAIM_TEMPLATE, DEVICE_TAINT_RULE])
 def test_a_forbidden_kind_makes_only_workloads_with_claims_unknown(resource):
-    cluster = Cluster(Settings())
+    cluster = new_cluster(Settings())
     cluster.set_access(resource, "", "forbidden")
     objects = (*CLUSTER, *wanting(d.option()), b.job("plain"))
     s.put(cluster, *(obj for obj in objects if obj["kind"] != resource.kind))

@@ -5,10 +5,10 @@ from typing import Any
 import msgspec
 
 import footprint
+from footprint.core.manifest.field import Field
+from footprint.core.manifest.meta import group_of
+from footprint.core.model import Plan
 from footprint.kinds import REGISTRY
-from footprint.manifest.field import Field
-from footprint.manifest.meta import group_of
-from footprint.model import Plan
 from tests.support import Json
 from tests.support.builders import manifest, owned_by, pod, pod_spec
 

@@ -1,6 +1,6 @@
 import pytest
 
-from footprint.manifest.field import InputError
+from footprint.core.manifest.field import InputError
 from tests.support import Json
 from tests.support.builders import deployment, job, manifest, node, pod, runtime_class, sidecar, stateful_set
 from tests.unit.kinds.support import (

@@ -6,9 +6,9 @@ from typing import Any
 
 import pytest
 
+from footprint.core.manifest.field import Field, InputError
+from footprint.core.model import Plan
 from footprint.kinds.pod_group import read_group
-from footprint.manifest.field import Field, InputError
-from footprint.model import Plan
 from tests.support import Json
 from tests.support.builders import GPU, container, downward_env, job, manifest, pod
 from tests.unit.kinds import support as s

@@ -1,8 +1,8 @@
 import pytest
 import yaml
 
+from footprint.core.manifest.field import Field, InputError
 from footprint.kinds.custom import read_kinds
-from footprint.manifest.field import Field, InputError
 from tests.support import ROOT, Json
 from tests.support.builders import anti_affinity, limit_range, manifest, node, pod_spec, pod_term, quota, replica_set
 from tests.unit.kinds.support import container_names, counts, live_pod, status, stored, template

@@ -2,7 +2,7 @@
 
 import pytest
 
-from footprint.manifest.field import InputError
+from footprint.core.manifest.field import InputError
 from tests.support import builders as b
 from tests.unit.kinds.support import (
     jobset,

@@ -1,6 +1,6 @@
 import pytest
 
-from footprint.manifest.field import InputError
+from footprint.core.manifest.field import InputError
 from tests.unit.kinds.support import counts, jobset, plan, replicated_job, status, template, with_metadata
 
 WORK = jobset(

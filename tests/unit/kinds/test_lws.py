@@ -1,6 +1,6 @@
 import pytest
 
-from footprint.manifest.field import InputError
+from footprint.core.manifest.field import InputError
 from tests.support import Json
 from tests.support.builders import limit_range, pod_spec
 from tests.unit.kinds.support import counts, lws, plan, status, template

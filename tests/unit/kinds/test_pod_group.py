@@ -2,9 +2,9 @@ from typing import Any
 
 import pytest
 
+from footprint.core.manifest.field import Field
+from footprint.core.model import PodGroupRole
 from footprint.kinds.pod_group import read_group
-from footprint.manifest.field import Field
-from footprint.model import PodGroupRole
 from tests.support import Json
 from tests.support.builders import container, pod
 from tests.unit.kinds.support import counts, reports, status, stored, with_metadata

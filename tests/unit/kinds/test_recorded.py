@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from footprint.core.manifest.field import Field
 from footprint.kinds.pod_group import read_group
-from footprint.manifest.field import Field
 from tests.support import Json
 from tests.unit.kinds.support import status
 

@@ -1,6 +1,6 @@
 import pytest
 
-from footprint.manifest.field import InputError
+from footprint.core.manifest.field import InputError
 from tests.support import Json
 from tests.support.builders import GPU, container, node, pod_spec
 from tests.unit.kinds.support import container_names, counts, plan, pod_set, spark, status

@@ -8,18 +8,18 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from footprint import quantity
 from footprint.api.workload import Footprint
 from footprint.cli import before_after, figures, findings, formats, markdown, options, terminal
 from footprint.cli.errors import Failure, NoObjects
 from footprint.cli.inputs import Inputs, proposals_of
 from footprint.cli.manifests import Manifest
 from footprint.cli.options import Request
-from footprint.model import Key
-from footprint.preview.diff import Difference, differences
-from footprint.preview.sums import Sums, sums_of
-from footprint.preview.together import judge_together
-from footprint.resources import approximate
+from footprint.core import quantity
+from footprint.core.model import Key
+from footprint.core.resources import approximate
+from footprint.planning.diff import Difference, differences
+from footprint.planning.sums import Sums, sums_of
+from footprint.planning.together import judge_together
 from footprint.simulate.live_objects import LiveObjects
 
 # With these, the longest names and messages still fit GitHub's limit of 65,536 characters for a comment.

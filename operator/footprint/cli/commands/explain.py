@@ -12,11 +12,11 @@ from footprint.cli.commands.fit import show_node_groups
 from footprint.cli.inputs import Inputs
 from footprint.cli.options import Request
 from footprint.cli.selectors import parse_names
-from footprint.model import Container, PodSpec
-from footprint.preview import capacity
-from footprint.resources import is_pod_level, show
-from footprint.rules import totals
-from footprint.state.view import Group
+from footprint.core.model import Container, PodSpec
+from footprint.core.resources import is_pod_level, show
+from footprint.core.rules import totals
+from footprint.planning import capacity
+from footprint.workloads.view import Group
 
 _TYPES = {"Container": "", "InitContainer": " (init)", "Sidecar": " (sidecar)"}
 _SOURCES = {"Spec": "as written", "Limit": "its limit", "Containers": "the containers"}

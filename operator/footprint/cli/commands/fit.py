@@ -5,16 +5,16 @@ from typing import Any
 import click
 
 from footprint.api.workload import KueueReport
-from footprint.checks.gaps import gaps_in
-from footprint.checks.quota import ledger_of
 from footprint.cli import choosing, completion, figures, formats, options, terminal
 from footprint.cli.errors import Failure
 from footprint.cli.inputs import Inputs
 from footprint.cli.options import Request
 from footprint.cli.selectors import parse_names, short_name
-from footprint.model import Key
-from footprint.preview import capacity
-from footprint.preview.capacity import Capacity, NodeGroup
+from footprint.core.model import Key
+from footprint.planning import capacity
+from footprint.planning.capacity import Capacity, NodeGroup
+from footprint.quota.findings import ledger_of
+from footprint.workloads.gaps import gaps_in
 
 
 @click.command("fit", short_help="Say how many more of a workload's pods fit, and what limits that.")

@@ -12,14 +12,14 @@ from footprint.cli.inputs import Inputs
 from footprint.cli.options import Request
 from footprint.cli.reports import reports_of
 from footprint.cli.selectors import parse_names, short_name
-from footprint.documents.document import Place
-from footprint.model import Key
-from footprint.preview.groups import GroupTotals, totals_by_label
-from footprint.preview.sums import sums_of
-from footprint.preview.totals import totals_of
+from footprint.core.documents.document import Place
+from footprint.core.model import Key
+from footprint.core.model.kind import NAMESPACE
+from footprint.core.resources import CPU, MEMORY
+from footprint.planning.groups import GroupTotals, totals_by_label
+from footprint.planning.sums import sums_of
+from footprint.planning.totals import totals_of
 from footprint.report.reporter import Report
-from footprint.resources import CPU, MEMORY
-from footprint.state.catalog import NAMESPACE
 
 _CSV_FINDING = ("severity", "reason", "message", "file", "line")
 _CSV_FIGURES = ("pods", "cpu_cores", "memory_bytes", "gpus", "kueue_cpu_cores", "kueue_memory_bytes")

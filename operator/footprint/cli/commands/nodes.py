@@ -6,19 +6,19 @@ from typing import Any
 
 import click
 
-from footprint.checks.devices import node_doubts
-from footprint.checks.fit import unseen_pods
-from footprint.checks.gaps import doubts_about
 from footprint.cli import completion, formats, options, terminal
 from footprint.cli.errors import Failure
 from footprint.cli.inputs import Inputs
 from footprint.cli.options import Request
-from footprint.model import Node
-from footprint.preview.headroom import Headroom
-from footprint.quantity import UNIT
-from footprint.resources import CPU, MEMORY, PODS, approximate
-from footprint.state.catalog import NODE
-from footprint.state.device_counts import on_node
+from footprint.core.model import Node
+from footprint.core.model.kind import NODE
+from footprint.core.quantity import UNIT
+from footprint.core.resources import CPU, MEMORY, PODS, approximate
+from footprint.devices.findings import node_doubts
+from footprint.devices.node_counts import on_node
+from footprint.planning.headroom import Headroom
+from footprint.workloads.fit import unseen_pods
+from footprint.workloads.gaps import doubts_about
 
 _UNLABELLED = "(none)"
 _SHORTEST_BAR, _LONGEST_BAR, _PIPED_BAR = 4, 20, 10

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from footprint.cli import completion, figures, findings, formats, node_choice, options, planning, terminal
 from footprint.cli.errors import Failure
 from footprint.cli.options import Request
-from footprint.preview.nodes_needed import MAX_NODES, NodesNeeded, TooManyNodes, nodes_needed, wanting_pods
-from footprint.resources import EPHEMERAL_STORAGE, PODS
+from footprint.core.resources import EPHEMERAL_STORAGE, PODS
+from footprint.planning.nodes_needed import MAX_NODES, NodesNeeded, TooManyNodes, nodes_needed, wanting_pods
 
 
 @click.command("nodes-needed", short_help="Count the new nodes that would let every wanted pod run.")

@@ -11,9 +11,9 @@ from footprint.cli import figures, findings, formats, options, planning, termina
 from footprint.cli.errors import Failure
 from footprint.cli.options import Request
 from footprint.cli.selectors import parse_label
-from footprint.preview.casualties import Casualty
-from footprint.preview.outage import Outage, Outages
-from footprint.state.cluster import Cluster
+from footprint.core.state.cluster import Cluster
+from footprint.planning.casualties import Casualty
+from footprint.planning.outage import Outage, Outages
 
 
 @click.command("outage", short_help="Lose each node or zone in turn, and list who would not recover.")

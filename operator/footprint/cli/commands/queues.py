@@ -9,9 +9,9 @@ from footprint.cli import formats, options, terminal
 from footprint.cli.errors import Failure
 from footprint.cli.inputs import Inputs
 from footprint.cli.options import Request
-from footprint.preview.queues import FlavorSupply, Queue, QueueOverview, QuotaUse, overview
-from footprint.queueing.results import Outlook
-from footprint.resources import approximate, show
+from footprint.core.resources import approximate, show
+from footprint.kueue.overview import FlavorSupply, Queue, QueueOverview, QuotaUse, overview
+from footprint.kueue.results import Outlook
 
 _BAR, _SHORTEST_BAR = 12, 4
 

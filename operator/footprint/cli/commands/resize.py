@@ -5,15 +5,15 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from footprint import quantity
 from footprint.cli import choosing, completion, figures, formats, options, terminal
 from footprint.cli.errors import FINDINGS, Failure
 from footprint.cli.inputs import Inputs
 from footprint.cli.options import Request
 from footprint.cli.selectors import Name, parse_names
-from footprint.model import Container, Key, Pod
-from footprint.preview.resize import ResizePreview, preview
-from footprint.resources import Resources
+from footprint.core import quantity
+from footprint.core.model import Container, Key, Pod
+from footprint.core.resources import Resources
+from footprint.planning.resize import ResizePreview, preview
 
 Edits = dict[str, int | None]  # None removes
 

@@ -12,12 +12,12 @@ from footprint.cli.errors import Failure
 from footprint.cli.inputs import EVERYWHERE, Inputs, proposals_of
 from footprint.cli.options import Request
 from footprint.cli.selectors import parse_names, spellings
-from footprint.model import Key
-from footprint.preview.forecast import Forecast
-from footprint.preview.what_if import Change, changes, refused_among
+from footprint.core.model import Key
+from footprint.core.model.kind import NAMESPACE, NODE
+from footprint.planning.forecast import Forecast
+from footprint.planning.what_if import Change, changes, refused_among
 from footprint.report.findings import to_findings
 from footprint.simulate.live_objects import LiveObjects
-from footprint.state.catalog import NAMESPACE, NODE
 
 _DRAIN = {
     reason.name for reason in (Reason.DrainBlocked, Reason.BarePodLost, Reason.JobWouldFail, Reason.LocalDataLost)

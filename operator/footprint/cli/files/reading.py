@@ -7,8 +7,8 @@ from typing import Any
 
 from footprint.cli import terminal
 from footprint.cli.errors import Failure
-from footprint.documents.document import PIPED, Document, DocumentError
-from footprint.documents.parsing import parse_bytes
+from footprint.core.documents.document import PIPED, Document, DocumentError
+from footprint.core.documents.parsing import parse_bytes
 
 STDIN = "-"
 MAX_BYTES = 256 * 2**20

@@ -6,21 +6,22 @@ from urllib.parse import quote
 
 from msgspec.structs import replace
 
+from footprint.admission.index import limit_ranges_in
+from footprint.admission.rules import AdmissionContext, admit
 from footprint.api.reasons import Problem
-from footprint.checks.naming import label
 from footprint.cli import terminal
 from footprint.cli.live.api import Api, Refusal
 from footprint.cli.live.refusals import judge_refusal, no_dry_run
 from footprint.cli.selectors import short_name
+from footprint.core.manifest.field import Field, InputError, Path
+from footprint.core.manifest.search import pod_specs
+from footprint.core.manifest.spec import read_spec
+from footprint.core.model import Key, Object, PodSet, PodSpec, Workload
+from footprint.core.resources import NOTHING
+from footprint.core.state.cluster import Cluster
 from footprint.kinds.apps import POD
 from footprint.kinds.paths import follow
-from footprint.manifest.field import Field, InputError, Path
-from footprint.manifest.search import pod_specs
-from footprint.manifest.spec import read_spec
-from footprint.model import Key, Object, PodSet, PodSpec, Workload
-from footprint.resources import NOTHING
-from footprint.rules.admission import AdmissionContext, admit
-from footprint.state.cluster import Cluster
+from footprint.workloads.naming import label
 
 _OF_A_STORED_POD = ("uid", "resourceVersion", "name", "namespace", "ownerReferences", "managedFields")
 
@@ -43,7 +44,7 @@ class DryRun:
             self.problems.append(no_dry_run(f"the controller builds the {pod_set.name} pod itself"))
             return pod_set
         written = replace(read_spec(follow(self._document, path)), overhead=NOTHING, runtime_class="")
-        limit_ranges = self._cluster.namespace(self._key.namespace).limit_ranges
+        limit_ranges = limit_ranges_in(self._cluster, self._key.namespace)
         predicted = admit(written, AdmissionContext(self._cluster.settings.version, limit_ranges))
         try:
             admitted = read_spec(Field(self._create(path))["spec"])

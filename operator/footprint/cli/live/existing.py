@@ -6,11 +6,12 @@ from urllib.parse import quote
 from msgspec.structs import replace
 
 from footprint.cli.live.api import Api, Refusal
-from footprint.kinds.base import ApiResource
-from footprint.model import Key, Object
-from footprint.model.other import OtherObject
-from footprint.rules.object_quota import likely_plural
-from footprint.state.cluster import Cluster
+from footprint.core.model import Key, Object
+from footprint.core.model.kind import ApiResource
+from footprint.core.model.other import OtherObject
+from footprint.core.state.cluster import Cluster
+from footprint.quota.index import quotas_in
+from footprint.quota.object_rules import likely_plural
 
 _NEVER_READ = (("", "Secret"), ("", "ConfigMap"))
 _STORED = "#stored"  # stands in for the uid
@@ -24,7 +25,7 @@ def as_applied(api: Api, cluster: Cluster, release: Iterable[Key], records: Iter
     """
     upgraded = {key.namespace for key in release if key in cluster.ownership.members}
     for record in records:
-        quotas = cluster.namespace(record.key.namespace).quotas
+        quotas = quotas_in(cluster, record.key.namespace)
         if isinstance(record, OtherObject) and any(quota.hard.keys() & record.usage.keys() for quota in quotas):
             exists = None if record.key[:2] in _NEVER_READ else _exists(api, record)
             is_stored = record.key.namespace in upgraded if exists is None else exists

@@ -10,11 +10,11 @@ from footprint.cli.errors import Failure
 from footprint.cli.live.api import Api, Refusal, Unreachable
 from footprint.connection.client import ApiError
 from footprint.connection.decoding import Page, decode_item
+from footprint.core.model import Key
+from footprint.core.model.kind import NAMESPACE, NODE, ApiResource
+from footprint.core.state.cluster import Cluster
+from footprint.devices.records import DEVICE_CLASS, RESOURCE_CLAIM, RESOURCE_SLICE
 from footprint.kinds.apps import POD
-from footprint.kinds.base import ApiResource
-from footprint.model import Key
-from footprint.state.catalog import DEVICE_CLASS, NAMESPACE, NODE, RESOURCE_CLAIM, RESOURCE_SLICE
-from footprint.state.cluster import Cluster
 
 PAGE_SIZE = 500
 _FOR_NODES = [NODE, POD, DEVICE_CLASS, RESOURCE_SLICE, RESOURCE_CLAIM]

@@ -3,12 +3,15 @@
 import re
 from collections.abc import Mapping
 
+from footprint.admission.records import LIMIT_RANGE, RUNTIME_CLASS, SERVICE_ACCOUNT
 from footprint.api.reasons import Problem, Reason
-from footprint.checks.recorded import without_pod_name
 from footprint.cli.live.api import Refusal
-from footprint.model import Key, Namespace, Object, Pod, Workload
-from footprint.state.catalog import LIMIT_RANGE, NAMESPACE, PRIORITY_CLASS, QUOTA, RUNTIME_CLASS, SERVICE_ACCOUNT
-from footprint.state.cluster import Cluster
+from footprint.core.model import Key, Namespace, Object, Pod, Workload
+from footprint.core.model.kind import NAMESPACE
+from footprint.core.state.cluster import Cluster
+from footprint.quota.records import QUOTA
+from footprint.scheduling.records import PRIORITY_CLASS
+from footprint.workloads.recorded import without_pod_name
 
 # The API server gives its reasons only as text. Each pattern finds the name of the object that is to blame.
 _BLAMED = (

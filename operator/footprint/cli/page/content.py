@@ -4,24 +4,25 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple, get_args
 
-from footprint import quantity
 from footprint.api.common import Finding, Severity
 from footprint.api.namespace import NamespaceFootprint
 from footprint.api.reasons import Reason
 from footprint.api.workload import Footprint
-from footprint.checks.fit import unseen_pods
-from footprint.checks.gaps import doubts_about
 from footprint.cli.inputs import Inputs
 from footprint.cli.page.nodes import Bar, NodeGroup, bars_of, node_groups
 from footprint.cli.selectors import short_name
-from footprint.model import Key
-from footprint.preview.fragmentation import GpuFragmentation, fragmentation
-from footprint.preview.groups import GroupTotals, totals_by_label
-from footprint.preview.headroom import Headroom
-from footprint.preview.queues import Queue, QuotaUse, overview
+from footprint.core import quantity
+from footprint.core.model import Key
+from footprint.core.model.kind import NODE
+from footprint.core.resources import approximate
+from footprint.kueue.overview import Queue, QuotaUse, overview
+from footprint.kueue.records import CLUSTER_QUEUE
+from footprint.planning.fragmentation import GpuFragmentation, fragmentation
+from footprint.planning.groups import GroupTotals, totals_by_label
+from footprint.planning.headroom import Headroom
 from footprint.report.reporter import Report
-from footprint.resources import approximate
-from footprint.state.catalog import CLUSTER_QUEUE, NODE
+from footprint.workloads.fit import unseen_pods
+from footprint.workloads.gaps import doubts_about
 
 
 class Attention(NamedTuple):

@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
-from footprint.checks import device_counts
-from footprint.model import Node, Pod
-from footprint.model.node_labels import INSTANCE_TYPE, ZONE, pool_of
-from footprint.preview.headroom import Headroom
-from footprint.quantity import UNIT
-from footprint.resources import CPU, MEMORY, PODS, Resources, approximate, gpus
-from footprint.rules import resize
-from footprint.state.cluster import Cluster
+from footprint.core.model import Node, Pod
+from footprint.core.model.node_labels import INSTANCE_TYPE, ZONE, pool_of
+from footprint.core.quantity import UNIT
+from footprint.core.resources import CPU, MEMORY, PODS, Resources, approximate, gpus
+from footprint.core.rules import resize
+from footprint.core.state.cluster import Cluster
+from footprint.devices import workload_counts
+from footprint.planning.headroom import Headroom
 
 # These keep the page of a large cluster small. Its table of nodes, and each group's totals, still cover every node.
 MAX_NODES_DRAWN = 120
@@ -131,7 +131,7 @@ def _draw(row: NodeRow, pods: list[PodRow]) -> DrawnNode:
 def _held_by(cluster: Cluster, pod: Pod) -> Resources:
     """What the pod reserves, with the GPUs of its own claims under a name that stands for any GPU."""
     reserved = resize.held(pod, cluster.settings.version).reserved
-    claimed = device_counts.gpus_among(cluster, device_counts.held_by(cluster, pod)) if pod.spec.claims else 0
+    claimed = workload_counts.gpus_among(cluster, workload_counts.held_by(cluster, pod)) if pod.spec.claims else 0
     return reserved + {"claimed/gpu": claimed * UNIT} if claimed else reserved
 
 

@@ -8,12 +8,12 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from footprint import quantity
 from footprint.cli import figures, group_by
 from footprint.cli.page.content import Content
 from footprint.cli.selectors import short_name
 from footprint.cli.terminal import safe
-from footprint.resources import approximate
+from footprint.core import quantity
+from footprint.core.resources import approximate
 
 MAX_ROWS = 5000  # in one table
 

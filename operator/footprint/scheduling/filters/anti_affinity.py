@@ -3,13 +3,13 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from footprint.model import Pod
+from footprint.core.model import Pod
+from footprint.core.model.kind import NAMESPACE
+from footprint.core.state.column import NodeSet
+from footprint.core.state.nodes import union
+from footprint.core.state.pods import Repulsion, repulsions_of
 from footprint.scheduling.filter import Filter, Rejection, Unseen
 from footprint.scheduling.terms import Occupied, Term
-from footprint.state.catalog import NAMESPACE
-from footprint.state.column import NodeSet
-from footprint.state.nodes import union
-from footprint.state.pods import Repulsion, repulsions_of
 
 
 @dataclass(eq=False)
@@ -25,6 +25,8 @@ class Repelled(Rejection):
 
 
 class AntiAffinity(Filter):
+    order = 100
+
     @staticmethod
     def subject(pod: Pod) -> Hashable:
         terms = pod.spec.placement.anti_affinity
@@ -63,6 +65,8 @@ class AntiAffinity(Filter):
 
 
 class OthersAntiAffinity(Filter):
+    order = 110
+
     @staticmethod
     def subject(pod: Pod) -> Hashable:
         return pod.key.namespace, pod.all_labels

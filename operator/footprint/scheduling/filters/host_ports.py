@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from footprint.model import HostPort, Pod
-from footprint.rules import kubelet, scheduler
-from footprint.scheduling.filter import Filter, Rejection
-from footprint.state.column import NodeSet
+from footprint.core.model import HostPort, Pod
+from footprint.core.rules import kubelet, scheduler
+from footprint.core.state.column import NodeSet
+from footprint.scheduling.filter import Component, Filter, Rejection
 
 
 @dataclass(eq=False)
@@ -16,6 +16,9 @@ class PortInUse(Rejection):
 
 
 class HostPorts(Filter):
+    order = 50
+    run_by = Component.SCHEDULER | Component.KUBELET
+
     @staticmethod
     def subject(pod: Pod) -> Hashable:
         return pod.spec.host_ports and (pod.spec.host_ports, pod.node and pod.key)

@@ -2,12 +2,16 @@
 
 from collections.abc import Hashable, Mapping
 
-from footprint.model import Pod
-from footprint.rules import kubelet, resize, scheduler
+from footprint.core.model import Pod
+from footprint.core.rules import kubelet, resize, scheduler
+from footprint.scheduling.filter import Component
 from footprint.scheduling.filters.resources import Insufficient, NodeResources, TooSmall
 
 
 class KubeletResources(NodeResources):
+    order = 40
+    run_by = Component.KUBELET
+
     @staticmethod
     def subject(pod: Pod) -> Hashable:
         return pod

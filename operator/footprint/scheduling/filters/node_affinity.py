@@ -3,8 +3,8 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from footprint.model import Pod
-from footprint.scheduling.filter import Filter, Rejection
+from footprint.core.model import Pod
+from footprint.scheduling.filter import Component, Filter, Rejection
 
 
 @dataclass(eq=False)
@@ -26,6 +26,9 @@ class NodeAffinityUnmet(Rejection):
 
 
 class NodeAffinity(Filter):
+    order = 10
+    run_by = Component.SCHEDULER | Component.KUBELET
+
     @staticmethod
     def subject(pod: Pod) -> Hashable:
         placement = pod.spec.placement

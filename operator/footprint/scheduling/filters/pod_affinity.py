@@ -3,10 +3,10 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from footprint.model import Pod
+from footprint.core.model import Pod
+from footprint.core.model.kind import NAMESPACE
 from footprint.scheduling.filter import EVERYWHERE, Filter, Rejection, Unseen
 from footprint.scheduling.terms import Occupied, Term
-from footprint.state.catalog import NAMESPACE
 
 
 @dataclass(eq=False)
@@ -24,6 +24,8 @@ class NoPartner(Rejection):
 
 
 class PodAffinity(Filter):
+    order = 90
+
     @staticmethod
     def subject(pod: Pod) -> Hashable:
         terms = pod.spec.placement.pod_affinity

@@ -3,12 +3,12 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 
-from footprint.model import Pod
-from footprint.rules import resize, scheduler
+from footprint.core.model import Pod
+from footprint.core.rules import resize, scheduler
+from footprint.core.state.column import NodeSet
+from footprint.devices.resource_claims import left_to_devices
 from footprint.scheduling.filter import UNLIMITED, Filter, Rejection
 from footprint.scheduling.priority import ranks_below
-from footprint.state.column import NodeSet
-from footprint.state.resource_claims import left_to_devices
 
 
 @dataclass(eq=False)
@@ -29,6 +29,8 @@ class Insufficient(Rejection):
 
 
 class NodeResources(Filter):
+    order = 30
+
     @staticmethod
     def subject(pod: Pod) -> Hashable:
         return resize.held_by_spec(pod.spec)

@@ -3,8 +3,8 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from footprint.model import Pod, Taint
-from footprint.scheduling.filter import Filter, Rejection
+from footprint.core.model import Pod, Taint
+from footprint.scheduling.filter import Component, Filter, Rejection
 
 
 @dataclass(eq=False)
@@ -14,6 +14,9 @@ class Tainted(Rejection):
 
 
 class Taints(Filter):
+    order = 20
+    run_by = Component.SCHEDULER | Component.KUBELET
+
     @staticmethod
     def subject(pod: Pod) -> Hashable:
         return pod.spec.placement.tolerations, bool(pod.spec.placement.node_name)

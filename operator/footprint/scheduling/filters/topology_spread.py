@@ -5,12 +5,12 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import islice
 
-from footprint.model import Pod, Spread
-from footprint.model.context import CORDON
-from footprint.rules import scheduler
+from footprint.core.model import Pod, Spread
+from footprint.core.model.context import CORDON
+from footprint.core.rules import scheduler
+from footprint.core.state.column import NodeSet
+from footprint.core.state.nodes import toggle, union
 from footprint.scheduling.filter import Filter, Rejection
-from footprint.state.column import NodeSet
-from footprint.state.nodes import toggle, union
 
 
 @dataclass(eq=False)
@@ -72,6 +72,8 @@ class _Tally:
 
 
 class TopologySpread(Filter):
+    order = 120
+
     @staticmethod
     def subject(pod: Pod) -> Hashable:
         placement = pod.spec.placement

@@ -3,10 +3,10 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
+from footprint.core.model import Placement, Pod, PodTerm, Spread
 from footprint.kinds.apps import POD
 from footprint.kinds.labels import VARYING_LABELS
-from footprint.model import Placement, Pod, PodTerm, Spread
-from footprint.scheduling.filter import Doubt, Filter, Unmodelled, Unseen
+from footprint.scheduling.filter import Component, Doubt, Filter, Unmodelled, Unseen
 
 
 @dataclass(eq=False)
@@ -30,6 +30,9 @@ def selected_keys(placement: Placement) -> set[str]:
 
 
 class Unknowns(Filter):
+    order = 140
+    run_by = Component.SCHEDULER | Component.KUBELET
+
     @staticmethod
     def subject(pod: Pod) -> Hashable:
         return pod.spec.placement, pod.labels, bool(pod.uid)

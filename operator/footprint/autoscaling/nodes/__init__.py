@@ -1,0 +1,1 @@
+"""Karpenter and the Cluster Autoscaler: the nodes that would come for pending pods."""

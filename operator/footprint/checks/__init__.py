@@ -1,1 +1,0 @@
-"""Findings: what is wrong or surprising, each with a stable reason."""

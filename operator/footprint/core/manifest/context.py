@@ -1,0 +1,40 @@
+"""Reading the objects around a workload."""
+
+from footprint.core.manifest.field import Field
+from footprint.core.manifest.meta import Meta
+from footprint.core.manifest.sharing import shared
+from footprint.core.model import Labels, Namespace, Node, Taint, TemplateSource
+from footprint.core.model.context import CORDON, NAMESPACE_NAME_LABEL
+
+
+def read_node(obj: Field, meta: Meta) -> Node:
+    status = obj["status"]
+    taints = [Taint(item["key"].text(), item["value"].text(), item["effect"].text()) for item in obj["spec"]["taints"]]
+    if lacks_cordon_taint := obj["spec"]["unschedulable"].flag() and CORDON not in taints:
+        taints.append(CORDON)
+    capacity = status["capacity"].resources().to_units()
+    return Node(
+        **meta,
+        labels=obj["metadata"]["labels"].labels(),
+        taints=tuple(taint for taint in taints if taint.effect != "PreferNoSchedule"),
+        allocatable=shared(status["allocatable"].resources().to_units() if status["allocatable"] else capacity),
+        capacity=shared(capacity),
+        declared_features=shared(status["declaredFeatures"].texts()),
+        lacks_cordon_taint=lacks_cordon_taint,
+    )
+
+
+def read_namespace(obj: Field, meta: Meta) -> Namespace:
+    labels = obj["metadata"]["labels"].labels()
+    return Namespace(**meta, labels=Labels(labels | {NAMESPACE_NAME_LABEL: meta["key"].name}))
+
+
+def read_template_source(obj: Field, meta: Meta) -> TemplateSource:
+    key = meta["key"]
+    document = {
+        "apiVersion": meta["api_version"],
+        "kind": key.kind,
+        "metadata": {"name": key.name, "namespace": key.namespace},
+        "spec": obj["spec"].value,
+    }
+    return TemplateSource(**meta, document=Field(document).json())

@@ -1,0 +1,42 @@
+"""The objects around a workload that change its figures."""
+
+from footprint.core.model.meta import NO_LABELS, Labels, Object, Record
+from footprint.core.resources import Resources
+
+
+class Taint(Record, frozen=True):
+    key: str
+    value: str
+    effect: str
+
+
+CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
+NAMESPACE_NAME_LABEL = "kubernetes.io/metadata.name"  # the API server puts it on every Namespace
+
+
+class Node(Object, frozen=True, kw_only=True):
+    labels: Labels
+    taints: tuple[Taint, ...]  # those that repel pods; a cordon is one of them
+    allocatable: Resources
+    capacity: Resources
+    declared_features: tuple[str, ...] = ()
+    lacks_cordon_taint: bool = False  # it is cordoned, and no controller has added the taint that says so
+
+
+class Namespace(Object, frozen=True, kw_only=True):
+    labels: Labels = NO_LABELS
+
+
+class TemplateSource(Object, frozen=True, kw_only=True):
+    """An object that workloads take their templates from, such as a TrainingRuntime."""
+
+    document: bytes
+
+
+class Unreadable(Object, frozen=True, kw_only=True):
+    """Stands in for an object that could not be read, so that what depends on it can say so."""
+
+    path: tuple[str | int, ...]
+    message: str
+    node: str = ""  # where a pod holds resources that we cannot count
+    finished: bool = False

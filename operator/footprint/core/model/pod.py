@@ -1,0 +1,96 @@
+"""A pod that the API server has stored."""
+
+from typing import TYPE_CHECKING
+
+from footprint.core.model.kueue_versions import KueueVersion
+from footprint.core.model.meta import NO_LABELS, Labels, Object, Record
+from footprint.core.model.spec import PodClaim, PodSpec, PodVolume, Requirements
+from footprint.core.resources import Resources
+
+if TYPE_CHECKING:
+    from footprint.devices.records import Allocation
+
+# These differ between replicas, so they are kept apart from the labels that replicas share.
+PER_POD_LABELS = frozenset(
+    {"statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-index", "batch.kubernetes.io/job-completion-index"}
+)
+
+
+class ContainerStatus(Record, frozen=True):
+    name: str  # empty for the pod-level resources
+    allocated: Resources | None
+    actual: Requirements | None
+
+
+class ResizeCondition(Record, frozen=True):
+    reason: str
+    message: str
+    since: str
+
+
+class ResizeStatus(Record, frozen=True):
+    """The state of a pod's in-place resize.
+
+    It is kept only for a pod whose status differs from its spec, or that reports a resize.
+    """
+
+    containers: tuple[ContainerStatus, ...]
+    pending: ResizeCondition | None = None
+    in_progress: ResizeCondition | None = None
+    legacy_state: str = ""  # `status.resize`, as 1.32 reports it
+    observed: bool = False  # the kubelet says that it has seen this generation
+
+    def container(self, name: str) -> ContainerStatus | None:
+        return next((status for status in self.containers if status.name == name), None)
+
+
+class PodGroupRole(Record, frozen=True):
+    """A pod's place in a Kueue pod group."""
+
+    name: str
+    group_size: int
+
+
+class PlacedClaim(Record, frozen=True):
+    """The devices that were found for a claim when its pod was placed in a simulation."""
+
+    entry: PodClaim | None  # None for those that serve an extended resource
+    allocation: "Allocation"
+
+
+class Pod(Object, frozen=True, kw_only=True):
+    spec: PodSpec
+    labels: Labels = NO_LABELS
+    own_labels: tuple[tuple[str, str], ...] = ()  # those of PER_POD_LABELS
+    volumes: tuple[PodVolume, ...] = ()
+    local_volumes: tuple[str, ...] = ()  # those whose data is on the node: emptyDir and hostPath
+    static: bool = False  # its kubelet runs it from a file
+    copies: int = 1  # a simulated pod can stand for several on the same node
+    placed_claims: tuple[PlacedClaim, ...] = ()
+    node: str = ""
+    accepted: bool = False  # a scheduler or a kubelet has agreed to `node`
+    started: str = ""
+    gated: bool = False
+    nominated: str = ""  # the node where it has preempted others, while it waits for them to go
+    unschedulable: str = ""  # the scheduler's own explanation, while it has one
+    finished: bool = False
+    succeeded: bool = False
+    qos_class: str = ""
+    resize: ResizeStatus | None = None
+    role: PodGroupRole | None = None
+    queue: str = ""
+    kueue_version: KueueVersion | None = None  # for a pod of Kueue itself
+
+    # Only for pods with a resourceFieldRef in their environment.
+    runs: Labels = NO_LABELS  # running container to "restarts@start time"
+    spec_changes: int = 0  # how many changes to the spec may have been resizes
+    downward_annotation: str = ""  # what we wrote earlier, kept only where there may have been a resize
+
+    @property
+    def own_allocations(self) -> "list[Allocation]":
+        """The allocations in `placed_claims` that last only as long as the pod."""
+        return [item.allocation for item in self.placed_claims if not (item.entry and item.entry.claim)]
+
+    @property
+    def all_labels(self) -> Labels:
+        return Labels(self.labels | dict(self.own_labels)) if self.own_labels else self.labels

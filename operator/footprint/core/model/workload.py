@@ -1,0 +1,129 @@
+"""A workload, reduced to the pods that it asks for."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from msgspec.structs import replace
+
+from footprint.core.model.kueue_versions import Change, KueueVersion
+from footprint.core.model.meta import NO_LABELS, Key, Labels, Object, Record
+from footprint.core.model.misspelling import Misspelling
+from footprint.core.model.pod import PodGroupRole
+from footprint.core.model.spec import PodSpec
+from footprint.core.quantity import divide_up
+
+# Whether Kueue makes one Workload of it, one of each replica or of each pod, or knows nothing of its kind.
+QueuedAs = Literal["Whole", "Replicas", "Pods", "Nothing"]
+
+
+class OlderCharge(Record, frozen=True):
+    """How a Kueue that lacks a change counts and charges a pod set."""
+
+    lacking: Change
+    count: int
+    charged: PodSpec | None
+
+
+class PodSet(Record, frozen=True):
+    """Pods of one template. The name and count are Kueue's, less reclaimable pods."""
+
+    name: str
+    count: int
+    template: PodSpec  # with whatever the workload's controller injects
+    selector: Labels = NO_LABELS  # a live pod joins the set whose selector matches the most labels
+    charged: PodSpec | None = None  # what Kueue charges, where that is not the template
+    older: OlderCharge | None = None
+    min_count: int | None = None  # Kueue may admit as few as this
+    unreadable_size: str = ""  # a Spark size that Kueue refuses
+    after: tuple[str, ...] = ()  # the pod sets that complete before this one starts
+
+
+class Rollout(Record, frozen=True):
+    """A rolling update's allowances, in pods."""
+
+    surge: int
+    unavailable: int
+    surge_percent: int = 0  # for a DaemonSet, whose count is not yet known
+    under_way: bool = False
+    overdue: bool = False  # past its deadline, so pods that are still terminating will free nothing
+    keeps_old: bool = False  # until all new pods are ready, as in a blue-green update
+    percentages: tuple[int | None, int | None] = (None, None)  # what `surge` and `unavailable` were worked out from
+
+    def at_replicas(self, replicas: int) -> "Rollout":
+        surge_percent, unavailable_percent = self.percentages
+        surge = self.surge if surge_percent is None else divide_up(surge_percent * replicas, 100)
+        unavailable = self.unavailable if unavailable_percent is None else unavailable_percent * replicas // 100
+        # The controller lets one pod go if both round to zero.
+        return replace(self, surge=surge, unavailable=unavailable if surge else max(unavailable, 1))
+
+    def floor(self, count: int) -> int:
+        """Returns how many pods, old and new, must be there before one more old pod may go."""
+        return 2 * count if self.keeps_old else max(count - self.unavailable, 0)
+
+    def peak(self, count: int) -> int:
+        """Returns the most pods that exist at once while `count` replicas are updated.
+
+        The new pods never outnumber `count`.
+        """
+        return count + min(self.surge + divide_up(self.surge_percent * count, 100), count)
+
+
+class Deferred(Record, frozen=True):
+    """A plan that needs another object, as a TrainJob needs its runtime."""
+
+    source: Key
+    document: bytes  # the workload, as JSON
+    resolve: Callable[[bytes, bytes], "Plan"]  # (document, the TemplateSource's document)
+
+
+class TemplateReference(Record, frozen=True):
+    """A number of pods that use the template of another workload in the same namespace."""
+
+    source: Key
+    count: int
+
+
+class Plan(Record, frozen=True):
+    """What a workload's controller wants: its pod sets, and how it starts, scales and replaces their pods."""
+
+    pod_sets: tuple[PodSet, ...] = ()
+    finished: bool = False
+    suspended: bool = False
+    on_every_node: bool = False  # the nodes decide the count; the pod set's own is a fallback
+    awaits_leavers: bool = False  # a terminating pod holds the place of its replacement
+    by_children: bool = False  # while there are workloads under it, they decide which pods are made
+    draining: bool = False  # it makes no more pods
+    retries_left: int | None = None  # for a Job: evicted pods that it can lose and not fail; None for any number
+    in_order: bool = False  # for a StatefulSet: nothing is updated until every pod is ready
+    reclaimed: int = 0  # for a Job: pods that it began with and no longer needs
+    rollout: Rollout | None = None
+    replacement: Rollout | None = None  # in place of `rollout`, where an update removes a pod before it makes the next
+    revision: str = ""  # the revision label of the template's pods, where the status gives it
+    has_new_template: bool = False  # its template has changed, and the controller has made nothing from it yet
+    first_ordinal: int = 0
+    pods_per_replica: tuple[int, ...] = ()  # of each pod set; empty for a workload that cannot be scaled
+    replicas_unset: bool = False  # so an autoscaler decides how many it starts with
+    own_scaling: tuple[int, int] | None = None  # the fewest and the most Jobs of a workload that scales itself
+    finished_jobs_kept: int = 0  # by a CronJob, for good
+    template_from: TemplateReference | None = None
+    deferred: Deferred | None = None
+    incomplete: str = ""  # why the pod sets may not be the whole story; makes the verdict Unknown
+
+    @property
+    def keeps_replicas(self) -> bool:
+        """Whether it keeps a number of pods running, as opposed to running them to an end or on every node."""
+        return bool(self.pods_per_replica) and not self.own_scaling
+
+
+class Workload(Object, frozen=True, kw_only=True):
+    plan: Plan
+    queue: str = ""
+    queue_priority_class: str = ""
+    queued_as: QueuedAs = "Whole"
+    kueue_version: KueueVersion | None = None  # for Kueue's own Deployment
+    remote: bool = False  # its pods are made on another cluster
+    role: PodGroupRole | None = None  # for the manifest of a Pod
+    revision_number: int = 0  # for a ReplicaSet: its place among those of its Deployment
+    create_failure: str = ""  # why its controller cannot create pods, as its ReplicaFailure condition says
+    updates_stored: bool = False  # it is a manifest, and an object of its name exists
+    misspellings: tuple[Misspelling, ...] = ()  # only looked for in a manifest

@@ -1,0 +1,1 @@
+"""Evictions: what PodDisruptionBudgets allow, and what is lost with a pod."""

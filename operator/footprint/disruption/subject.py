@@ -1,0 +1,8 @@
+"""Registers PodDisruptionBudgets."""
+
+from footprint.core.subject import Subject
+from footprint.disruption import budgets
+from footprint.disruption.reader import read_budget
+from footprint.disruption.records import BUDGET
+
+SUBJECT = Subject(readers={BUDGET: read_budget}, checks=(budgets.check,))

@@ -1,0 +1,59 @@
+"""When Kueue evicts a workload and queues it again: it has lost nodes of its topology, or its queue is drained."""
+
+import dataclasses
+
+from msgspec.structs import replace
+
+from footprint.core.model import Key
+from footprint.core.state.cluster import Cluster
+from footprint.kueue.holdings import pods_of
+from footprint.kueue.records import KUEUE_WORKLOAD, ClusterQueue, KueueWorkload, LocalQueue
+from footprint.kueue.status import admitted_view
+from footprint.scheduling import place
+from footprint.simulate import pods
+from footprint.workloads.demands import wanted_by
+
+
+def requeue_if_stranded(cluster: Cluster, workload: Key) -> bool:
+    """Requeues a Kueue Workload whose lost nodes cannot be replaced.
+
+    Kueue replaces one lost node, within the required domain. Otherwise it evicts and requeues the Workload.
+
+    Returns whether it has. A workload that is admitted in parts is left alone.
+    """
+    kueue_workloads = [
+        obj for obj in cluster.ownership.children(workload) if isinstance(obj, KueueWorkload) and not obj.finished
+    ]
+    if len(kueue_workloads) != 1 or not (lost := _lost_domains(cluster, kueue_workload := kueue_workloads[0])):
+        return False
+    if lost == 1 and (view := admitted_view(cluster, workload)):
+        demands = [dataclasses.replace(item.demand, may_preempt=False) for item in wanted_by(cluster, view)]
+        if place(cluster, demands).is_complete:
+            return False
+    _evict(cluster, kueue_workload)
+    return True
+
+
+def drain_queue(cluster: Cluster, queue: ClusterQueue | LocalQueue) -> list[Key]:
+    """Evicts all that a queue has admitted, and returns those workloads."""
+    admitted = [
+        each
+        for each in cluster.objects(KueueWorkload, KUEUE_WORKLOAD, queue.key.namespace)
+        if each.cluster_queue and not each.finished
+        if queue.key.name == (each.queue if isinstance(queue, LocalQueue) else each.cluster_queue)
+    ]
+    workloads = [cluster.ownership.top(each.key) for each in admitted]
+    for each in admitted:
+        _evict(cluster, each)
+    return workloads
+
+
+def _evict(cluster: Cluster, kueue_workload: KueueWorkload) -> None:
+    pods.delete(cluster, pods_of(cluster, kueue_workload))
+    if cluster.get(kueue_workload.key):  # or else it went with its pod
+        cluster.put(replace(kueue_workload, cluster_queue="", pod_sets=(), usage={}, reserved_at="", admitted=False))
+
+
+def _lost_domains(cluster: Cluster, kueue_workload: KueueWorkload) -> int:
+    domains = {labels for pod_set in kueue_workload.pod_sets for labels, _ in pod_set.domains}
+    return sum(not cluster.nodes.with_labels(labels) for labels in domains)

@@ -1,0 +1,172 @@
+"""Runs every check on one workload, in the order in which a pod meets them: admission, quota, and then the nodes."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from footprint.admission import prerequisites, template
+from footprint.api.reasons import Problem, Reason
+from footprint.autoscaling.replicas import findings as replica_findings
+from footprint.core.resources import NOTHING
+from footprint.core.state.cluster import Cluster
+from footprint.devices.findings import queue_doubts
+from footprint.kueue import findings as kueue_findings
+from footprint.kueue import queued_fit
+from footprint.kueue.status import QueueStatus, as_admitted, queue_status_of
+from footprint.quota import findings as quota_findings
+from footprint.quota import object_findings, objects
+from footprint.quota.device_quota import pods_without_claims
+from footprint.quota.index import quotas_in
+from footprint.quota.records import QUOTA
+from footprint.simulate import rollout_findings
+from footprint.storage import single_node_volumes
+from footprint.workloads import fit, recorded, staged_fit
+from footprint.workloads.gaps import doubts_about, gaps_in
+from footprint.workloads.naming import about
+from footprint.workloads.view import Group, View
+
+
+class Gates(NamedTuple):
+    """The problems at each step that a pod has to pass. Each step is one condition of the report."""
+
+    admission: list[Problem]
+    quota: list[Problem]
+    placement: list[Problem]
+
+    @property
+    def problems(self) -> list[Problem]:
+        return [*self.admission, *self.quota, *self.placement]
+
+
+@dataclass
+class Judgement:
+    gates: Gates
+    given: list[Problem]  # those that no check found: gaps in what is known, and what a forecast adds
+    others: list[Problem]  # those that stop no pod now
+    queue_status: QueueStatus | None  # with Kueue
+    admitted: View  # with what Kueue's flavors add to the pods
+    scaling: replica_findings.Range | None
+    # For each group:
+    lacks_prerequisite: list[bool]
+    quota_allows: list[int | None]
+    placeable: list[int | None]
+
+
+class _QuotaOutcome(NamedTuple):
+    allows: list[int | None]
+    problems: list[Problem]
+
+
+def judge(
+    cluster: Cluster,
+    view: View,
+    ledger: quota_findings.Ledger | None,
+    known: Sequence[Problem],
+    foreseen: Sequence[Problem],
+) -> Judgement:
+    """Runs every check on one workload.
+
+    `known` are problems that the cluster cannot show. `foreseen` is the stall of a rollout, where the cluster has lost
+    the old pods that showed it.
+    """
+    queue_status = queue_status_of(cluster, view)
+    admitted = as_admitted(cluster, view, queue_status)
+    unmet = [
+        [about(view, group, found) for found in prerequisites.check(cluster, view, group)] for group in view.groups
+    ]
+    given = [*gaps_in(view), *known]
+    admission = [*given, *_admission_problems(cluster, view), *(found for problems in unmet for found in problems)]
+    within_quota = _check_quota(cluster, _with_runs(view), ledger, foreseen)
+    if queue_status:
+        within_quota = _check_queue(cluster, _with_runs(view), queue_status, within_quota)
+    placement = _check_placement(cluster, admitted, queue_status, foreseen)
+    gates = Gates(admission, within_quota.problems, placement.problems)
+    for refusal in recorded.create_failures(view, [*gates.admission, *gates.quota]):
+        (gates.admission if refusal.verdict == "Rejected" else gates.quota).append(refusal)
+
+    scaling = replica_findings.check(cluster, admitted, ledger, gates.problems)
+    others = [found for subject in cluster.subjects for check in subject.checks for found in check(cluster, view)]
+    others += [*rollout_findings.stuck_in_order(cluster, view), *(scaling.problems if scaling else ())]
+    if not any(problem.verdict in ("NoNodeFits", "Rejected") for problem in (*gates.admission, *gates.placement)):
+        others += single_node_volumes.check(cluster, admitted)
+    if queue_status:
+        others += queued_fit.idle_quota(queue_status, gates.problems)
+    if any(group.doubted for group in view.groups):  # the pod that was checked may not be the real one
+        gates = Gates(*(list(map(unsure, problems)) for problems in gates))
+    lacking = list(map(bool, unmet))
+    return Judgement(
+        gates, given, others, queue_status, admitted, scaling, lacking, within_quota.allows, placement.placeable
+    )
+
+
+def unsure(problem: Problem) -> Problem:
+    """The same problem, with Unknown in place of any verdict that it forces."""
+    return problem if problem.verdict == "Ok" else problem._replace(verdict="Unknown")
+
+
+def _with_runs(view: View) -> View:
+    return dataclasses.replace(view, groups=view.groups + view.runs) if view.runs else view
+
+
+def _admission_problems(cluster: Cluster, view: View) -> Iterator[Problem]:
+    for group in view.groups:
+        yield from (about(view, group, found) for found in _template_problems(group))
+        yield from prerequisites.unchecked(cluster, group)
+    for run in view.runs:  # of a child's pods, only what stops them is said
+        refusals = [found for found in _template_problems(run) if found.verdict != "Ok"]
+        yield from (about(_with_runs(view), run, found) for found in (*refusals, *prerequisites.refusals(cluster, run)))
+
+
+def _template_problems(group: Group) -> list[Problem]:
+    problems = template.problems(group.shape)
+    return [found for found in problems if not (group.doubted and found.reason is Reason.RuntimeClassMismatch)]
+
+
+def _check_quota(
+    cluster: Cluster, view: View, ledger: quota_findings.Ledger | None, foreseen: Sequence[Problem]
+) -> _QuotaOutcome:
+    namespace = view.key.namespace
+    wants_more = any(group.missing or pods_without_claims(cluster, group) for group in view.groups)
+    if view.subject.uid and not (
+        wants_more or view.rollout or (view.replacement and objects.makes_replica_sets(view.key))
+    ):
+        # What is in use has no bearing, and need not be followed.
+        allowed = quota_findings.allowance(cluster, view, dict.fromkeys(quotas_in(cluster, namespace), NOTHING))
+        later = object_findings.later_refusals(cluster, view, allowed.usage)
+        return _QuotaOutcome(list(allowed.allows), [*allowed.problems, *later])
+    ledger = ledger or quota_findings.ledger_of(cluster, namespace)
+    allowed = quota_findings.allowance(cluster, view, ledger.before(view.key))
+    blocked = [found for found in foreseen if found.verdict in ("Ok", "OverQuota")]
+    if not foreseen:
+        blocked = quota_findings.blocked_rollout(cluster, view, ledger.after(allowed), sum(allowed.allows[:1]))
+    blocked += object_findings.refused_dependencies(view, ledger.objects.refused)
+    if not allowed.problems:
+        blocked += object_findings.later_refusals(cluster, view, ledger.after(allowed))
+    doubts = doubts_about(cluster, QUOTA, namespace) if wants_more else []
+    allows = [None if doubts and group.missing else n for group, n in zip(view.groups, allowed.allows, strict=True)]
+    return _QuotaOutcome(allows, [*allowed.problems, *doubts, *blocked])
+
+
+def _check_queue(cluster: Cluster, view: View, queue_status: QueueStatus, within: _QuotaOutcome) -> _QuotaOutcome:
+    allows, problems = within
+    if (
+        queue_status.outlook == "Later" and not view.pods
+    ):  # those that it waits for will give back their ResourceQuota too
+        alone = quota_findings.allowance(cluster, view, dict.fromkeys(quotas_in(cluster, view.key.namespace), NOTHING))
+        problems = [*alone.problems, *(found for found in problems if found.verdict == "Unknown")]
+        allows = allows if queue_status.near_the_front else [None] * len(allows)
+    doubts = queue_doubts(cluster, view) if queue_status.unjudged else ()
+    return _QuotaOutcome(allows, [*problems, *doubts, *kueue_findings.check(cluster, view, queue_status)])
+
+
+def _check_placement(
+    cluster: Cluster, view: View, queue_status: QueueStatus | None, foreseen: Sequence[Problem]
+) -> fit.Fit:
+    def fit_of(stage: View) -> fit.Fit:
+        return queued_fit.check(cluster, stage, queue_status) if queue_status else fit.check(cluster, stage)
+
+    now = staged_fit.check(cluster, _with_runs(view), fit_of)
+    placeable, problems = now if foreseen else rollout_findings.check(cluster, view, now)
+    stalls = (found for found in foreseen if found.verdict in ("NoRoom", "NoNodeFits"))
+    return fit.Fit(placeable, [*problems, *stalls, *recorded.scheduling_failures(view, now.problems)])

@@ -1,0 +1,1 @@
+"""Claims and volumes: where they let a pod run."""
