@@ -8,6 +8,7 @@ from footprint.admission import downward
 from footprint.admission.index import EnvHistories
 from footprint.api.reasons import Culprit, Problem, Reason
 from footprint.api.workload import Downward
+from footprint.core.effort import TooMuchWork
 from footprint.core.model import FieldRef, Pod, PodSpec
 from footprint.core.resources import Resources
 from footprint.core.rules import resize
@@ -44,7 +45,10 @@ def _possible_nodes(cluster: Cluster, group: Group) -> NodeSet:
     """Returns the nodes that could ever take the group's next pod or, with no template, those that its pods are on."""
     if group.shape.template is None and all(pod.node for pod in group.pods):
         return cluster.nodes.set_of(pod.node for pod in group.pods) & cluster.nodes.all
-    return could_ever_take(cluster, replace(next_pod(cluster, group), volumes=()))
+    try:
+        return could_ever_take(cluster, replace(next_pod(cluster, group), volumes=()))
+    except TooMuchWork:
+        return cluster.nodes.all  # the range is then wider than it need be, and still true
 
 
 def of_pod(cluster: Cluster, pod: Pod) -> tuple[Downward, ...]:

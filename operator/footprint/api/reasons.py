@@ -198,6 +198,12 @@ class Reason(Enum):
         "The resources fit, but the pod has a hard constraint that kube-footprint does not judge.",
         "Nothing is known to be wrong. If the pod stays Pending, read the scheduler's events.",
     )
+    TooMuchWork = Advice(
+        "info",
+        "Judging the workload takes more work than one evaluation is allowed, as with thousands of pods that each have "
+        "claims or rules on other pods. Its figures are right, and so is whatever was found before the work ran out.",
+        "Ask `kubectl footprint inspect`, which works ten times as long, or lower an autoscaler's maximum.",
+    )
     DevicesNotCounted = Advice(
         "info",
         "The number of devices behind a ResourceClaim is not known, so they are in none of the figures.",

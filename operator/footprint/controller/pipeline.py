@@ -16,6 +16,7 @@ from footprint.controller.options import Options
 from footprint.controller.planner import Planner
 from footprint.controller.write_queue import WriteQueue
 from footprint.controller.writer import Writer
+from footprint.core.effort import OPERATOR_BUDGET
 from footprint.report.reporter import Reporter
 from footprint.settings import NEWEST_VERIFIED, OLDEST_KNOWN
 from footprint.subjects import new_cluster
@@ -30,7 +31,7 @@ class Pipeline:
         self.clock = clock
         self.cluster = new_cluster(options.settings)
         self.cluster.all_pods_known = not options.namespaces
-        self.reporter = Reporter(self.cluster)
+        self.reporter = Reporter(self.cluster, OPERATOR_BUDGET)
         self.write_queue = WriteQueue()
         self.cache = Cache(self.cluster, self.write_queue, annotate=options.annotate)
         self.planner = Planner(self.reporter, self.write_queue, options, self.is_synced, clock)

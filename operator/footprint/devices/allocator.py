@@ -20,8 +20,8 @@ from footprint.devices.records import (
     DeviceTaintRule,
     NodeSelection,
 )
-from footprint.devices.search import Budget, Candidate, Option, Pick, search
-from footprint.devices.selectors import Matcher
+from footprint.devices.search import MAX_STEPS, Budget, Candidate, Option, Pick, search
+from footprint.devices.selectors import MAX_TOTAL_COST, Matcher
 from footprint.devices.supplies import Supplies
 from footprint.devices.undecided import Obstacle, Undecided
 from footprint.devices.usage import DeviceUsage
@@ -76,6 +76,11 @@ class Allocator:
             self._allocation([(option, device) for option, device in found if option.claim == claim], node)
             for claim in range(len(self._claims))
         ]
+
+    @property
+    def work(self) -> int:
+        """What its searches and selectors have taken so far, in the units of the work budget."""
+        return min(self._budget.spent, MAX_STEPS) // 2 + min(self._matcher.spent, MAX_TOTAL_COST) // 300
 
     def reaches_shared_devices(self, node: str) -> bool:
         """Whether, on a node that it was asked about, it may pick a device that other nodes can use too."""

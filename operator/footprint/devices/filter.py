@@ -175,6 +175,7 @@ class Devices(Filter):
             return
         for claims, group in groups.items():
             survey = Survey(cluster, claims, group)
+            cluster.effort.spend(survey.allocator.work)
             self.reject(NoDevices(claims, survey.most_usable, nodes=survey.never))
             self.rejections.append(in_use := DevicesInUse(claims, nodes=survey.in_use))
             self._questions.append(_Question(group & ~survey.never, survey.allocator, in_use))
@@ -238,7 +239,9 @@ class Devices(Filter):
         That of a shared claim also goes into the claim.
         """
         entries = [item.entry for item in self._unallocated]
+        before = sum(question.allocator.work for question in self._questions)
         allocations = self._allocate(placed.node)
+        self.cluster.effort.spend(100 + sum(question.allocator.work for question in self._questions) - before)
         made = [PlacedClaim(entry, found) for entry, found in zip_longest(entries, allocations)] if allocations else []
         of_shared = {item.entry.claim: item.allocation for item in made if item.entry}
         for index, claim in enumerate(self._shared):

@@ -43,11 +43,11 @@ Pick = tuple[Option, int]  # with the place of its candidate
 
 class Budget:
     def __init__(self) -> None:
-        self._left = MAX_STEPS
+        self.spent = 0
 
     def spend(self, steps: int) -> None:
-        self._left -= steps
-        if self._left < 0:
+        self.spent += steps
+        if self.spent > MAX_STEPS:
             raise Undecided(Obstacle.LONG_SEARCH)
 
 

@@ -16,7 +16,7 @@ class Matcher:
 
     def __init__(self) -> None:
         self._answers: dict[tuple[Expression, SelectorInput], bool | Undecided] = {}
-        self._spent = 0
+        self.spent = 0
 
     def matches(self, selectors: Iterable[str], driver: str, device: Device) -> bool | Undecided:
         """Whether a device passes all the selectors.
@@ -35,8 +35,8 @@ class Matcher:
 
     def _within_budget(self, expression: Expression, subject: SelectorInput) -> bool | Undecided:
         # Answers from the cache are charged too, so that a verdict never depends on what was asked before.
-        self._spent += expression.cost if expression.cost <= MAX_COST else 0
-        if expression.cost > MAX_COST or self._spent > MAX_TOTAL_COST:
+        self.spent += expression.cost if expression.cost <= MAX_COST else 0
+        if expression.cost > MAX_COST or self.spent > MAX_TOTAL_COST:
             return Undecided(Obstacle.COSTLY_SELECTOR, expression.text)
         return evaluate(expression, subject)
 

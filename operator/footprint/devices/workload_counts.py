@@ -3,9 +3,11 @@
 import dataclasses
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 from footprint.api.reasons import Problem, Reason
+from footprint.core.effort import TooMuchWork
 from footprint.core.model import Key, Pod, PodClaim, PodSpec
 from footprint.core.quantity import UNIT
 from footprint.core.resources import DEVICE_CLASS_PREFIX, NOTHING, Resources, total
@@ -191,7 +193,9 @@ class _Counter:
 
     def _predicted(self, group: Group, entry: PodClaim) -> list[Allocation]:
         if self._predictions is None:
-            self._predictions = self._predict()
+            self._predictions = {}
+            with suppress(TooMuchWork):  # the count is an estimate either way, and a finding says so
+                self._predictions = self._predict()
         return self._predictions.get((id(group), entry), [])
 
     def _predict(self) -> dict[tuple[int, PodClaim], list[Allocation]]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from footprint.admission import prerequisites, template
 from footprint.api.reasons import Problem, Reason
 from footprint.autoscaling.replicas import findings as replica_findings
+from footprint.core.effort import TooMuchWork
 from footprint.core.resources import NOTHING
 from footprint.core.state.cluster import Cluster
 from footprint.devices.findings import queue_doubts
@@ -22,7 +23,7 @@ from footprint.quota.records import QUOTA
 from footprint.simulate import rollout_findings
 from footprint.storage import single_node_volumes
 from footprint.workloads import fit, recorded, staged_fit
-from footprint.workloads.gaps import doubts_about, gaps_in
+from footprint.workloads.gaps import TOO_MUCH_WORK, doubts_about, gaps_in
 from footprint.workloads.naming import about
 from footprint.workloads.view import Group, View
 
@@ -70,34 +71,51 @@ def judge(
     `known` are problems that the cluster cannot show. `foreseen` is the stall of a rollout, where the cluster has lost
     the old pods that showed it.
     """
-    queue_status = queue_status_of(cluster, view)
-    admitted = as_admitted(cluster, view, queue_status)
     unmet = [
         [about(view, group, found) for found in prerequisites.check(cluster, view, group)] for group in view.groups
     ]
     given = [*gaps_in(view), *known]
     admission = [*given, *_admission_problems(cluster, view), *(found for problems in unmet for found in problems)]
+    # Each step replaces what it finds out, so that what is left when the work runs out says that it is not known.
+    unchecked, uncounted = Gates(admission, [TOO_MUCH_WORK], [TOO_MUCH_WORK]), [None] * len(view.groups)
+    result = Judgement(unchecked, given, [], None, view, None, list(map(bool, unmet)), [*uncounted], [*uncounted])
+    try:
+        _check_gates(cluster, view, result, ledger, foreseen)
+        _check_others(cluster, view, result, ledger)
+    except TooMuchWork:
+        result.others.append(TOO_MUCH_WORK)
+    if any(group.doubted for group in view.groups):  # the pod that was checked may not be the real one
+        result.gates = Gates(*(list(map(unsure, problems)) for problems in result.gates))
+    return result
+
+
+def _check_gates(
+    cluster: Cluster, view: View, result: Judgement, ledger: quota_findings.Ledger | None, foreseen: Sequence[Problem]
+) -> None:
+    """Fills in what the quotas, Kueue and the nodes say."""
+    gates = result.gates
+    queue_status = result.queue_status = queue_status_of(cluster, view)
+    result.admitted = as_admitted(cluster, view, queue_status)
     within_quota = _check_quota(cluster, _with_runs(view), ledger, foreseen)
     if queue_status:
         within_quota = _check_queue(cluster, _with_runs(view), queue_status, within_quota)
-    placement = _check_placement(cluster, admitted, queue_status, foreseen)
-    gates = Gates(admission, within_quota.problems, placement.problems)
+    result.quota_allows, gates.quota[:] = within_quota
     for refusal in recorded.create_failures(view, [*gates.admission, *gates.quota]):
         (gates.admission if refusal.verdict == "Rejected" else gates.quota).append(refusal)
+    result.placeable, gates.placement[:] = _check_placement(cluster, result.admitted, queue_status, foreseen)
 
-    scaling = replica_findings.check(cluster, admitted, ledger, gates.problems)
-    others = [found for subject in cluster.subjects for check in subject.checks for found in check(cluster, view)]
-    others += [*rollout_findings.stuck_in_order(cluster, view), *(scaling.problems if scaling else ())]
+
+def _check_others(cluster: Cluster, view: View, result: Judgement, ledger: quota_findings.Ledger | None) -> None:
+    """Adds the problems that stop no pod now. The costliest check, of an autoscaler's maximum, comes last."""
+    gates, others = result.gates, result.others
+    others += (found for subject in cluster.subjects for check in subject.checks for found in check(cluster, view))
+    others += rollout_findings.stuck_in_order(cluster, view)
+    if result.queue_status:
+        others += queued_fit.idle_quota(result.queue_status, gates.problems)
     if not any(problem.verdict in ("NoNodeFits", "Rejected") for problem in (*gates.admission, *gates.placement)):
-        others += single_node_volumes.check(cluster, admitted)
-    if queue_status:
-        others += queued_fit.idle_quota(queue_status, gates.problems)
-    if any(group.doubted for group in view.groups):  # the pod that was checked may not be the real one
-        gates = Gates(*(list(map(unsure, problems)) for problems in gates))
-    lacking = list(map(bool, unmet))
-    return Judgement(
-        gates, given, others, queue_status, admitted, scaling, lacking, within_quota.allows, placement.placeable
-    )
+        others += single_node_volumes.check(cluster, result.admitted)
+    result.scaling = replica_findings.check(cluster, result.admitted, ledger, gates.problems)
+    others += result.scaling.problems if result.scaling else ()
 
 
 def unsure(problem: Problem) -> Problem:

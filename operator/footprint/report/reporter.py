@@ -6,8 +6,10 @@ from footprint.api.namespace import NamespaceFootprint
 from footprint.api.node import NodeFootprint
 from footprint.api.reasons import Problem
 from footprint.api.workload import Footprint
+from footprint.core.effort import PLUGIN_BUDGET
 from footprint.core.model import Key
 from footprint.core.model.kind import NAMESPACE, NODE
+from footprint.core.state.changes import is_real
 from footprint.core.state.cluster import Cluster
 from footprint.quota.findings import Ledger, ledger_of
 from footprint.report import namespace, node, workload
@@ -21,8 +23,8 @@ Report = Footprint | NodeFootprint | NamespaceFootprint
 
 
 class Reporter:
-    def __init__(self, cluster: Cluster) -> None:
-        self.cluster = cluster
+    def __init__(self, cluster: Cluster, budget: int = PLUGIN_BUDGET) -> None:
+        self.cluster, self._budget = cluster, budget
         self.tallies: dict[str, Tally] = {}
         self.shares: dict[Key, Share] = {}
 
@@ -35,10 +37,12 @@ class Reporter:
         """
         with self.cluster.tracker.recording() as topics:
             view = view_of(self.cluster, key)
-            evaluation = workload.evaluate(self.cluster, view, ledger, known, stall) if view else None
+            evaluation = workload.evaluate(self.cluster, view, self._budget, ledger, known, stall) if view else None
         if evaluation:
             topics.discard(Key(*NAMESPACE.id, "", key.namespace))  # a change to it puts all its workloads out of date
-            evaluation = evaluation._replace(report=bounded(evaluation.report), topics=frozenset(topics))
+            evaluation = evaluation._replace(
+                report=bounded(evaluation.report), topics=frozenset(filter(is_real, topics))
+            )
         share = _share_of(evaluation) if evaluation else None
         if share != self.shares.get(key):
             self._swap_share(key, share)

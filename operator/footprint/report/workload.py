@@ -63,16 +63,20 @@ class Evaluation(NamedTuple):
 def evaluate(
     cluster: Cluster,
     view: View,
+    budget: int,
     ledger: quota_findings.Ledger | None,
     known: Sequence[Problem],
     foreseen: Sequence[Problem],
 ) -> Evaluation:
-    """Judges a workload and makes its report. The last three arguments are those of `judge`."""
-    settings, groups, judgement = cluster.settings, view.groups, judge(cluster, view, ledger, known, foreseen)
-    queue_status, devices = judgement.queue_status, workload_counts.count(cluster, judgement.admitted)
-    pod_sets = [
-        _pod_set(cluster, group, index, judgement, devices.per_pod[index]) for index, group in enumerate(groups)
-    ]
+    """Judges a workload within a work budget, and makes its report. The last three arguments are those of `judge`."""
+    settings, groups = cluster.settings, view.groups
+    with cluster.effort.limited(budget):
+        judgement = judge(cluster, view, ledger, known, foreseen)
+    with cluster.effort.limited(budget // 4):  # for the figures that depend on the nodes, whatever judging took
+        queue_status, devices = judgement.queue_status, workload_counts.count(cluster, judgement.admitted)
+        pod_sets = [
+            _pod_set(cluster, group, index, judgement, devices.per_pod[index]) for index, group in enumerate(groups)
+        ]
     fallbacks = (
         about(view, group, found)
         for group, reported in zip(groups, pod_sets, strict=True)

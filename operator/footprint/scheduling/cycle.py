@@ -23,6 +23,10 @@ class Cycle:
         `settled` are the nominated pods that no longer hold room, as they are placed or being placed.
         """
         self.cluster, self.pod = cluster, pod
+        placement = pod.spec.placement
+        rules = len(placement.pod_affinity) + len(placement.anti_affinity) + len(placement.spread)
+        self._work_per_pod = 10 + 5 * rules + len(pod.volumes)
+        cluster.effort.spend(50 + 20 * rules + 50 * len(pod.volumes))
         self._prepared: dict[type[Filter], tuple[Hashable, Filter]] = {}
         component = Component.KUBELET if pod.spec.placement.node_name else Component.SCHEDULER
         for kind in cluster.filters:
@@ -30,7 +34,7 @@ class Cycle:
                 kept = last._prepared.get(kind) if last else None
                 is_good = kept is not None and kept[0] == subject and not kept[1].is_stale
                 self._prepared[kind] = kept if kept and is_good else (subject, kind(cluster, pod))
-        self.filters = [each for _, each in self._prepared.values() if each.is_judged]
+        self.filters = [each for _, each in self._prepared.values()]
         rejections = [rejection for _, each in self._prepared.values() for rejection in each.rejections]
         self.lasting = [rejection for rejection in rejections if rejection.lasting]
         self.doubts = [rejection for rejection in rejections if isinstance(rejection, Doubt)]
@@ -84,6 +88,7 @@ class Cycle:
         return min((each.room(node) for each in self.filters), default=UNLIMITED)
 
     def count(self, other: Pod, sign: int) -> None:
+        self.cluster.effort.spend(self._work_per_pod + len(other.spec.placement.anti_affinity))
         for each in self.filters:
             each.count(other, sign)
 

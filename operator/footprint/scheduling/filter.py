@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from enum import Flag, auto
-from itertools import islice
 from typing import ClassVar
 
 from footprint.core.model import Pod
@@ -13,8 +12,6 @@ from footprint.core.state.column import NodeSet
 from footprint.scheduling.priority import priority_of
 
 UNLIMITED = 2**31
-MAX_TERMS = 16  # of one pod's affinity, anti-affinity or spread
-MAX_SELECTED = 50_000
 EVERYWHERE = "*"  # as a topology key: one pod's placement can rule out any node at all
 
 
@@ -53,10 +50,6 @@ class Component(Flag):
     KUBELET = auto()
 
 
-class TooManySelectedError(Exception):
-    """A pod's rules select more than MAX_SELECTED pods, and judging them would hold up other workloads."""
-
-
 class Filter:
     """One constraint, prepared for one shape of pod. It is then told of each pod that comes or goes."""
 
@@ -65,21 +58,12 @@ class Filter:
     is_local = True  # placing the pod on a node changes the answer for no other node, and `room` is exact
     topology_keys: frozenset[str] = frozenset()  # a pod's placement can change the answer across these domains
     opening_key = ""  # the domain of this label where the first pod goes decides where the rest can
-    is_judged = True  # or else it only has its doubt, and is told of no pod
     is_stale = False  # it has to be prepared again
 
     def __init__(self, cluster: Cluster, pod: Pod) -> None:
         self.cluster, self.pod = cluster, pod
         self.rejections: list[Rejection] = []  # all are made here; later only their nodes change
-        self._rules = self._selected = 0
-        try:
-            self.prepare()
-        except TooManySelectedError:
-            self.is_judged = False
-            constraint = (
-                f"rules that select more than {MAX_SELECTED:,} pods, or more than {MAX_TERMS} rules on other pods"
-            )
-            self.rejections = [Unmodelled((constraint,), nodes=cluster.nodes.all)]
+        self.prepare()
 
     @staticmethod
     def subject(pod: Pod) -> Hashable:
@@ -111,15 +95,6 @@ class Filter:
     def relief(self, priority: int) -> NodeSet:
         """The nodes where preempting pods below this priority might lift this filter's rejections."""
         return 0
-
-    def selected(self, pods: Iterable[Pod]) -> list[Pod]:
-        """The pods that one rule selects. It ends `prepare` where there are too many rules or pods in all."""
-        self._rules += 1
-        found = list(islice(pods, MAX_SELECTED - self._selected + 1)) if self._rules <= MAX_TERMS else None
-        if found is None or self._selected + len(found) > MAX_SELECTED:
-            raise TooManySelectedError
-        self._selected += len(found)
-        return found
 
     def reject(self, rejection: Rejection) -> None:
         """Adds a rejection whose nodes will not change, if it has any."""

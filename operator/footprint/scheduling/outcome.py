@@ -14,7 +14,7 @@ from footprint.scheduling.placer import Demand, Placed, Placer
 from footprint.scheduling.priority import priority_of
 
 _MAX_PASSES = 3  # a pod that failed is tried again after others, since it may have an affinity to them
-MAX_REORDERED = 64  # demands; more are placed in one order only
+MAX_REORDERED = 64  # displaced workloads; more are forecast in one order only
 _MAX_OPENINGS = 8
 
 
@@ -102,7 +102,7 @@ def _likely_order(cluster: Cluster, demands: Sequence[Demand]) -> _Order:
 
 def _other_orders(cluster: Cluster, demands: Sequence[Demand], likely: _Order) -> Iterator[_Order]:
     """The orders worth trying beside the likely one. There are none where every order gives the same count."""
-    if len(demands) > MAX_REORDERED or sum(demand.count for demand in demands) == 1:
+    if sum(demand.count for demand in demands) == 1:
         return
     placer, choices, keys, openings = Placer(cluster, hopeful=True), dict[int, int](), set[str](), list[NodeSet]()
     for index in likely.demands:

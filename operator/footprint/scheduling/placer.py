@@ -19,6 +19,7 @@ from footprint.scheduling.priority import HIGHEST_USER_PRIORITY, priority_of, ra
 from footprint.scheduling.records import PRIORITY_CLASS
 
 MAX_STEPS = 10_000  # placements in one order; pods that do not affect each other go many to a step
+_WORK_PER_STEP = 70
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,6 +107,7 @@ class Placer:
         """
         result, preemptor = Placed(demand), None
         while result.missing and self.steps < MAX_STEPS:
+            self._cluster.effort.spend(_WORK_PER_STEP)
             cycle, feasible = self.prepare(demand), self.feasible(demand)
             if feasible and is_last and cycle.is_local:
                 demand = self._fill(cycle, demand, feasible, result)

@@ -33,6 +33,7 @@ class Unbound:
         self.needs_capacity = bool(driver and driver.reports_capacity and backing.spec.size and self.waits_for_consumer)
         self.provisionable = self.in_topology & self._with_capacity()
         volumes = [] if selected else self._matching_volumes()
+        cluster.effort.spend(8 * len(volumes))
         # Smallest first. Local volumes are many, so they are kept by their node.
         self.local: dict[str, list[Volume]] = {}
         self.shared: list[tuple[Volume, NodeSet]] = []
@@ -75,6 +76,7 @@ class Unbound:
 
     def choose(self, node: str, taken: Collection[Key]) -> Volume | bool:
         """The free volume that the claim would get for a pod on this node, or else whether a new one can be made."""
+        self._cluster.effort.spend(2 + len(self.shared))
         bit = self._cluster.nodes.bit(node)
         free = ((volume, reach) for volume, reach in self.shared if volume.key not in taken)
         if not self.waits_for_consumer and (smallest := next(free, None)):  # it is bound with no regard to the pod
@@ -86,6 +88,7 @@ class Unbound:
     def bind(self, node: str, volume: Volume | None) -> str:
         """Binds the claim, in the snapshot, to a free volume or a new one. Returns its name."""
         cluster, spec = self._cluster, self.backing.spec
+        cluster.effort.spend(100)
         key = claim_key(self._namespace, self.backing.name or cluster.new_name())
         volume = volume or self._provision(node)
         cluster.put(replace(volume, claim=key, available=False))

@@ -14,6 +14,11 @@ class Claim(Object, frozen=True, kw_only=True):
     lost: bool = False
     selected_node: str = ""
 
+    def indexed_by(self) -> tuple[str, ...]:
+        """The name without its ordinal, which all of a StatefulSet's claims from one template share."""
+        stem, _, ordinal = self.key.name.rpartition("-")
+        return (stem,) if stem and ordinal.isdecimal() else ()
+
 
 class Volume(Object, frozen=True, kw_only=True):
     """A PersistentVolume. `offers` describes it in the terms that a claim asks in."""

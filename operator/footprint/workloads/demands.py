@@ -1,21 +1,20 @@
 """The pods that a workload's controller has made or will make, as demands on the scheduler."""
 
 import dataclasses
+from bisect import bisect_left
 from collections.abc import Hashable, Iterator
-from itertools import islice
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from footprint.core.model import Key, Labels, Pod, PodVolume, Workload
+from footprint.core.model import Key, Labels, Object, Pod, PodVolume, Workload
 from footprint.core.model.pod import PER_POD_LABELS
-from footprint.core.model.spec import claim_key
 from footprint.core.state.cluster import Cluster
 from footprint.kinds.apps import POD
 from footprint.kinds.labels import added_labels, revision_label
 from footprint.scheduling import Demand
 from footprint.scheduling.filters.unknowns import selected_keys
-from footprint.scheduling.placer import MAX_STEPS
+from footprint.storage.records import CLAIM, Claim
 from footprint.workloads.view import Group, View
 
 NEW_REVISION = "#new"  # no real label can have this value
@@ -91,16 +90,16 @@ def _with_existing_claims(cluster: Cluster, group: Group, pod: Pod, count: int, 
     """
     if group.workload is None or group.workload.key.kind != "StatefulSet":
         return
-    if not any(volume.by_ordinal for volume in pod.volumes):
+    key, first = group.workload.key, group.workload.plan.first_ordinal
+    stems = (f"{volume.name}-{key.name}" for volume in pod.volumes if volume.by_ordinal)
+    claims = [claim for stem in stems for claim in cluster.indexed(Claim, CLAIM, stem, key.namespace)]
+    if not claims:
         return
-    first, taken = group.workload.plan.first_ordinal, set(map(ordinal, beside))
-    ordinals = (number for number in range(first, first + min(group.count + 1, MAX_STEPS)) if number not in taken)
-    for number in islice(ordinals, count):
-        named = with_ordinal(pod, group.workload.key, number)
-        if any(
-            volume.by_ordinal and cluster.get(claim_key(pod.key.namespace, volume.claim)) for volume in named.volumes
-        ):
-            yield named
+    taken = sorted({number for number in map(ordinal, beside) if number >= first})
+    for number in sorted(set(map(ordinal, claims)).difference(taken)):
+        free_before = number - first - bisect_left(taken, number)
+        if first <= number <= first + group.count and free_before < count:
+            yield with_ordinal(pod, key, number)
 
 
 def with_ordinal(pod: Pod, stateful_set: Key, number: int) -> Pod:
@@ -112,9 +111,9 @@ def with_ordinal(pod: Pod, stateful_set: Key, number: int) -> Pod:
     return replace(pod, volumes=tuple(map(named, pod.volumes)))
 
 
-def ordinal(pod: Pod) -> int:
-    """The number at the end of the name of a StatefulSet's pod."""
-    suffix = pod.key.name.rpartition("-")[2]
+def ordinal(obj: Object) -> int:
+    """The number at the end of the name of a StatefulSet's pod or claim."""
+    suffix = obj.key.name.rpartition("-")[2]
     return int(suffix) if suffix.isdecimal() and len(suffix) < 19 else 0
 
 

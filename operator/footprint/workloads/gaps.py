@@ -7,6 +7,8 @@ from footprint.core.state import gaps
 from footprint.core.state.cluster import Cluster
 from footprint.workloads.view import View
 
+TOO_MUCH_WORK = Problem(Reason.TooMuchWork, "not judged in full: it takes more work than one workload may", "Unknown")
+
 _NOTES = {
     "RunsElsewhere": "MultiKueue runs it on another cluster, whose rules and room are not seen",
     "NoNodeForDaemons": "it runs on every node and no Node is known, so the figures are for one",

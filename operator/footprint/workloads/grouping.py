@@ -36,6 +36,7 @@ from footprint.kueue import queued_devices
 from footprint.kueue.records import KueueWorkload
 from footprint.scheduling.priority import DefaultPriorityClass
 from footprint.workloads import pod_sets, shape
+from footprint.workloads.disclosure import without_probes
 from footprint.workloads.view import Group, View
 
 
@@ -164,7 +165,7 @@ def _declared_group(cluster: Cluster, view: View, workload: Workload, pod_set: P
     figures = shape.of_template(
         _bare(pod_set.template), pod_set.charged and _bare(pod_set.charged), kind, context, settings.kueue
     )
-    return Group(
+    group = Group(
         pod_set.name,
         pod_set.count,
         _with_devices(cluster, namespace, figures),
@@ -172,6 +173,8 @@ def _declared_group(cluster: Cluster, view: View, workload: Workload, pod_set: P
         workload=workload,
         pod_set=pod_set,
     )
+    group.shape = without_probes(cluster, namespace, group)
+    return group
 
 
 def _with_devices(cluster: Cluster, namespace: str, figures: shape.Shape) -> shape.Shape:

@@ -278,7 +278,6 @@ def test_a_long_chain_of_owners_keeps_its_report():
     ("fields", "words"),
     [
         (b.anti_affinity(*(b.pod_term(app=str(index)) for index in range(2001))), "2,000 selector terms"),
-        (b.anti_affinity(*(b.pod_term(app=str(index)) for index in range(17))), "more than 16 rules"),
         ({"nodeSelector": {str(index): "x" for index in range(2001)}}, "2,000 selector terms"),
         ({"initContainers": [b.sidecar(ports=[{"hostPort": 1 + port} for port in range(1001)])]}, "1,000 host ports"),
     ],

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from footprint.api.reasons import Culprit, Problem, Reason
 from footprint.autoscaling.nodes import findings as node_findings
 from footprint.autoscaling.replicas.records import Autoscaler, UtilizationTarget
+from footprint.core.effort import TooMuchWork
 from footprint.core.model import PodSpec
 from footprint.core.resources import Resources, total
 from footprint.core.state.cluster import Cluster
@@ -15,6 +16,7 @@ from footprint.quota import findings as quota_findings
 from footprint.quota.index import quotas_in
 from footprint.simulate import rollout_findings
 from footprint.workloads import fit
+from footprint.workloads.gaps import TOO_MUCH_WORK
 from footprint.workloads.naming import label
 from footprint.workloads.view import View
 
@@ -44,9 +46,13 @@ def check(
     if not (grows and runs_now) or any(group.doubted for group in view.groups):
         return Range(autoscaler, per_replica, None, problems)
     grown = _at_maximum(view, sizes, autoscaler.maximum)
-    by_quota, by_nodes = _quota_outcome(cluster, grown, sizes, ledger), _node_outcome(cluster, grown, sizes)
-    limits = [outcome.limit for outcome in (by_quota, by_nodes) if outcome.limit]
     lead = f"{_name(autoscaler)} may scale it to {autoscaler.maximum} replicas"
+    try:
+        by_quota, by_nodes = _quota_outcome(cluster, grown, sizes, ledger), _node_outcome(cluster, grown, sizes)
+    except TooMuchWork:
+        unjudged = TOO_MUCH_WORK._replace(message=f"{lead}, and that size is {TOO_MUCH_WORK.message}")
+        return Range(autoscaler, per_replica, None, [*problems, unjudged])
+    limits = [outcome.limit for outcome in (by_quota, by_nodes) if outcome.limit]
     for replicas, what, why in limits:
         problems.append(Problem(Reason.ScaleUpBlocked, f"{lead}, but {what} out at {replicas}: {why}"))
     if not (limits or any(found.reason is Reason.RolloutBlocked for found in present)):

@@ -28,6 +28,11 @@ def workloads_in(namespace: str) -> Topic:
     return Topic("", "*", namespace, "workloads")
 
 
+def is_real(topic: Topic) -> bool:
+    """Whether a topic can ever change, unlike that of an object which only a simulation has made."""
+    return not (topic.name.startswith("#") and topic.name[1:].isdecimal())
+
+
 def moves_with_cluster(topic: Topic) -> bool:
     """Whether a topic changes often and concerns many reports. Those are refreshed at a bounded rate."""
     return topic.kind == "*"

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeVar, cast
 
 from msgspec.structs import replace
 
+from footprint.core.effort import Effort
 from footprint.core.model import Key, Node, Object, Pod, Unreadable, Version, Workload
 from footprint.core.model.kind import NAMESPACE, NODE, ApiResource
 from footprint.core.model.other import is_uncounted
@@ -53,9 +54,10 @@ class Cluster:
         self.catalog = Catalog(subjects)
         self.filters = sorted((each for subject in subjects for each in subject.filters), key=lambda each: each.order)
         self.tracker = Tracker()
+        self.effort = Effort()
         self.nodes = NodeIndex(self.tracker)
         self.loads = Loads(self.tracker, self.nodes)
-        self.pods = PodIndex(self.tracker)
+        self.pods = PodIndex(self.tracker, self.effort)
         self.ownership = Ownership()
         self.namespaces: dict[str, NamespaceState] = {}
         self.waiting: dict[Key, Pod] = {}  # the pods that want a node

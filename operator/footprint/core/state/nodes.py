@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, KeysView, Mapping
 from functools import reduce
 from itertools import accumulate
 from operator import or_
@@ -163,6 +163,12 @@ class NodeIndex(Mapping[str, Node]):
     def having(self, key: str) -> NodeSet:
         self._tracker.read(NODES)
         return self._by_key.get(key, 0)
+
+    @property
+    def label_keys(self) -> KeysView[str]:
+        """The keys of the labels that some node has."""
+        self._tracker.read(NODES)
+        return self._by_key.keys()
 
     def is_per_node(self, key: str) -> bool:
         """Whether no two nodes share a value of the label, as for the host name."""

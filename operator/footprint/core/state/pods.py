@@ -1,9 +1,10 @@
 """The bound pods, indexed by their labels, their anti-affinity, their host ports and their claims."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, KeysView
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
+from footprint.core.effort import Effort
 from footprint.core.model import HostPort, Key, Labels, Placement, Pod, PodTerm, Requirement, Selector
 from footprint.core.model.pod import PER_POD_LABELS
 from footprint.core.model.spec import SHAPES_CACHED
@@ -63,14 +64,15 @@ def _anchors(selector: Selector) -> list[Requirement]:
 
 
 class PodIndex:
-    def __init__(self, tracker: Tracker) -> None:
-        self._tracker = tracker
+    def __init__(self, tracker: Tracker, effort: Effort) -> None:
+        self._tracker, self._effort = tracker, effort
         self._by_labels: dict[str, dict[Labels, Pods]] = {}  # by namespace
         # Only the keys that some selector has asked for, so that labels which differ for every pod cost nothing.
         self._indexed_keys: set[str] = set()
         self._label_sets: dict[tuple[str, str], dict[str, set[Labels]]] = {}  # by key and value, then namespace
         self._repulsions: dict[Repulsion, Pods] = {}
-        self._repulsions_by_label: dict[str, dict[str, dict[str, set[Repulsion]]]] = {}  # by namespace, key and value
+        # By the namespace, label key and label value that they select, and then by topology key.
+        self._repulsions_by_label: dict[str, dict[str, dict[str, dict[str, set[Repulsion]]]]] = {}
         self._by_port: dict[tuple[int, str], Pods] = {}
         self._by_claim: dict[tuple[str, str], Pods] = {}
 
@@ -125,9 +127,12 @@ class PodIndex:
         if key not in keys:
             self._tracker.changed(_repelling(namespace, ""))
         values = keys.setdefault(key, {})
-        repulsions = values.setdefault(value, set())
+        by_topology, topology_key = values.setdefault(value, {}), repulsion.term.topology_key
+        repulsions = by_topology.setdefault(topology_key, set())
         (repulsions.add if sign > 0 else repulsions.discard)(repulsion)
         if not repulsions:
+            del by_topology[topology_key]
+        if not by_topology:
             del values[value]
         if not values:
             del keys[key]
@@ -140,9 +145,12 @@ class PodIndex:
             return
         common = tuple(rule for rule in selector if rule.key not in PER_POD_LABELS)
         own = tuple(rule for rule in selector if rule.key in PER_POD_LABELS)
-        for found_in, labels in self._candidates(namespace, common):
+        candidates = self._candidates(namespace, common)
+        self._effort.spend(len(candidates) * (1 + len(common)))
+        for found_in, labels in candidates:
             if scheduler.matches(common, labels):
                 pods = self._by_labels[found_in][labels].values()
+                self._effort.spend(len(pods) * (3 + len(own)))
                 yield from (pod for pod in pods if scheduler.matches(own, dict(pod.own_labels))) if own else pods
 
     def _candidates(self, namespace: str, selector: Selector) -> list[tuple[str, Labels]]:
@@ -179,14 +187,20 @@ class PodIndex:
             self._tracker.read(_repelling(scope, ""))
         return {key for scope in (namespace, ANY_NAMESPACE) for key in self._repulsions_by_label.get(scope, ())}
 
-    def repelling(self, namespace: str, labels: Labels) -> Iterator[tuple[Repulsion, Collection[Pod]]]:
-        """The anti-affinity terms that may match a pod, each with the bound pods that have it."""
+    def repelling(
+        self, namespace: str, labels: Labels, topology_keys: KeysView[str]
+    ) -> Iterator[tuple[Repulsion, Collection[Pod]]]:
+        """The anti-affinity terms on these topology keys that may match a pod, each with the pods that have it."""
         for scope in (namespace, ANY_NAMESPACE):
             self._tracker.read(_repelling(scope, ""))
-            for key, values in self._repulsions_by_label.get(scope, {}).items():
-                if (value := labels.get(key) if key else "") is not None:
+            keys = self._repulsions_by_label.get(scope, {})
+            for key, value in (("", ""), *labels.items()):
+                if key in keys:
                     self._tracker.read(_repelling(scope, key, value))
-                    yield from ((each, self._repulsions[each].values()) for each in values.get(value, ()))
+                    by_topology = keys[key].get(value, {})
+                    for topology_key in by_topology.keys() & topology_keys:
+                        self._effort.spend(5 * len(by_topology[topology_key]))
+                        yield from ((each, self._repulsions[each].values()) for each in by_topology[topology_key])
 
     def with_port(self, port: HostPort) -> Iterable[Pod]:
         """The bound pods that have a host port of this number and protocol, on any address."""

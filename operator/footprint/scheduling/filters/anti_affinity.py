@@ -37,8 +37,10 @@ class AntiAffinity(Filter):
         self._terms: list[tuple[Term, Occupied, Avoided]] = []
         self._avoided: list[Pod] = []
         for written in self.pod.spec.placement.anti_affinity:
+            if not nodes.having(written.topology_key):  # it rules out no node
+                continue
             term, occupied = Term.of(self.cluster, self.pod, written), Occupied(nodes, written.topology_key)
-            for other in self.selected(term.bound_pods()):
+            for other in term.bound_pods():
                 occupied.count(other.node, other.copies)
                 self._avoided.append(other)
             rejection = Avoided(term.selects(self.pod), topology_key=term.topology_key, nodes=occupied.nodes)
@@ -77,8 +79,10 @@ class OthersAntiAffinity(Filter):
         self._repels: dict[Repulsion, bool] = {}
         self._lacks_namespaces = False
         self._repelling: list[Pod] = []
-        for repulsion, pods in self.cluster.pods.repelling(self.pod.key.namespace, self.pod.all_labels):
+        cluster, pod = self.cluster, self.pod
+        for repulsion, pods in cluster.pods.repelling(pod.key.namespace, pod.all_labels, cluster.nodes.label_keys):
             if self._is_repelled_by(repulsion):
+                cluster.effort.spend(len(pods))
                 self._repelling += pods
                 for other in pods:
                     self._count(repulsion, other, 1)
@@ -89,8 +93,10 @@ class OthersAntiAffinity(Filter):
 
     def count(self, other: Pod, sign: int) -> None:
         if other.spec.placement.anti_affinity:
-            for repulsion in filter(self._is_repelled_by, repulsions_of(other)):
-                self._count(repulsion, other, sign)
+            keys = self.cluster.nodes.label_keys
+            for repulsion in repulsions_of(other):
+                if repulsion.term.topology_key in keys and self._is_repelled_by(repulsion):
+                    self._count(repulsion, other, sign)
 
     def relief(self, priority: int) -> NodeSet:
         return self.nodes_with_lower(self._repelling, priority)
@@ -103,11 +109,13 @@ class OthersAntiAffinity(Filter):
         return repels
 
     def _count(self, repulsion: Repulsion, other: Pod, sign: int) -> None:
-        key = repulsion.term.topology_key
+        key, nodes = repulsion.term.topology_key, self.cluster.nodes
         if key not in self._by_key:
-            self._by_key[key] = Occupied(self.cluster.nodes, key)
-            self._repelled.topology_key = min(
-                self._by_key, key=lambda each: (len(self.cluster.nodes.domains(each)), each)
-            )
+            self._by_key[key] = Occupied(nodes, key)
+            widest = self._repelled.topology_key or key
+            self._repelled.topology_key = min(widest, key, key=lambda each: (len(nodes.domains(each)), each))
         self._by_key[key].count(other.node, sign * other.copies)
-        self._repelled.nodes = union(occupied.nodes for occupied in self._by_key.values())
+        if sign > 0:
+            self._repelled.nodes |= self._by_key[key].nodes
+        else:
+            self._repelled.nodes = union(occupied.nodes for occupied in self._by_key.values())

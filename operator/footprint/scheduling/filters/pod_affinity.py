@@ -43,7 +43,8 @@ class PodAffinity(Filter):
             self.reject(AffinityKeyMissing(topology_key=key, nodes=nodes.all & ~nodes.having(key)))
         self.rejections += (rejection for _, rejection in self._partners.values())
         self._update()
-        for other in self.selected(self._terms[0].bound_pods()):
+        for other in self._terms[0].bound_pods():
+            self.cluster.effort.spend(3 * len(self._terms))
             self.count(other, 1)
         self.topology_keys = frozenset(self._partners)
         if self._is_own_partner and not self._has_partner():

@@ -38,7 +38,7 @@ class _Tally:
         self._domains = cluster.nodes.domains(constraint.topology_key)
         self.selector = scheduler.selector_of(constraint, pod.all_labels) or None  # an empty one counts nothing
         self.counts_itself = scheduler.matches(self.selector, pod.all_labels)
-        selected = spread.selected(cluster.pods.matching(self._namespace, self.selector))
+        selected = cluster.pods.matching(self._namespace, self.selector)
         self.pods = [other for other in selected if not other.terminating]
         self._counts: Counter[str] = Counter()
         self._nodes_by_count = {0: taking_part} if taking_part else {}
