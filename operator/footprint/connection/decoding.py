@@ -30,6 +30,7 @@ class _Metadata(TypedDict, total=False):
     labels: Any
     annotations: Any
     ownerReferences: Any
+    finalizers: Any
     managedFields: list[_Manager]
 
 

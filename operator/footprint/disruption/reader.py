@@ -17,6 +17,7 @@ def read_budget(obj: Field, meta: Meta) -> Budget:
         max_unavailable=_count_or_percentage(spec["maxUnavailable"]),
         disruptions_allowed=allowed.integer() if allowed else None,
         disrupted_pods=tuple(obj["status"]["disruptedPods"].mapping()),
+        always_allows_unready=spec["unhealthyPodEvictionPolicy"].value == "AlwaysAllow",
     )
 
 

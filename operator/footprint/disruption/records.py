@@ -12,6 +12,7 @@ class Budget(Object, frozen=True, kw_only=True):
     max_unavailable: int | str | None
     disruptions_allowed: int | None  # None until the disruption controller has counted
     disrupted_pods: tuple[str, ...] = ()
+    always_allows_unready: bool = False  # its `unhealthyPodEvictionPolicy` is AlwaysAllow
 
     def indexed_by(self) -> tuple[str, ...]:
         """Labels, as key=value, one of which each of its pods has. An empty value stands for any pod."""

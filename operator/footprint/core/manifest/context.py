@@ -4,7 +4,7 @@ from footprint.core.manifest.field import Field
 from footprint.core.manifest.meta import Meta
 from footprint.core.manifest.sharing import shared
 from footprint.core.model import Labels, Namespace, Node, Taint, TemplateSource
-from footprint.core.model.context import CORDON, NAMESPACE_NAME_LABEL
+from footprint.core.model.context import CORDON, NAMESPACE_NAME_LABEL, NOT_READY_KEY, UNREACHABLE_KEY
 
 
 def read_node(obj: Field, meta: Meta) -> Node:
@@ -12,6 +12,11 @@ def read_node(obj: Field, meta: Meta) -> Node:
     taints = [Taint(item["key"].text(), item["value"].text(), item["effect"].text()) for item in obj["spec"]["taints"]]
     if lacks_cordon_taint := obj["spec"]["unschedulable"].flag() and CORDON not in taints:
         taints.append(CORDON)
+    condition = next((item["status"].value for item in status["conditions"] if item["type"].value == "Ready"), None)
+    is_tainted = any(taint.key in (NOT_READY_KEY, UNREACHABLE_KEY) for taint in taints)
+    ready = not is_tainted if condition is None else condition in ("True", True)
+    if not (ready or is_tainted):  # the node lifecycle controller is about to add it
+        taints.append(Taint(UNREACHABLE_KEY if condition == "Unknown" else NOT_READY_KEY, "", "NoSchedule"))
     capacity = status["capacity"].resources().to_units()
     return Node(
         **meta,
@@ -21,6 +26,7 @@ def read_node(obj: Field, meta: Meta) -> Node:
         capacity=shared(capacity),
         declared_features=shared(status["declaredFeatures"].texts()),
         lacks_cordon_taint=lacks_cordon_taint,
+        ready=ready,
     )
 
 

@@ -12,6 +12,7 @@ from footprint.core.manifest.kueue_image import read_own_version
 from footprint.core.manifest.meta import QUEUE_LABEL, Meta, has_condition
 from footprint.core.manifest.sharing import Remembered, shared
 from footprint.core.manifest.spec import read_spec
+from footprint.core.manifest.trouble import read_trouble
 from footprint.core.manifest.volumes import read_pod_volumes
 from footprint.core.model import (
     NO_LABELS,
@@ -28,6 +29,7 @@ from footprint.core.model.pod import PER_POD_LABELS
 
 FINISHED_PHASES = ("Succeeded", "Failed")
 
+_INDEX_FAILURES = "batch.kubernetes.io/job-index-failure-count"
 _CREATED_PATHS = ("DirectoryOrCreate", "FileOrCreate")
 _RESIZE_CONDITIONS = ("PodResizePending", "PodResizeInProgress")
 _PER_POD_LABELS = sorted(PER_POD_LABELS)
@@ -48,7 +50,7 @@ def read_pod(pod: Field, meta: Meta, role: PodGroupRole | None) -> Pod:
     node, phase = sys.intern(pod["spec"]["nodeName"].text()), status["phase"].text()
     statuses = [*status["initContainerStatuses"], *status["containerStatuses"]]
     accepted = bool(node) and (phase not in ("", "Pending") or bool(statuses) or has_condition(pod, "PodScheduled"))
-    spec, local_volumes, has_claims = _read_shared(pod["spec"], placed=accepted)
+    spec, local_volumes, has_claims, grace_seconds = _read_shared(pod["spec"], placed=accepted)
     if accepted and spec.placement.affinity and meta["owner"] and meta["owner"].key.kind == "DaemonSet":
         # Each of its pods names its own node there. Without that they share one record.
         spec = shared(replace(spec, placement=replace(spec.placement, affinity=None)))
@@ -60,6 +62,11 @@ def read_pod(pod: Field, meta: Meta, role: PodGroupRole | None) -> Pod:
     # 1.32 keeps no trace of a finished resize, so our annotation is the only record that there was one.
     untraced = has_env_refs and not metadata["generation"] and any(item["resources"] for item in statuses)
     remembered = metadata["annotations"][f"{ANNOTATION_PREFIX}downward"].text() if spec_changes or untraced else ""
+    readiness = next((item for item in status["conditions"] if item["type"].value == "Ready"), Field(None))
+    is_running = bool(node) and phase not in ("Pending", *FINISHED_PHASES)
+    ready = is_running and (not readiness or readiness["status"].value in ("True", True))
+    is_troubled = meta["terminating"] or (node and not ready and phase not in FINISHED_PHASES)
+    failures = metadata["annotations"][_INDEX_FAILURES].text()
     return Pod(
         **meta,
         spec=spec,
@@ -74,6 +81,12 @@ def read_pod(pod: Field, meta: Meta, role: PodGroupRole | None) -> Pod:
         gated=bool(pod["spec"]["schedulingGates"].value),
         nominated="" if node else status["nominatedNodeName"].text(),
         unschedulable="" if node else _why_unschedulable(status),
+        pending=phase == "Pending",
+        ready=ready,
+        trouble=read_trouble(pod, readiness) if is_troubled else None,
+        finalizers=shared(metadata["finalizers"].texts()) if metadata["finalizers"] else (),
+        grace_seconds=grace_seconds,
+        index_failures=int(failures) if failures and re.fullmatch(r"[0-9]{1,10}", failures) else 0,
         finished=phase in FINISHED_PHASES,
         succeeded=phase == "Succeeded",
         qos_class=sys.intern(status["qosClass"].text()),
@@ -93,6 +106,7 @@ class _Shared(NamedTuple):
     spec: PodSpec
     local_volumes: tuple[str, ...]
     has_claims: bool
+    grace_seconds: int
 
 
 def _read_shared(spec: Field, *, placed: bool) -> _Shared:
@@ -102,7 +116,8 @@ def _read_shared(spec: Field, *, placed: bool) -> _Shared:
     """
 
     def read() -> _Shared:
-        return _Shared(read_spec(spec, placed=placed), _local_volumes(spec), any(read_pod_volumes(spec)))
+        grace_seconds = spec["terminationGracePeriodSeconds"].integer(30)
+        return _Shared(read_spec(spec, placed=placed), _local_volumes(spec), any(read_pod_volumes(spec)), grace_seconds)
 
     unread = {"hostname": None, "nodeName": None} if placed else {"hostname": None}
     return _specs.get(_NAMES_OF_ONE_POD.sub(b"", Field((placed, spec.mapping() | unread)).json()), read)

@@ -2,7 +2,7 @@
 
 from footprint.core.model.context import Namespace, Node, Taint, TemplateSource, Unreadable
 from footprint.core.model.meta import NO_LABELS, Key, Labels, Object, Owner, Record, Version
-from footprint.core.model.pod import ContainerStatus, Pod, PodGroupRole, ResizeCondition, ResizeStatus
+from footprint.core.model.pod import ContainerStatus, Pod, PodGroupRole, ResizeCondition, ResizeStatus, Trouble
 from footprint.core.model.spec import (
     ANYWHERE,
     ClaimSpec,
@@ -31,5 +31,5 @@ __all__ = [
     "NodeTerm", "Object", "Owner", "Placement", "Plan", "Pod", "PodClaim", "PodGroupRole", "PodSet", "PodSpec",
     "PodTerm", "PodVolume",   "Record", "Requirement", "Requirements", "ResizeCondition",
     "ResizeStatus", "Rollout",  "Selector", "Spread", "Taint", "TemplateSource", "Toleration",
-    "TopologyRequest", "Unreadable", "Version", "Workload",
+    "TopologyRequest", "Trouble", "Unreadable", "Version", "Workload",
 ]  # fmt: skip

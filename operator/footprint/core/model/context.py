@@ -1,7 +1,11 @@
 """The objects around a workload that change its figures."""
 
+from typing import Literal
+
 from footprint.core.model.meta import NO_LABELS, Labels, Object, Record
 from footprint.core.resources import Resources
+
+NodeState = Literal["Ready", "Cordoned", "NotReady"]
 
 
 class Taint(Record, frozen=True):
@@ -11,6 +15,7 @@ class Taint(Record, frozen=True):
 
 
 CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
+NOT_READY_KEY, UNREACHABLE_KEY = "node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"
 NAMESPACE_NAME_LABEL = "kubernetes.io/metadata.name"  # the API server puts it on every Namespace
 
 
@@ -21,6 +26,12 @@ class Node(Object, frozen=True, kw_only=True):
     capacity: Resources
     declared_features: tuple[str, ...] = ()
     lacks_cordon_taint: bool = False  # it is cordoned, and no controller has added the taint that says so
+    ready: bool = True  # a node that says nothing of readiness counts as ready
+
+    @property
+    def state(self) -> NodeState:
+        """Only a Ready node has room that counts as free."""
+        return "NotReady" if not self.ready else "Cordoned" if CORDON in self.taints else "Ready"
 
 
 class Namespace(Object, frozen=True, kw_only=True):

@@ -58,6 +58,13 @@ class PlacedClaim(Record, frozen=True):
     allocation: "Allocation"
 
 
+class Trouble(Record, frozen=True):
+    """Why a pod is not ready, or has not gone."""
+
+    cause: str
+    stuck_from: int | None  # the time from which it counts as stuck: 0 for at once, None for never
+
+
 class Pod(Object, frozen=True, kw_only=True):
     spec: PodSpec
     labels: Labels = NO_LABELS
@@ -73,6 +80,12 @@ class Pod(Object, frozen=True, kw_only=True):
     gated: bool = False
     nominated: str = ""  # the node where it has preempted others, while it waits for them to go
     unschedulable: str = ""  # the scheduler's own explanation, while it has one
+    pending: bool = False  # its phase is Pending, with a node or without
+    ready: bool = True  # a running pod that has no Ready condition counts as ready
+    trouble: Trouble | None = None  # only for a pod that is terminating, or on a node and not ready
+    finalizers: tuple[str, ...] = ()
+    grace_seconds: int = 30
+    index_failures: int = 0  # for a Job with `backoffLimitPerIndex`: earlier failures of this pod's index
     finished: bool = False
     succeeded: bool = False
     qos_class: str = ""

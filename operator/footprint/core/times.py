@@ -1,0 +1,17 @@
+"""Kubernetes' timestamps as numbers. Nothing here reads a clock."""
+
+import re
+from calendar import timegm
+
+_TIMESTAMP = re.compile(
+    r"([1-9]\d{3})-(0[1-9]|1[0-2])-(\d\d)[T ](\d\d):(\d\d):(\d\d)(?:\.\d+)?(?:Z|([-+])(\d\d):(\d\d))?", re.ASCII
+)
+
+
+def epoch_seconds(timestamp: str) -> int | None:
+    """Returns the seconds from 1970 to an RFC 3339 time, or None for any other text."""
+    if (match := _TIMESTAMP.fullmatch(timestamp)) is None:
+        return None
+    *parts, sign, hours, minutes = match.groups()
+    offset = int(f"{sign}1") * (int(hours) * 3600 + int(minutes) * 60) if sign else 0
+    return timegm(tuple(map(int, parts))) - offset
