@@ -6,8 +6,9 @@ from difflib import get_close_matches
 from footprint.api.workload import Footprint
 from footprint.cli.errors import Failure
 from footprint.cli.inputs import Inputs
-from footprint.cli.selectors import Name, short_name, spellings
+from footprint.cli.selectors import Name, selects, short_name, spellings
 from footprint.core.model import Key
+from footprint.core.model.kind import NAMESPACE
 
 
 def workloads(inputs: Inputs, names: Sequence[Name] = ()) -> list[Key]:
@@ -17,6 +18,23 @@ def workloads(inputs: Inputs, names: Sequence[Name] = ()) -> list[Key]:
     """
     chosen = [key for name in names for key in named(inputs, name)] if names else _in_scope(inputs, is_named=False)
     tops = {inputs.cluster.ownership.top(key) for key in chosen if inputs.is_selected(key)}
+    return sorted(tops, key=lambda key: (key.namespace, key.kind, key.name))
+
+
+def of_team(inputs: Inputs) -> list[Key]:
+    """Returns the top-level workloads that -n and -l choose for `report`.
+
+    Unlike in `workloads`, -n narrows files too, and an object has each label of its namespace that it does not set.
+    """
+    request, labels, top = inputs.request, inputs.labels, inputs.cluster.ownership.top
+
+    def is_selected(key: Key) -> bool:
+        sources = (Key(*NAMESPACE.id, "", key.namespace), top(key), key)
+        return selects(
+            request.selector, {name: value for each in sources for name, value in labels.get(each, {}).items()}
+        )
+
+    tops = {top(key) for key in _in_scope(inputs, is_named=True) if not request.selector or is_selected(key)}
     return sorted(tops, key=lambda key: (key.namespace, key.kind, key.name))
 
 

@@ -41,7 +41,7 @@ class Inputs:
         self.manifests: dict[Key, Manifest] = {}
         self.others: dict[Key, Manifest] = {}  # the objects in the files that only quotas count
         self.group_values: dict[Key, str] = {}  # of the label that --group-by names
-        self._labelled: set[Key] = set()
+        self.labels: dict[Key, dict[str, str]] = {}  # of each object, those that -l names
         self._faults: list[str] = []
 
     @classmethod
@@ -119,7 +119,8 @@ class Inputs:
         return Field(fetch(self.api, self.cluster.catalog.resources[key[:2]], record.api_version, key))
 
     def is_selected(self, key: Key) -> bool:
-        return not self.request.selector or key in self._labelled
+        selector = self.request.selector
+        return not selector or (key in self.labels and selectors.selects(selector, self.labels[key]))
 
     def footprints(self, keys: Sequence[Key]) -> dict[Key, Footprint]:
         """Returns the reports of these workloads. Finished workloads have none."""
@@ -166,8 +167,9 @@ class Inputs:
 
     def _note_labels(self, key: Key, obj: Field) -> None:
         with suppress(InputError):
-            if self.request.selector and selectors.selects(self.request.selector, obj["metadata"]["labels"].labels()):
-                self._labelled.add(key)
+            if selector := self.request.selector:
+                labels = obj["metadata"]["labels"].labels()
+                self.labels[key] = {term.key: labels[term.key] for term in selector if term.key in labels}
             if self.request.group_by and (value := obj["metadata"]["labels"][self.request.group_by]):
                 self.group_values[key] = value.text()
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from footprint.api.reasons import Problem
-from footprint.core.model import Workload
+from footprint.core.model import Key, Workload
 from footprint.core.model.context import CORDON
 from footprint.core.model.kind import NODE
 from footprint.core.resources import CPU, MEMORY, Sum, is_gpu
@@ -82,6 +82,7 @@ class QueueOverview:
     flavors: list[FlavorSupply]
     problems: list[Problem]
     doubts: list[Problem]  # why the figures may be partial
+    subjects: dict[Problem, Key]  # for the problems that are about one workload
 
 
 def overview(cluster: Cluster) -> QueueOverview:
@@ -106,13 +107,13 @@ def overview(cluster: Cluster) -> QueueOverview:
     if not cluster.knows_all(FLAVOR):
         unseen = sorted({item.flavor for item in flavors}.difference(named))
         doubts += map(unseen_flavor, unseen)
-    return QueueOverview(trees, flavors, problems, [*doubts, *unseen_pods(cluster)])
+    return QueueOverview(trees, flavors, problems, [*doubts, *unseen_pods(cluster)], survey.idle_workloads)
 
 
 class _Survey:
     def __init__(self, cluster: Cluster, queues: ClusterQueues) -> None:
         self._cluster, self._queues = cluster, queues
-        self.idle_workloads: list[Problem] = []
+        self.idle_workloads: dict[Problem, Key] = {}
 
     def queue(self, node: QuotaNode) -> Queue:
         nominal = {key: quota.nominal for key, quota in node.quotas.items()}
@@ -172,7 +173,7 @@ class _Survey:
         if usage:
             unplaced = min(sum(not pod.node for pod in pods), lacking)
             top = cluster.ownership.top(kueue_workload.key)
-            self.idle_workloads.append(idle_workload(top, kueue_workload, usage, unplaced, lacking - unplaced))
+            self.idle_workloads[idle_workload(top, kueue_workload, usage, unplaced, lacking - unplaced)] = top
         return usage
 
 

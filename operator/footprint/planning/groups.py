@@ -36,7 +36,7 @@ def totals_by_label(cluster: Cluster, keys: Iterable[Key], values: Mapping[Key, 
     groups: defaultdict[str | None, list[View]] = defaultdict(list)
     for key in keys:
         if view := view_of(cluster, key):
-            groups[_value_for(cluster, key, values)].append(view)
+            groups[value_for(cluster, key, values)].append(view)
     in_order = sorted(groups.items(), key=lambda item: (item[0] is None, item[0]))
     return [_totals(cluster, value, views) for value, views in in_order]
 
@@ -65,7 +65,7 @@ def _running(cluster: Cluster, view: View) -> Iterator[tuple[Resources, int]]:
     return ((resize.held(pod, cluster.settings.version).reserved, 1) for pod in view.pods if pod.node)
 
 
-def _value_for(cluster: Cluster, key: Key, values: Mapping[Key, str]) -> str | None:
+def value_for(cluster: Cluster, key: Key, values: Mapping[Key, str]) -> str | None:
     """Returns the label's value for a workload: its own, or else its namespace's.
 
     An owner that was not read, such as a pod group, is represented by what it owns.
