@@ -72,7 +72,7 @@ def test_what_kueue_booked_is_shown_and_compared(cluster, ns, operator, tmp_path
     eventually(lambda: ns.get("Footprint", "job-train")["status"]["kueue"], expected)
     (finding,) = ns.get("Footprint", "job-train")["status"]["findings"]
     assert finding["reason"] == "KueueMismatch"
-    assert "500m cpu" in finding["message"]
+    assert "0.5 cpu" in finding["message"]
 
 
 def test_the_config_files_add_a_kind_and_kueues_transformations(start_cluster, start_operator, tmp_path):

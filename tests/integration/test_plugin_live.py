@@ -59,7 +59,7 @@ def test_it_gives_the_reports_of_the_whole_cluster_page_by_page(cluster, ns, mon
 
     eventually(agrees)
     result = ask(ns, "inspect")
-    assert result.status == 1 and "deployment/web 3 300m Ok" in result.lines
+    assert result.status == 1 and "deployment/web 3 0.3 Ok" in result.lines
     assert list(ask(ns, "inspect", "-l", "app=web", "-o", "json").statuses) == ["deployment-web"]
     pod = ns.list("Pod", labels="app=web")[0]["metadata"]["name"]
     assert ask(ns, "explain", f"pod/{pod}").lines[0] == f"Deployment {ns.namespace}/web: Ok"

@@ -25,40 +25,12 @@ _UNLIKELY_CPUS = 500 * UNIT  # few machines have as many, and 500m is a common r
 def problems(shape: Shape) -> tuple[Problem, ...]:
     return (
         *admission_problems(shape.admission),
-        *_kueue_mismatch(shape),
         *_defaults_from_max(shape),
         *_pod_level(shape),
         *_dominant_init_container(shape.spec),
         *_suspicious_quantities(shape.spec, shape.admission.sources),
         *_dangling_refs(shape.spec),
     )
-
-
-def _kueue_mismatch(shape: Shape) -> Iterator[Problem]:
-    if shape.template is None:
-        return
-    estimate, reserved = shape.estimate.to_units(), shape.held.reserved
-    for name in sorted(estimate.keys() | reserved.keys()):
-        charged, held = estimate.get(name, 0), reserved.get(name, 0)
-        if charged != held:
-            message = f"Kueue charges {show(name, charged)} {name} for a pod that reserves {show(name, held)}"
-            message += ", before its own transformations" * (shape.charge.get(name, 0) != charged)
-            cause, container = _mismatch_cause(shape, name)
-            yield Problem(Reason.KueueMismatch, message + cause, culprit=Culprit(container))
-
-
-def _mismatch_cause(shape: Shape, name: str) -> tuple[str, str]:
-    """Returns a clause that says why Kueue's figure differs, and the container that it is about. Both may be empty."""
-    slot, sources = f"requests.{name}", shape.admission.sources
-    own = shape.spec.pod_level
-    if own and name in own.limits and sources.get(POD_LEVEL, {}).get(slot) == "Containers":
-        return ": it takes the pod-level limit where no pod-level request is written", ""
-    default = limit_range.largest(limit_range.offers(shape.limit_ranges)).get(("requests", name))
-    takers = [taker for taker in sources if taker != POD_LEVEL and sources[taker].get(slot) == "Limit"]
-    if default and takers and shape.limit_range_first:
-        preferred = f"the default of LimitRange {default.limit_range}"
-        return f": it prefers {preferred} to the limit of container {takers[0]}", takers[0]
-    return "", ""
 
 
 def _defaults_from_max(shape: Shape) -> Iterator[Problem]:

@@ -81,7 +81,7 @@ def other_figures(before: Outcome, after: Outcome) -> str:
     sides = {"reserved": (before.reserved, after.reserved), "limit": (before.limits, after.limits)}
     sides |= {"for Kueue": (before.requests, after.requests)} if before.reserved == after.reserved else {}
     parts = [
-        f"{name} {side} {old.get(name, 'none')}{ARROW}{new.get(name, 'none')}"
+        f"{name} {side} {figures.exact(old, name, 'none')}{ARROW}{figures.exact(new, name, 'none')}"
         for side, (old, new) in sides.items()
         if before.count == after.count  # these follow the number of pods, so they are news only where that stays
         for name in figures.in_order([*old, *new])

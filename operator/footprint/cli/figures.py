@@ -6,7 +6,7 @@ from decimal import Decimal
 from footprint.api.common import Quantities
 from footprint.api.workload import KueueReport
 from footprint.core import quantity
-from footprint.core.resources import CPU, MEMORY, approximate
+from footprint.core.resources import CPU, MEMORY, approximate, show
 
 _OUTLOOKS = {
     "Now": "admits it now",
@@ -17,8 +17,13 @@ _OUTLOOKS = {
 
 
 def cell(values: Quantities, name: str) -> str:
-    """Formats one resource for a table, rounded where the exact form would not fit a column."""
+    """Formats one resource for a table. Sizes are rounded."""
     return approximate(name, quantity.parse(values[name])) if name in values else ""
+
+
+def exact(values: Quantities, name: str, absent: str = "") -> str:
+    """Formats one resource with nothing rounded."""
+    return show(name, quantity.parse(values[name])) if name in values else absent
 
 
 def outlook(kueue: KueueReport) -> str:
@@ -43,7 +48,7 @@ def plain_numbers(values: Quantities) -> list[str]:
 
 
 def listed(values: Quantities) -> str:
-    return ", ".join(f"{values[name]} {name}" for name in in_order(values)) or "nothing"
+    return ", ".join(f"{exact(values, name)} {name}" for name in in_order(values)) or "nothing"
 
 
 def in_order(names: Iterable[str]) -> list[str]:

@@ -79,6 +79,12 @@ def exact(value: int) -> str:
     return f"{value}n"
 
 
+def decimal(value: int) -> str:
+    """Formats a value exactly, with no suffix: 2, 1.5, 0.001."""
+    whole, fraction = divmod(abs(value), UNIT)
+    return f"{'-' * (value < 0)}{whole}.{fraction:09}".rstrip("0").removesuffix(".")
+
+
 def shortest(value: int) -> str:
     """Formats a size in its shortest exact form: 3Gi, 2G, 1500."""
     if value == 0 or value % UNIT:

@@ -63,7 +63,7 @@ class Resources(dict[str, int]):
         return Resources({name: quantity.round_up(value, _step(name)) for name, value in self.items()})
 
     def to_text(self) -> dict[str, str]:
-        return {name: show(name, quantity.round_up(self[name], _step(name))) for name in sorted(self)}
+        return {name: as_quantity(name, quantity.round_up(self[name], _step(name))) for name in sorted(self)}
 
 
 NOTHING = Resources()
@@ -90,21 +90,38 @@ def _step(name: str) -> int:
     return MILLI if name.rpartition(".")[2] == CPU else UNIT
 
 
+def _is_size(name: str) -> bool:
+    return name.endswith((MEMORY, "storage")) or HUGEPAGES_PREFIX in name
+
+
+@lru_cache(maxsize=512)
+def as_quantity(name: str, value: int) -> str:
+    """Formats a value exactly, as Kubernetes would: 2250m, 1536Mi. For the fields of reports, and for patches."""
+    return quantity.shortest(value) if _is_size(name) or value >= 10**6 * UNIT else quantity.exact(value)
+
+
 @lru_cache(maxsize=512)
 def show(name: str, value: int) -> str:
-    """Formats a value exactly, in the form that people use for this resource or for a quota on it."""
-    is_size = name.endswith((MEMORY, "storage")) or HUGEPAGES_PREFIX in name or value >= 10**6 * UNIT
-    return quantity.shortest(value) if is_size else quantity.exact(value)
+    """Formats a value exactly, for people: 2.25, 1.5Gi. It is still a valid quantity."""
+    if not _is_size(name):
+        return as_quantity(name, value) if value >= 10**6 * UNIT else quantity.decimal(value)
+    unit, suffix = _binary_unit(value)
+    is_short = suffix and value * 1000 % unit == 0
+    return quantity.decimal(value * UNIT // unit) + suffix if is_short else as_quantity(name, value)
 
 
 def approximate(name: str, value: int) -> str:
-    """Formats a value for a narrow column, rounding a size that has no short exact form, as in 22.3Gi."""
-    text = show(name, value)
-    if len(text) > 6 and name.endswith((MEMORY, "storage")):
-        for power, suffix in ((50, "Pi"), (40, "Ti"), (30, "Gi"), (20, "Mi")):
-            if value >= UNIT << power:
-                return f"{value / (UNIT << power):.1f}{suffix}"
-    return text
+    """Formats a value for a column, where all sizes are rounded to binary units, so that they compare: 22.3Gi."""
+    unit, suffix = _binary_unit(value)
+    if not (suffix and _is_size(name)):
+        return show(name, value)
+    return f"{round(value / unit, 2 if value < 10 * unit else 1):g}{suffix}"
+
+
+def _binary_unit(size: int) -> tuple[int, str]:
+    """The largest of Ki to Pi that a size reaches, or else plain bytes."""
+    units = ((UNIT << 10 * power, f"{letter}i") for power, letter in enumerate("KMGTP", 1))
+    return next(((unit, suffix) for unit, suffix in units if unit <= size < unit << 10), (UNIT, ""))
 
 
 def is_hugepages(name: str) -> bool:

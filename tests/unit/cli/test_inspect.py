@@ -31,12 +31,9 @@ def test_json_and_yaml_are_the_reports_of_the_library():
 
 def test_the_table_has_a_row_for_each_workload_and_a_line_for_each_finding():
     lines = plugin("inspect", "-f", EXAMPLES).lines
-    assert "default deployment/web 3 2250m 3Gi Ok" in lines
+    assert "default deployment/web 3 2.25 3Gi Ok" in lines
     assert any(line.startswith(f"{EXAMPLES}/12-etl.yaml:14: error: job/etl") for line in lines)
-    assert (
-        "default deployment/web 3 2250m 3Gi 2250m 3Gi 0 Burstable Ok"
-        in plugin("inspect", "-f", EXAMPLES, "-owide").lines
-    )
+    assert "default deployment/web 3 2.25 3Gi 0 Burstable Ok" in plugin("inspect", "-f", EXAMPLES, "-owide").lines
 
 
 @pytest.mark.parametrize(

@@ -25,9 +25,9 @@ def deployed(name, *nodes, **fields):
 
 def test_explain_shows_sources_sums_and_fixes():
     web = plugin("explain", "deploy/web", "-f", EXAMPLES).lines
-    assert "proxy (sidecar) requests.cpu 150m as written" in web
-    assert "app requests.cpu 500m LimitRange/defaults" in web
-    assert "cpu 750m none 750m 150m proxy + 500m app + 100m overhead" in web
+    assert "proxy (sidecar) requests.cpu 0.15 as written" in web
+    assert "app requests.cpu 0.5 LimitRange/defaults" in web
+    assert "cpu none 0.75 0.15 proxy + 0.5 app + 0.1 overhead" in web
     api = plugin("explain", "deploy", "api", "-f", EXAMPLES).lines
     assert "GOMAXPROCS in api limits.cpu 16 node allocatable" in api
     assert api[-2].endswith("[DownwardNodeFallback]") and api[-1].startswith("Fix: ")
@@ -36,13 +36,13 @@ def test_explain_shows_sources_sums_and_fixes():
 def test_explain_names_the_containers_that_set_the_total(tmp_path):
     inits = [b.sidecar("log", requests={"cpu": 1}), b.container("fetch", requests={"cpu": 4})]
     path = saved(tmp_path, b.job("a", requests={"cpu": 2}, initContainers=inits))
-    assert "cpu 5 none 5 1 log + 4 fetch" in plugin("explain", "-f", path).lines
+    assert "cpu none 5 1 log + 4 fetch" in plugin("explain", "-f", path).lines
 
 
 def test_explain_sets_kueue_against_the_scheduler(tmp_path):
     path = saved(tmp_path, b.limit_range(defaultRequest={"cpu": "250m"}), b.job("a", limits={"cpu": 6}))
     lines = plugin("explain", "-f", path, "--kueue-defaulting", "limitrange-first").lines
-    assert {"main requests.cpu 6 its limit", "the scheduler reserves 6 cpu", "Kueue charges 250m cpu"} <= set(lines)
+    assert {"main requests.cpu 6 its limit", "the scheduler reserves 6 cpu", "Kueue charges 0.25 cpu"} <= set(lines)
 
 
 def test_nodes_draws_bars():

@@ -15,18 +15,20 @@ def test_a_limit_beats_a_default_request_but_not_in_an_older_kueue():
     assert (status["reserved"], status["requests"], status["findings"]) == ({"cpu": "6"}, {"cpu": "6"}, [])
     status = s.status(*objects, kueue_defaulting="limitrange-first")
     assert (status["reserved"], status["requests"]) == ({"cpu": "6"}, {"cpu": "250m"})
-    assert_finding(status, "KueueMismatch", "250m cpu", "reserves 6", "LimitRange defaults", "container main")
+    assert_finding(status, "KueueMismatch", "0.25 cpu", "reserves 6", "LimitRange defaults", "container main")
 
 
 def test_kueue_charges_a_pod_level_limit():
-    status = s.status(b.job("work", requests={"cpu": 2}, resources={"limits": {"cpu": "8"}}))
+    job = b.job("work", requests={"cpu": 2}, resources={"limits": {"cpu": "8"}})
+    assert s.status(job)["findings"] == []  # there is no Kueue
+    status = s.status(job, b.manifest("kueue.x-k8s.io/v1beta2", "ClusterQueue", "all", spec={}))
     assert (status["reserved"], status["requests"], status["verdict"]) == ({"cpu": "2"}, {"cpu": "8"}, "Ok")
     assert_finding(status, "KueueMismatch", "8 cpu", "reserves 2", "pod-level limit")
 
 
 @pytest.mark.parametrize(("make", "charged"), [(b.pod, "2"), (b.deployment, "2"), (b.stateful_set, "8")])
 def test_kueue_agrees_where_it_charges_admitted_pods(make, charged):
-    status = s.status(make("work", requests={"cpu": 2}, resources={"limits": {"cpu": "8"}}))
+    status = s.status(make("work", requests={"cpu": 2}, resources={"limits": {"cpu": "8"}}), kueue_version="0.20.0")
     assert status["requests"] == {"cpu": charged}
     assert ("KueueMismatch" in s.findings(status)) == (charged != "2")
 
@@ -45,10 +47,10 @@ def test_a_default_limit_below_the_request():
     [
         ({"requests": {b.GPU: 1}}, "needs an equal limit"),
         ({"requests": {b.GPU: 1}, "limits": {b.GPU: 2}}, "must equal its limit 2"),
-        ({"limits": {b.GPU: "0.5"}}, "500m is not a whole number"),
+        ({"limits": {b.GPU: "0.5"}}, "0.5 is not a whole number"),
         ({"limits": {"gpu": 1}}, "gpu is not a resource"),
         ({"limits": {"hugepages-2Mi": "4Mi"}}, "need a cpu or memory"),
-        ({"requests": {"cpu": "-100u"}}, "-1m is negative"),
+        ({"requests": {"cpu": "-100u"}}, "-0.001 is negative"),
         ({"requests": {"cpu": 2}, "resources": {"requests": {"cpu": "1"}}}, "below the containers' 2"),
         ({"limits": {"cpu": 2}, "resources": {"limits": {"cpu": "1"}, "requests": {"cpu": "1"}}}, "below the"),
         ({"initContainers": [b.container("main")]}, "2 containers are named main"),
@@ -88,7 +90,7 @@ def test_a_ratio_is_broken_by_a_limit_that_the_user_never_wrote():
     ratio = b.limit_range("tight", default={"cpu": 1}, maxLimitRequestRatio={"cpu": 2})
     status = s.status(ratio, b.job("work", requests={"cpu": "100m"}))
     assert (status["verdict"], status["reserved"], status["limits"]) == ("Rejected", {"cpu": "100m"}, {"cpu": "1"})
-    assert_finding(status, "LimitRangeViolation", "container main", "limit 1 (from LimitRange tight)", "100m", "of 2")
+    assert_finding(status, "LimitRangeViolation", "container main", "limit 1 (from LimitRange tight)", "0.1", "of 2")
 
 
 @pytest.mark.parametrize(
@@ -108,7 +110,7 @@ def test_other_bounds(item, words):
 @pytest.mark.parametrize(
     ("fields", "words"),
     [
-        ({"runtimeClassName": "kata", "overhead": {"cpu": "10m"}}, ("10m", "RuntimeClass kata", "400m")),
+        ({"runtimeClassName": "kata", "overhead": {"cpu": "10m"}}, ("0.01", "RuntimeClass kata", "0.4")),
         ({"runtimeClassName": "absent"}, ("RuntimeClass absent was not found",)),
         ({"overhead": {"cpu": "10m"}}, ("no RuntimeClass",)),
         ({"runtimeClassName": "kata", "nodeSelector": {"vm": "no"}}, ("vm=no", "RuntimeClass kata")),
@@ -131,7 +133,7 @@ def test_running_pods_keep_the_overhead_that_they_were_given():
     old = s.running("work-1", owner=work, overhead={"cpu": "400m"}, **fields)
     status = s.status(b.runtime_class("kata", overhead={"cpu": "900m"}), work, old)
     assert (status["live"]["reserved"], status["reserved"]) == ({"cpu": "1400m"}, {"cpu": "1900m"})
-    assert_finding(status, "TemplateDrift", "RuntimeClass kata", "400m", "900m")
+    assert_finding(status, "TemplateDrift", "RuntimeClass kata", "0.4", "0.9")
 
 
 @pytest.mark.parametrize(("main", "live"), [("1", "1300m"), ("2", "2300m")])
@@ -140,7 +142,7 @@ def test_an_injected_container_is_named_whatever_else_differs(main, live):
     containers = b.container(requests={"cpu": main}), b.container("proxy", requests={"cpu": "300m"})
     status = s.status(work, s.running("work-1", *containers, owner=work))
     assert (status["reserved"], status["live"]["reserved"]) == ({"cpu": "1"}, {"cpu": live})
-    assert_finding(status, "TemplateDrift", "container proxy", "300m")
+    assert_finding(status, "TemplateDrift", "container proxy", "0.3")
 
 
 def test_an_init_container_sets_the_total_for_life():

@@ -125,9 +125,9 @@ def test_why_no_node_could_ever_take_it(nodes, fields, message):
 @pytest.mark.parametrize(
     ("busy", "count", "wants", "message"),
     [
-        ({"cpu": "14500m"}, 1, {"cpu": 2}, "at most 1500m cpu free on one node; a pod needs 2"),
+        ({"cpu": "14500m"}, 1, {"cpu": 2}, "at most 1.5 cpu free on one node; a pod needs 2"),
         ({"cpu": "2370m"}, 1, {"cpu": 15}, "at most 14 cpu free on one node; a pod needs 15"),
-        ({"cpu": "2370m"}, 1, {"cpu": 14}, "at most 13700m cpu free on one node; a pod needs 14"),
+        ({"cpu": "2370m"}, 1, {"cpu": 14}, "at most 13.7 cpu free on one node; a pod needs 14"),
         ({"memory": "60G"}, 1, {"memory": "9Gi"}, "at most 8400Mi memory free on one node; a pod needs 9Gi"),
         ({"cpu": 16}, 1, {"cpu": 1}, "at most 0 cpu free on one node; a pod needs 1"),
         ({"cpu": 10}, 3, {"cpu": 4}, "room for 1 of 3 pods: each needs 4 cpu"),

@@ -162,9 +162,9 @@ def test_pods_that_hold_something_else_than_was_booked():
     work = b.job("work", main)
     pod = s.running("work-1", main, owner=work)
     for booked, pods, held in (
-        ("250m", [], "1"),
+        ("0.25", [], "1"),
         ("1", [s.resized(pod, LARGER)], "3"),
-        ("1", [s.running("work-1", main, proxy, owner=work)], "1300m"),
+        ("1", [s.running("work-1", main, proxy, owner=work)], "1.3"),
     ):
         status = s.status(work, s.kueue_workload(work, 1, {"cpu": booked}), *pods)
         assert_finding(status, "KueueMismatch", f"booked {booked} cpu", f"holds {held}")

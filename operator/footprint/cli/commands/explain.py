@@ -15,6 +15,7 @@ from footprint.cli.selectors import parse_names
 from footprint.core.model import Container, PodSpec
 from footprint.core.resources import is_pod_level, show
 from footprint.core.rules import totals
+from footprint.kueue.mismatches import has_kueue
 from footprint.planning import capacity
 from footprint.workloads.view import Group
 
@@ -50,22 +51,23 @@ def command(names: tuple[str, ...], output: str, **flags: Any) -> None:
         formats.write_data(report, output)
         return inputs.finish()
     status, view = report.status, capacity.view_to_fit(inputs.cluster, key)
+    with_kueue = bool(status.kueue) or has_kueue(inputs.cluster)
     terminal.line(f"{key}: {status.verdict}", label=terminal.coloured(status.verdict))
     if status.message:
         terminal.line(status.message, indent=2)
     for pod_set, group in zip(status.pod_sets, view.groups if view else (), strict=False):
-        _show_pod_set(pod_set, group)
+        _show_pod_set(pod_set, group, with_kueue=with_kueue)
         if view and pod_set.placeable is not None and pod_set.placeable < pod_set.count:
             terminal.heading("  What rules out the nodes")
             with inputs.forecast.beside_partners(key):
                 show_node_groups(capacity.of_group(inputs.cluster, view, group, {}).nodes)
-    _show_whole(status)
+    _show_whole(status, with_kueue=with_kueue)
     _show_queue(status)
     _show_findings(status)
     return inputs.finish()
 
 
-def _show_pod_set(pod_set: PodSetReport, group: Group) -> None:
+def _show_pod_set(pod_set: PodSetReport, group: Group, *, with_kueue: bool) -> None:
     facts = [figures.counted(pod_set.count, "pod"), pod_set.qos_class]
     for text, count in (("quota allows", pod_set.quota_allows), ("the nodes can take", pod_set.placeable)):
         if count is not None and count < pod_set.count:
@@ -81,15 +83,20 @@ def _show_pod_set(pod_set: PodSetReport, group: Group) -> None:
 
     if names := figures.in_order([*pod_set.reserved, *pod_set.requests, *pod_set.limits, *pod_set.unbounded]):
         terminal.heading("  Each pod")
-        limits = pod_set.limits | dict.fromkeys(pod_set.unbounded, "none")
-        sums = [
-            (name, *(side.get(name, "-") for side in (pod_set.requests, limits, pod_set.reserved)), _sum(group, name))
-            for name in names
-        ]
-        terminal.table([("RESOURCE", "KUEUE", "LIMIT", "RESERVED", "MADE OF"), *sums], indent=2)
+        terminal.records([_totals(pod_set, group, name, with_kueue=with_kueue) for name in names], indent=2)
     if pod_set.downward:
         terminal.heading("  Downward API")
         terminal.table([("WHERE", "SELECTS", "VALUE", "FROM"), *map(_downward, pod_set.downward)], indent=2)
+
+
+def _totals(pod_set: PodSetReport, group: Group, name: str, *, with_kueue: bool) -> terminal.Row:
+    row: terminal.Row = {"RESOURCE": name}
+    row |= {"KUEUE": figures.exact(pod_set.requests, name, "-")} if with_kueue else {}
+    return row | {
+        "LIMIT": "none" if name in pod_set.unbounded else figures.exact(pod_set.limits, name, "-"),
+        "RESERVED": figures.exact(pod_set.reserved, name, "-"),
+        "MADE OF": _sum(group, name),
+    }
 
 
 def _values(name: str, part: ContainerReport | PodResources, sources: dict[str, str]) -> Iterator[list[str]]:
@@ -98,7 +105,7 @@ def _values(name: str, part: ContainerReport | PodResources, sources: dict[str, 
     for side, values in (("requests", part.requests), ("limits", part.limits)):
         for resource in figures.in_order(values):
             source = part.sources[f"{side}.{resource}"]
-            yield [name, f"{side}.{resource}", values[resource], sources.get(source, source)]
+            yield [name, f"{side}.{resource}", figures.exact(values, resource), sources.get(source, source)]
             name = ""
 
 
@@ -141,11 +148,11 @@ def _show_queue(status: FootprintStatus) -> None:
         )
 
 
-def _show_whole(status: FootprintStatus) -> None:
+def _show_whole(status: FootprintStatus, *, with_kueue: bool) -> None:
     if status.count is None:
         return
     terminal.heading(f"In all: {figures.counted(status.count, 'pod')}")
-    lines = {"the scheduler reserves": status.reserved, "Kueue charges": status.requests}
+    lines = {"the scheduler reserves": status.reserved} | ({"Kueue charges": status.requests} if with_kueue else {})
     if status.kueue and status.kueue.booked is not None:
         lines[f"Kueue has booked in {status.kueue.queue}"] = status.kueue.booked
     if status.live.pods:

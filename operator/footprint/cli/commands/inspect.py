@@ -16,6 +16,7 @@ from footprint.core.documents.document import Place
 from footprint.core.model import Key
 from footprint.core.model.kind import NAMESPACE
 from footprint.core.resources import CPU, MEMORY
+from footprint.kueue.mismatches import has_kueue
 from footprint.planning.groups import GroupTotals, totals_by_label
 from footprint.planning.sums import sums_of
 from footprint.planning.totals import totals_of
@@ -106,6 +107,8 @@ def _show(inputs: Inputs, entries: Sequence[_Entry], groups: Sequence[GroupTotal
         group_by.show(groups, inputs.request.group_by)
     elif footprints:
         rows = [_row(key, report, qualified=qualified, wide=wide) for key, report in footprints]
+        if not (has_kueue(inputs.cluster) or any(report.status.kueue for _, report in footprints)):
+            rows = [{title: cell for title, cell in row.items() if not title.startswith("KUEUE")} for row in rows]
         terminal.records(rows, cut=True)
     for number, (key, finding, place) in enumerate(_findings(inputs, entries)):
         if footprints and not number:

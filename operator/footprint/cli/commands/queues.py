@@ -9,7 +9,7 @@ from footprint.cli import formats, options, terminal
 from footprint.cli.errors import Failure
 from footprint.cli.inputs import Inputs
 from footprint.cli.options import Request
-from footprint.core.resources import approximate, show
+from footprint.core.resources import approximate, as_quantity
 from footprint.kueue.overview import FlavorSupply, Queue, QueueOverview, QuotaUse, overview
 from footprint.kueue.results import Outlook
 
@@ -69,7 +69,7 @@ def _chosen(result: QueueOverview, names: list[str]) -> list[Queue]:
 
 def _amounts(item: QuotaUse | FlavorSupply, *names: str) -> dict[str, str]:
     values = {name: getattr(item, name) for name in names}
-    shown = {name: show(item.resource, value) for name, value in values.items() if value is not None}
+    shown = {name: as_quantity(item.resource, value) for name, value in values.items() if value is not None}
     return {"flavor": item.flavor, "resource": item.resource} | shown
 
 

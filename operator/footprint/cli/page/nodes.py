@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from decimal import Decimal
 from typing import NamedTuple
 
 from footprint.core.model import Node, Pod
@@ -105,9 +104,9 @@ def bars_of(headroom: Headroom, pods: Sequence[PodRow] = ()) -> list[Bar]:
         for pod in pods:
             if amount := _amount(pod.reserved, resource):
                 length = 100 * amount / max(offered, reserved)
-                segments.append(Segment(pod.name, _figure(resource, amount), round(start, 2), round(length, 2)))
+                segments.append(Segment(pod.name, approximate(resource, amount), round(start, 2), round(length, 2)))
                 start += length
-        figure = f"{_figure(resource, reserved)} of {_figure(resource, offered)}"
+        figure = f"{approximate(resource, reserved)} of {approximate(resource, offered)}"
         bars.append(Bar(resource, figure, reserved * 100 // offered, tuple(segments)))
     return bars
 
@@ -144,11 +143,6 @@ def _pods_on(cluster: Cluster, node: str, may_name: Callable[[Pod], bool]) -> li
     if held:
         rows.append(PodRow(f"other pods ({len(held)})", sum(held.values(), Resources())))
     return rows
-
-
-def _figure(resource: str, amount: int) -> str:
-    """Formats an amount, with cores as a decimal, since "30500m of 88" is hard to compare."""
-    return f"{Decimal(amount) / UNIT:f}" if resource == CPU else approximate(resource, amount)
 
 
 def _amount(resources: Resources, resource: str) -> int:
