@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator
 
 from tests.benchmark import (
     devices,
+    hostile_tenant,
     largest,
     offline,
     outage,
@@ -35,6 +36,7 @@ SELF_CONTAINED = {
     "largest": largest.largest,
     "pending": pending.pending,
     "queued": queued.queued,
+    "hostile": hostile_tenant.hostile_tenant,
     "varied": varied.varied,
     "inspect": offline.inspect,
     "devices": devices.devices,

@@ -38,6 +38,11 @@ class Api:
             self._status_writes += method != "GET" and "/pods/" in path and "/status" in path
             return msgspec.json.decode(await reply.read())
 
+    async def post_bytes(self, path: str, data: bytes) -> None:
+        """For an object that is not valid JSON to Python, and neither is the answer."""
+        async with self._session.post(path, data=data, headers={"Content-Type": "application/json"}) as reply:
+            require(reply.ok, f"POST {path}: {reply.status}")
+
     async def create(self, obj: Json) -> Json:
         return await self.send("POST", f"{collection_of(obj)}?fieldManager=kube-controller-manager", obj)
 

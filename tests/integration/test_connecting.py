@@ -451,6 +451,21 @@ def test_the_plugin_carries_on_without_an_optional_kind(world, proxy, status):
     assert plugin(*ask).status == 2, "every answer needs the nodes"
 
 
+@pytest.mark.parametrize(("status", "first_pages"), [(429, 1), (503, 1), (410, 2)])
+def test_the_plugin_finishes_a_list_whose_later_page_fails(world, proxy, monkeypatch, status, first_pages):
+    monkeypatch.setattr("footprint.cli.live.listing.PAGE_SIZE", 2)
+    ns = world.cluster.new_namespace()
+    for name in "abc":
+        ns.create(b.job(name))
+    lists = f"GET /apis/batch/v1/namespaces/{ns.namespace}/jobs"
+    fault = proxy.inject(lists, status, times=1, later_pages=True)
+
+    result = plugin("inspect", "--kubeconfig", proxy.kubeconfig, "-n", ns.namespace, "-o", "json")
+
+    assert (set(result.statuses), fault.hits) == ({"job-a", "job-b", "job-c"}, 1)
+    assert sum(not request.is_later_page for request in proxy.requests(lists)) == first_pages
+
+
 def test_a_flag_beside_files_takes_effect_or_is_refused(world, file, tmp_path):
     admin = world.config(file, {"token": world.tokens["admin"]}, name="prod")
     big = saved(tmp_path, b.job("big", requests={"cpu": 999}))

@@ -89,6 +89,22 @@ def test_handlers_get_the_servers_objects_and_kopf_writes_and_logs_nothing(ns, p
     assert [record.message for record in caplog.records if record.levelno >= logging.WARNING] == []
 
 
+def test_a_later_page_that_fails_is_asked_for_again(ns, proxy, monkeypatch):
+    monkeypatch.setattr(handlers, "PAGE_SIZE", 1)
+    keys = [Key("apps", "DaemonSet", ns.namespace, ns.create(b.daemon_set(name))["metadata"]["name"]) for name in "ab"]
+    lists = "GET /apis/apps/v1/daemonsets"
+    faults = [proxy.inject(lists, status, times=1, later_pages=True) for status in (429, 503)]
+
+    async def scenario():
+        async with watching(proxy) as pipeline:
+            await until(lambda: pipeline.cache.has_synced)
+            assert all(map(pipeline.cluster.get, keys))
+
+    asyncio.run(scenario())
+    assert [fault.hits for fault in faults] == [1, 1]
+    assert sum(not request.is_later_page for request in proxy.requests(lists)) == 1
+
+
 def test_failed_discovery_is_waited_out(proxy):
     faults = [proxy.inject("GET /api$", 500, times=1), proxy.inject("GET /apis/apps/v1$", 200, times=1)]
 

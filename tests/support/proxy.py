@@ -29,6 +29,7 @@ class Request:
     arrived: float
     status: int = 0  # until it is answered
     answered: float = 0
+    is_later_page: bool = False
     expired: bool = False  # a watch that the server ended with 410 Gone
 
 
@@ -43,6 +44,7 @@ class Fault:
     lands: bool = False  # the server carries the request out, and only its answer is lost
     in_stream: bool = False  # a watch opens, and then ends with the status as an ERROR event
     text: str = ""  # the body to answer with, in place of a Status
+    later_pages: bool = False  # only requests that have a continue token
     hits: int = 0
     ended: bool = False
 
@@ -115,7 +117,7 @@ class Proxy:
 
     async def _handle(self, incoming: web.BaseRequest) -> web.StreamResponse:
         method = "WATCH" if "watch" in incoming.query else incoming.method
-        request = Request(f"{method} {incoming.path}", time.monotonic())
+        request = Request(f"{method} {incoming.path}", time.monotonic(), is_later_page="continue" in incoming.query)
         self._requests.append(request)
         task = asyncio.current_task()
         self._open[task] = request
@@ -153,7 +155,8 @@ class Proxy:
 
     def _fault_for(self, request: Request) -> Fault | None:
         for fault in self._faults:
-            if not fault.ended and fault.hits != fault.times and re.match(fault.pattern, request.line):
+            is_match = re.match(fault.pattern, request.line) and (request.is_later_page or not fault.later_pages)
+            if is_match and not fault.ended and fault.hits != fault.times:
                 fault.hits += 1
                 return fault
         return None

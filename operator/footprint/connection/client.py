@@ -111,7 +111,7 @@ async def refusal(response: aiohttp.ClientResponse) -> ApiError:
     with suppress(aiohttp.ClientError, OSError):  # the status says enough
         body = await response.read()
     message = body.decode(errors="replace") or response.reason or ""
-    with suppress(msgspec.DecodeError, KeyError):
+    with suppress(msgspec.DecodeError, UnicodeError, KeyError):
         message = str(msgspec.json.decode(body, type=dict[str, Any])["message"])
     wait = response.headers.get("Retry-After", "")
     return ApiError(response.status, message, min(float(wait), _MAX_RETRY_AFTER) if wait.isdecimal() else 0)

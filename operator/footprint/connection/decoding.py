@@ -1,6 +1,12 @@
-"""Decodes JSON from the API server, or from whatever answers in its place."""
+"""Decodes JSON from the API server, or from whatever answers in its place.
 
+The server stores some fields exactly as their author sent them, such as a ResourceClaim's opaque parameters. They can
+hold what Python does not decode, and one such object must not stop the list or the watch of its whole kind.
+"""
+
+import math
 import re
+from contextlib import suppress
 from typing import Any, TypedDict
 
 import msgspec
@@ -8,10 +14,15 @@ import msgspec
 from footprint.api import GROUP
 from footprint.connection.client import ApiError
 from footprint.core.model.kind import ApiResource, Kind
+from footprint.core.state.catalog import UNDECODABLE
 
 MAX_DEPTH = 100  # the engine reads nothing nearly so deep
 
-_TOKEN = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}]')
+_SAFE_DEPTH = 700  # Python's limit is 1,000, less what is on the stack
+_TOKEN = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}]|(?P<number>-?[0-9][0-9.eE+-]*)')
+_MAX_DIGITS = 300
+_ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]..\\ud[c-f]..|(?P<half_a_pair>ud[89a-f]..))", re.IGNORECASE)
+_FAULTS = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 
 class _Manager(TypedDict, total=False):
@@ -52,22 +63,53 @@ def decode_item(item: msgspec.Raw, resource: ApiResource) -> dict[str, Any]:
     is_numerous = (
         resource.builtin and (isinstance(resource, Kind) or resource.kind == "Node")
     ) or resource.group == GROUP
-    body: dict[str, Any] = decode(item, _SpecAndStatus if is_numerous else dict[str, Any])
-    return body
+    body: dict[str, Any]
+    body, is_valid = _decode(item, _SpecAndStatus if is_numerous else dict[str, Any])
+    return body if is_valid else _marked(body)
 
 
-def decode(data: bytes | msgspec.Raw, type: Any = Any) -> Any:
+def decode_event(line: bytes) -> dict[str, Any]:
+    """Decodes a line of a watch."""
+    if line.count(b"{") + line.count(b"[") > _SAFE_DEPTH:  # kopf decodes it again, with more on the stack
+        line = _within_limits(line)
+    event: dict[str, Any]
+    event, is_valid = _decode(line, dict[str, Any])
+    if not is_valid:
+        event["object"] = _marked(event["object"])
+    return event
+
+
+def decode(data: bytes, type: Any = Any) -> Any:
+    return _decode(data, type)[0]
+
+
+def _decode(data: bytes | msgspec.Raw, type: Any) -> tuple[Any, bool]:
+    """Returns the value, and whether all its text was valid Unicode. Where it was not, U+FFFD stands in."""
     try:
-        return msgspec.json.decode(data, type=type)
-    except msgspec.DecodeError as error:  # a proxy's page, most likely
+        return msgspec.json.decode(data, type=type), True
+    except _FAULTS:
+        # Half a surrogate pair becomes a bad byte, which a page lets through, so that only its own item fails on it.
+        data = _ESCAPE.sub(lambda escape: b"\xff" if escape["half_a_pair"] else escape[0], bytes(data))
+    if type is Page:
+        with suppress(*_FAULTS):
+            return msgspec.json.decode(data, type=type), False
+    data = _within_limits(data)
+    valid = data if type is Page else data.decode(errors="replace").encode()
+    try:
+        return msgspec.json.decode(valid, type=type), valid == data
+    except _FAULTS as error:  # a proxy's page, most likely
         raise ApiError(0, f"the answer is not the API server's: {error}") from error
-    except RecursionError:
-        # The server accepts nesting ten times deeper than Python does. One such object must not stop its whole kind.
-        return decode(_shallow(bytes(data)), type)
 
 
-def _shallow(data: bytes) -> bytes:
-    """Returns the same JSON, with null in place of whatever is nested too deeply."""
+def _marked(body: dict[str, Any]) -> dict[str, Any]:
+    """Marks an object as unreadable, unless it holds a node's room or devices, which others must not take for free."""
+    holders = ((body.get("spec"), "nodeName"), (body.get("status"), "allocation"))
+    is_holding = any(isinstance(part, dict) and part.get(field) for part, field in holders)
+    return body if is_holding else body | {UNDECODABLE: True}
+
+
+def _within_limits(data: bytes) -> bytes:
+    """Returns the same JSON, with null in place of numbers that are too large and of whatever is nested too deeply."""
     parts, start, depth = [], 0, 0
     for token in _TOKEN.finditer(data):
         if token[0] in (b"[", b"{"):
@@ -78,4 +120,14 @@ def _shallow(data: bytes) -> bytes:
             depth -= 1
             if depth == MAX_DEPTH:
                 start = token.end()
+        elif token["number"] and depth <= MAX_DEPTH and _is_huge(token[0]):
+            parts += [data[start : token.start()], b"null"]
+            start = token.end()
     return b"".join([*parts, data[start:]])
+
+
+def _is_huge(number: bytes) -> bool:
+    try:
+        return len(number) > _MAX_DIGITS or math.isinf(float(number))
+    except ValueError:
+        return False

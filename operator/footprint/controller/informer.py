@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, Protocol
 
 from footprint.connection.client import ApiError
-from footprint.connection.decoding import Page, decode, decode_item
+from footprint.connection.decoding import Page, decode, decode_event, decode_item
 from footprint.controller.clock import Clock
 from footprint.controller.discovery import POLL_SECONDS, Discovery
 from footprint.controller.watch_health import WatchHealth
@@ -22,7 +22,8 @@ from footprint.core.model.kind import ApiResource
 State = Literal["listing", "watching", "absent", "forbidden", "failing"]
 Json = dict[str, Any]
 
-GIVE_UP_SECONDS = 30  # of failure before an optional kind stops holding up the others
+GIVE_UP_SECONDS = 30  # of throttling or silence before an optional kind is skipped
+_GIVE_UP_ON_ERRORS_SECONDS = 3  # the same for 5xx, which is seldom a matter of waiting
 
 _REFUSALS: dict[int, State] = {403: "forbidden", 404: "absent"}
 
@@ -63,8 +64,13 @@ class Informer:
 
     @property
     def is_fresh(self) -> bool:
-        """Whether the kind's data is current enough to write from. A kind that was given up on holds up nothing."""
-        return self.state == "failing" or self.health.is_fresh
+        """Whether the kind's data is current enough to write from. An optional kind that fails alone stops nothing."""
+        return self.state == "failing" or self.fails_alone or self.health.is_fresh
+
+    @property
+    def fails_alone(self) -> bool:
+        """Whether this is an optional kind whose reads are failing although the server is up."""
+        return self._broken_since is not None
 
     async def discover(self) -> str | None:
         """Returns the version for kopf to watch, or None if the kind is not served or that cannot be told yet."""
@@ -126,6 +132,12 @@ class Informer:
             await self._note_failure(failure)
             await self.health.back_off(failure)
 
+    async def page_failed(self, error: ApiError) -> None:
+        """Takes a passing failure of a list's later page, and returns when it is time to ask for that page again."""
+        await self._note_failure(error)
+        await self.health.back_off(error)
+        self.health.tried()
+
     def watch_opened(self) -> None:
         self.health.answered()
         self._broken_since = None
@@ -133,7 +145,7 @@ class Informer:
 
     def take_events(self, lines: list[bytes]) -> tuple[list[Json], ApiError | None]:
         """Takes lines of a watch. Returns the events to give kopf, and the error that ended the watch, if one did."""
-        received = [decode(line) for line in lines]  # all or none, since whatever the store expects has to reach kopf
+        received = list(map(decode_event, lines))  # all or none, since whatever the store expects has to reach kopf
         self.health.answered()
         events: list[Json] = []
         version, error = "", None
@@ -161,7 +173,7 @@ class Informer:
         # 504 is how a server that was restored from a backup says that our resourceVersion is in its future.
         if error.is_passing and error.status != 504 and not isinstance(error, _WatchEnded):
             return "resume"
-        if self.state == "watching":
+        if self.state == "watching" and not (self.fails_alone and error.status >= 500):
             self._enter("listing")
         await self.health.wait_to_list_again()
         return "list"
@@ -190,8 +202,10 @@ class Informer:
             self._broken_since = None
         elif self._broken_since is None:
             self._broken_since = self._clock.now()
-        elif self._clock.now() - self._broken_since > GIVE_UP_SECONDS:
-            self._enter("failing")
+        else:
+            patience = min(GIVE_UP_SECONDS, _GIVE_UP_ON_ERRORS_SECONDS) if error.status >= 500 else GIVE_UP_SECONDS
+            if self._clock.now() - self._broken_since > patience:
+                self._enter("failing")
 
     def _become_empty(self, state: State) -> None:
         self.health.answered()

@@ -86,15 +86,19 @@ class KopfMiddleware:
     async def _list(
         self, informer: Informer, path: str, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
     ) -> aiohttp.ClientResponse:
-        try:
-            if informer.was_watch_forbidden:  # a list alone would be out of date at once, and repeated for ever
-                await self._client.get(path, _EMPTY_WATCH)
-            response, body = await _read(request, send)
-            response.document = {"metadata": informer.take_page(body, is_first="continue" not in request.url.query)}
-            return response
-        except ApiError as error:
-            await informer.list_failed(error)
-            raise aiohttp.ClientPayloadError from error
+        is_first = "continue" not in request.url.query
+        while True:
+            try:
+                if informer.was_watch_forbidden:  # a list alone would be out of date at once, and repeated for ever
+                    await self._client.get(path, _EMPTY_WATCH)
+                response, body = await _read(request, send)
+                response.document = {"metadata": informer.take_page(body, is_first=is_first)}
+                return response
+            except ApiError as error:
+                if is_first or not error.is_passing:
+                    await informer.list_failed(error)
+                    raise aiohttp.ClientPayloadError from error
+                await informer.page_failed(error)  # kopf would start from the first page, and might never finish
 
     async def _watch(
         self, informer: Informer, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType

@@ -68,7 +68,7 @@ class Pipeline:
 
     def _is_current(self) -> bool:
         """Whether we see the cluster, and what we have written to it, as they are now."""
-        sees_reports = all(informer.state == "watching" for informer in self._report_informers)
+        sees_reports = all(each.state == "watching" and not each.fails_alone for each in self._report_informers)
         return sees_reports and self.is_synced() and all(informer.is_fresh for informer in self.informers)
 
     def loops(self) -> list[Coroutine[None, None, None]]:

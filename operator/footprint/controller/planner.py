@@ -1,14 +1,15 @@
 """Evaluates what the cache has marked as changed, and queues the writes. Short slices keep the event loop free."""
 
-from collections import OrderedDict
 from collections.abc import Callable, Collection
 from itertools import islice
 
 from footprint.api.crds import FOOTPRINT, NAMESPACE_FOOTPRINT, NODE_FOOTPRINT
 from footprint.controller.clock import Clock
+from footprint.controller.evaluation_queue import EvaluationQueue, Turn
 from footprint.controller.logs import LogThrottle, log
 from footprint.controller.options import Options
 from footprint.controller.outputs import PodState, Write, report_key, report_write
+from footprint.controller.refreshes import REFRESH_SECONDS, Refreshes
 from footprint.controller.report_index import ReportIndex
 from footprint.controller.write_queue import QueueName, WriteQueue
 from footprint.core.model import NO_LABELS, Key, Pod
@@ -20,12 +21,9 @@ from footprint.workloads.names import Names
 
 DEBOUNCE_SECONDS = 0.2
 SUMMARY_SECONDS = 1.0  # node and namespace reports move with every pod
-REFRESH_SECONDS = 1.0  # and so do fit and quota room
-_REFRESH_CPU_SHARE = 0.2
-_SLICE_SECONDS = 0.004
+_SLICE_SECONDS = 0.004  # of one namespace's turn, unless a single evaluation takes longer
+_PAUSE_SECONDS = 0.05  # enough for a watch event to reach the cache, or for a write to go out
 _BULK = 100  # workloads changed at once, from which they count as a backlog
-
-Queue = OrderedDict[Key, None]
 
 
 class Planner:
@@ -34,11 +32,8 @@ class Planner:
     ) -> None:
         self.index = ReportIndex(options.max_reports)
         self.evaluations = 0
-        self.has_planned_all = False
-        # In order of priority. Workloads come before summaries, which add them up.
-        self.queues: dict[QueueName, Queue] = {
-            queue_name: Queue() for queue_name in ("changes", "backlog", "summaries", "annotations")
-        }
+        self._queue, self._refreshes = EvaluationQueue(), Refreshes()
+        self._unplanned: set[Key] | None = None  # the workloads from the start that have yet to be evaluated
         self._reporter, self._cluster, self._write_queue = reporter, reporter.cluster, write_queue
         self._options, self._is_synced, self._clock = options, is_synced, clock
         self._summaries: set[Key] = set()
@@ -51,9 +46,13 @@ class Planner:
         """How much is left to evaluate. It is zero only when every change that has been seen is dealt with."""
         changes = self._cluster.changes
         uncollected = (changes.workloads, changes.pods, changes.nodes, changes.namespaces, changes.topics)
-        return sum(
-            map(len, (*self.queues.values(), *uncollected, self._summaries, self._refreshable, self._write_queue.dirty))
-        )
+        deferred = (self._summaries, self._refreshable, self._write_queue.dirty)
+        return len(self._queue) + len(self._refreshes) + sum(map(len, (*uncollected, *deferred)))
+
+    @property
+    def has_planned_all(self) -> bool:
+        """Whether every workload that was there at the start has been evaluated."""
+        return self._unplanned is not None and not self._unplanned
 
     async def run(self) -> None:
         while True:
@@ -64,8 +63,9 @@ class Planner:
         next_round = self._clock.now() + DEBOUNCE_SECONDS
         if self._is_synced():
             self._collect()
-        while self._clock.now() < next_round and self._is_synced() and self._work_one_slice():
-            await self._clock.sleep(0)
+        while self._queue and self._clock.now() < next_round and self._is_synced():
+            turn = self._queue.next_turn(self._clock.now())
+            await self._clock.sleep(self._work(turn) if turn else _PAUSE_SECONDS)
         await self._clock.sleep(next_round - self._clock.now())
 
     def _collect(self) -> None:
@@ -75,34 +75,38 @@ class Planner:
         self._refreshable.update(filter(moves_with_cluster, topics))
         changes.workloads.update(self.index.dependents(topics - self._refreshable))
         changes.workloads.update(islice(self.index.over_cap, max(self.index.vacancies, 0)))
+        if self._unplanned is None:
+            self._unplanned = set(changes.workloads)
+            self._keep_stored_reports(changes.workloads)
         self._enqueue_workloads(changes.workloads)
         self._summaries.update(report_key(NODE_FOOTPRINT.kind, "", name) for name in changes.nodes)
         self._summaries.update(report_key(NAMESPACE_FOOTPRINT.kind, name, name) for name in changes.namespaces)
         if self._options.annotate:
-            self.queues["annotations"].update(changes.pods)
-
-        if self.queues["backlog"] and not self.has_planned_all:
-            return  # until every workload has been evaluated, any report looks like an orphan
+            self._queue.put("annotations", changes.pods)
         self._collect_dirty()
-        if now >= self._refresh_at and not self.queues["backlog"]:
-            self.queues["backlog"].update(dict.fromkeys(self.index.dependents(self._refreshable)))
+        if now >= self._refresh_at:
+            self._refreshes.add(self.index.dependents(self._refreshable))
             self._refreshable.clear()
+            self._queue.put("backlog", self._refreshes.take_due(now, self._queue.has_backlog))
             self._refresh_at = now + REFRESH_SECONDS
         if now >= self._summarise_at:
-            self.queues["summaries"].update(dict.fromkeys(self._summaries))
+            self._queue.put("summaries", self._summaries)
             self._summaries.clear()
             self._summarise_at = now + SUMMARY_SECONDS
-        self.has_planned_all = True
+
+    def _keep_stored_reports(self, workloads: Collection[Key]) -> None:
+        """Takes each stored Footprint as right until its workload is evaluated.
+
+        So it does not look like an orphan meanwhile, and keeps its place under the cap.
+        """
+        names, excluded = self._cluster.index(Names), self._options.excluded_namespaces
+        for key in workloads:
+            report = report_key(FOOTPRINT.kind, key.namespace, names.of(key))
+            if key.namespace not in excluded and (state := self._write_queue.observed.get(report)):
+                self.index.add(key, Write(report, state), ())
 
     def _enqueue_workloads(self, workloads: Collection[Key]) -> None:
-        def lacks_report(key: Key) -> bool:  # these go last, so that at the cap a restart keeps the reports that exist
-            return (
-                report_key(FOOTPRINT.kind, key.namespace, self._cluster.index(Names).of(key))
-                not in self._write_queue.observed
-            )
-
-        queue_name: QueueName = "changes" if len(workloads) < _BULK and self.evaluations else "backlog"
-        self.queues[queue_name].update(dict.fromkeys(sorted(workloads, key=lacks_report)))
+        self._queue.put("changes" if len(workloads) < _BULK and self.evaluations else "backlog", workloads)
 
     def _collect_dirty(self) -> None:
         """Queues the objects whose output someone else has changed, or whose write has to be tried again."""
@@ -110,7 +114,7 @@ class Planner:
         workloads = []
         for key in dirty:
             if key.kind == POD.kind:
-                self.queues["annotations"][key] = None
+                self._queue.put("annotations", [key])
             elif key.kind != FOOTPRINT.kind:
                 self._summaries.add(key)
             elif (desired := self.index.desired.get(key)) is None:
@@ -121,21 +125,26 @@ class Planner:
                 workloads.append(desired.workload)
         self._enqueue_workloads(workloads)
 
-    def _work_one_slice(self) -> bool:
-        """Works on the most urgent queue for one slice of time, and returns whether there was anything to do."""
-        queue_name = next((queue_name for queue_name, queue in self.queues.items() if queue), None)
-        if queue_name is None:
-            return False
-        queue, started = self.queues[queue_name], self._clock.now()
-        while queue and self._clock.now() - started < _SLICE_SECONDS:
-            key, _ = queue.popitem(last=False)
+    def _work(self, turn: Turn) -> float:
+        """Evaluates for one slice of time, and returns how long to pause afterwards.
+
+        An evaluation cannot be interrupted. After a long one, its namespace rests for as long as it took, and all
+        evaluation pauses for a moment, so that others' changes come in and their writes go out.
+        """
+        started = self._clock.now()
+        while turn.keys and self._clock.now() - started < _SLICE_SECONDS:
+            key, _ = turn.keys.popitem(last=False)
             try:
-                self._plan(key, queue_name)
+                self._plan(key, turn.queue_name)
             except Exception:  # a fault of ours with one object must stop nothing else
                 log.exception("fault while evaluating an object", extra={"object": str(key)})
-        if queue_name == "backlog":
-            self._refresh_at += (self._clock.now() - started) / _REFRESH_CPU_SHARE * self.has_planned_all
-        return True
+        self._queue.end_turn(turn)
+        seconds = self._clock.now() - started
+        if turn.queue_name == "backlog":
+            self._refreshes.charge(turn.namespace, seconds)
+        if seconds > _PAUSE_SECONDS:
+            self._queue.rest(turn.namespace, started + 2 * seconds)
+        return min(seconds, _PAUSE_SECONDS) if seconds > 3 * _SLICE_SECONDS else 0
 
     def _plan(self, key: Key, queue_name: QueueName) -> None:
         if queue_name == "annotations":
@@ -147,6 +156,8 @@ class Planner:
 
     def _plan_workload(self, key: Key, queue_name: QueueName) -> None:
         self.evaluations += 1
+        if self._unplanned:
+            self._unplanned.discard(key)
         if key.namespace in self._options.excluded_namespaces:
             return
         self._summaries.add(report_key(NAMESPACE_FOOTPRINT.kind, key.namespace, key.namespace))

@@ -149,7 +149,9 @@ class ControlPlane:
             "secure-port": port.number,
             "advertise-address": HOST,
             "endpoint-reconciler-type": "none",  # it refuses a loopback address
-            "service-cluster-ip-range": "10.96.0.0/16",
+            # With these two, it dials a webhook's Service at its endpoints, and a cluster IP is on loopback anyway.
+            "service-cluster-ip-range": "127.0.96.0/24",
+            "enable-aggregator-routing": "true",
             "cert-dir": self.ca.parent,
             "authorization-mode": "RBAC",
             "token-auth-file": tokens,

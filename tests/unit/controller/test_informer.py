@@ -237,6 +237,46 @@ async def test_only_an_optional_kind_that_fails_alone_is_given_up_on(resource, i
     assert s.informer.state == "watching"
 
 
+@pytest.mark.parametrize("in_stream", [False, True])
+async def test_a_lasting_500_on_an_optional_kind_never_pauses_writes(in_stream):
+    s = Setup(WIDGET)
+    s.page()
+    began = s.clock.time
+    error = s.watch(("ERROR", {"code": 500}))[1] if in_stream else ApiError(500, "broken", retry_after=20)
+    step = await s.informer.watch_failed(error)
+    while s.clock.time < began + GIVE_UP_SECONDS:
+        assert s.informer.is_fresh and s.cache.has_synced
+        await (s.informer.list_failed(ApiError(500, "broken")) if step == "list" else s.informer.watch_failed(error))
+    assert s.informer.state == "failing"
+
+
+BAD_JSON = [rb'"\ud83d"', rb'"\uDE00\\ud83d"', b'"caf\xe9"', b'{"\xe9": 1}']
+UNUSUAL_JSON = [rb'"\ud83d\ude00"', rb'"\\ud83d"', b"1e999", b"9" * 5000, b"[" * 990 + b"]" * 990]
+
+
+@pytest.mark.parametrize("value", BAD_JSON + UNUSUAL_JSON, ids=lambda value: repr(value[:16]))
+async def test_what_cannot_be_decoded_costs_only_its_own_object(value):
+    def spoilt(data):
+        return json.dumps(data).encode().replace(b'"HERE"', value)
+
+    def records():
+        return [type(s.cluster.get(Key("", "Pod", "a", name))).__name__ for name in "xyz"]
+
+    pods = [pod("x", labels={"a": "\U0001f600"}), pod("y"), pod("z")]
+    pods[1]["spec"]["other"] = "HERE"
+    pods[2]["spec"] |= {"other": "HERE", "nodeName": "n"}  # its room must still count
+    expected = ["Pod", "Unreadable" if value in BAD_JSON else "Pod", "Pod"]
+
+    s = Setup()
+    s.informer.take_page(spoilt({"metadata": {}, "items": pods}), is_first=True)
+    assert records() == expected
+
+    s = Setup()
+    events, _ = s.informer.take_events([spoilt({"type": "ADDED", "object": each}) for each in pods])
+    await s.handle(json.loads(json.dumps(events)))
+    assert records() == expected
+
+
 async def test_discovery_says_whether_an_optional_kind_is_served():
     s = Setup(BUILT_IN)
     for answer, version, state in (

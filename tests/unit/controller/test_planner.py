@@ -6,7 +6,8 @@ import pytest
 
 from footprint.controller import options
 from footprint.controller.outputs import PodState, ReportState, report_key
-from footprint.controller.planner import DEBOUNCE_SECONDS, REFRESH_SECONDS, Planner
+from footprint.controller.planner import DEBOUNCE_SECONDS, Planner
+from footprint.controller.refreshes import REFRESH_SECONDS
 from footprint.controller.write_queue import WriteQueue
 from footprint.core.model import NO_LABELS
 from footprint.library import DocumentReader
@@ -86,12 +87,12 @@ async def test_a_limit_range_reaches_only_its_own_namespace():
     assert s.planner.evaluations == 3
 
 
-async def test_stray_reports_are_deleted_but_only_after_every_workload_is_evaluated():
+async def test_a_stray_report_is_deleted_but_not_one_whose_workload_has_yet_to_be_evaluated():
     s = Setup()
     s.put(b.job("x"))
     for name in ("job-x", "job-gone"):
         s.queue.observe(report_key("Footprint", "a", name), STORED)
-    assert await s.writes() == [("job-x", "Ok"), ("job-gone", None)]
+    assert await s.writes() == [("job-gone", None), ("job-x", "Ok")]
 
 
 async def test_a_report_follows_its_workload_and_is_restored_after_an_edit():
@@ -123,8 +124,8 @@ async def test_room_and_summaries_are_refreshed_once_a_second_however_often_pods
 async def test_at_the_cap_stored_reports_stay_and_a_vacancy_is_filled():
     s = Setup("--max-reports=1")
     s.put(b.job("new"))
-    old = s.put(b.job("old"))
-    s.queue.observe(report_key("Footprint", "a", "job-old"), STORED)
+    old = s.put(b.job("old"), "b")
+    s.queue.observe(report_key("Footprint", "b", "job-old"), STORED)
     assert await s.writes() == [("job-old", "Ok")]
 
     s.cluster.remove(old)
@@ -143,6 +144,75 @@ async def test_only_live_pods_of_included_namespaces_are_annotated():
 
     assert (name, state.annotations["kube-footprint.io/requests"]) == ("live", '{"cpu":"1"}')
     assert not any(key.namespace == "b" and key.kind != "Pod" for key in s.queue.observed)
+
+
+def slow_down(s, monkeypatch, namespace, seconds):
+    evaluate = s.reporter.workload
+
+    def slowly(key):
+        s.clock.time += seconds * (key.namespace == namespace)
+        return evaluate(key)
+
+    monkeypatch.setattr(s.reporter, "workload", slowly)
+
+
+async def seconds_until(s, write, kind="Footprint"):
+    began = s.clock.time
+    while write not in await s.writes(1, kind):
+        assert s.clock.time < began + 60
+    return s.clock.time - began
+
+
+@pytest.mark.parametrize("workloads", [80, 200], ids=["changes", "backlog"])
+async def test_one_namespaces_backlog_holds_up_no_change_refresh_or_annotation_in_another(monkeypatch, workloads):
+    s = Setup()
+    s.put(b.node("n", cpu=4))
+    filler = s.put(running("filler", "4"))
+    s.put(b.job("waiting", requests={"cpu": "1"}))
+    for number in range(workloads):
+        s.put(b.job(f"costly-{number}", requests={"cpu": "2"}), "b")
+    await s.writes()
+    slow_down(s, monkeypatch, "b", 0.3)
+    s.put(b.namespace("b", labels={"edited": "yes"}))
+    await s.writes(3)
+
+    s.put(b.job("new", requests={"cpu": "9"}))
+    assert await seconds_until(s, ("job-new", "NoNodeFits")) < 1
+    s.cluster.remove(filler)
+    assert await seconds_until(s, ("job-waiting", "Ok")) < 2
+    pod = s.put(running("annotated"))
+    s.queue.observe(pod, PodState("uid-of-annotated", NO_LABELS))
+    assert [name for name, _ in await s.writes(2, "Pod")] == ["annotated"]
+    assert s.planner.depth > workloads / 2
+
+
+async def test_a_backlog_at_the_start_holds_up_only_readiness(monkeypatch):
+    s = Setup()
+    slow_down(s, monkeypatch, "b", 0.3)
+    for number in range(80):
+        s.put(b.job(f"costly-{number}"), "b")
+    s.put(b.job("x"))
+    s.queue.observe(report_key("Footprint", "a", "job-gone"), STORED)
+
+    assert await seconds_until(s, ("a", ""), "NamespaceFootprint") < 2
+    assert [key.name for key in s.queue.observed if key[1:3] == ("Footprint", "a")] == ["job-x"]
+    assert not s.planner.has_planned_all
+
+
+async def test_a_costly_namespace_is_refreshed_with_a_fifth_of_the_time(monkeypatch):
+    s = Setup("--no-annotate")
+    s.put(b.node("n", cpu=1000))
+    for number in range(10):
+        s.put(b.job(f"costly-{number}", parallelism=2000, requests={"cpu": "1"}), "b")
+    await s.writes()
+    slow_down(s, monkeypatch, "b", 0.1)
+    began, before, rounds = s.clock.time, s.planner.evaluations, 100
+
+    for number in range(rounds):
+        s.put(running(f"p{number}"))
+        await s.writes(1)
+
+    assert 0.1 < (s.planner.evaluations - before - rounds) * 0.1 / (s.clock.time - began) < 0.25
 
 
 async def test_a_fault_with_one_workload_costs_only_its_own_report(monkeypatch, caplog):

@@ -1,5 +1,6 @@
 """Lists as much of a cluster as the user may see."""
 
+import time
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
@@ -17,6 +18,7 @@ from footprint.devices.records import DEVICE_CLASS, RESOURCE_CLAIM, RESOURCE_SLI
 from footprint.kinds.apps import POD
 
 PAGE_SIZE = 500
+_RETRY_SECONDS = (0.25, 0.5, 1, 2)  # the waits before a later page is asked for again
 _FOR_NODES = [NODE, POD, DEVICE_CLASS, RESOURCE_SLICE, RESOURCE_CLAIM]
 
 Listed = Iterator[tuple[ApiResource, dict[str, Any]]]
@@ -106,22 +108,44 @@ class Listing:
             return
 
     def _pages(self, resource: ApiResource, version: str, namespace: str) -> Listed:
-        path, limit, count = _path(resource, version, namespace), str(PAGE_SIZE), 0
+        path, listed = _path(resource, version, namespace), list[tuple[str, str]]()
         implied = {"apiVersion": resource.api_version(version), "kind": resource.kind}
         terminal.progress(f"Reading {resource.plural}")
         first = self._first_pages.pop(path, None)
-        page = self._api.get_page(path, limit=limit) if first is None else self._api.unpack(first, Page)
+        page = self._api.get_page(path, limit=str(PAGE_SIZE)) if first is None else self._api.unpack(first, Page)
         self._sees_workloads |= resource.id in self._cluster.catalog.kinds
         while True:
-            items = page.items or ()
-            yield from ((resource, decode_item(item, resource) | implied) for item in items)
+            for item in page.items or ():
+                body: dict[str, Any] = decode_item(item, resource) | implied
+                listed.append((body["metadata"].get("namespace", ""), body["metadata"]["name"]))
+                yield resource, body
             if not (token := page.metadata.get("continue")):
                 break
-            count, remaining = count + len(items), page.metadata.get("remainingItemCount")
-            total = f" of {count + remaining:,}" if remaining else ""
-            terminal.progress(f"Reading {resource.plural}: {count:,}{total}")
-            page = self._api.get_page(path, **{"limit": limit, "continue": token})
+            remaining = page.metadata.get("remainingItemCount")
+            total = f" of {len(listed) + remaining:,}" if remaining else ""
+            terminal.progress(f"Reading {resource.plural}: {len(listed):,}{total}")
+            try:
+                page = self._later_page(path, token)
+            except Refusal as error:
+                if error.status != 410:
+                    raise
+                # The token has expired. Another list in pages could expire too, so this one is asked for whole.
+                page = self._api.get_page(path)
+                while listed:  # some of them may have been deleted since
+                    self._cluster.remove(Key(*resource.id, *listed.pop()))
         self._cluster.set_access(resource, namespace, "watched")
+
+    def _later_page(self, path: str, token: str) -> Page:
+        """Returns the page that a continue token names. It waits out a few 429s and 5xxs, to keep the pages so far."""
+        query = {"limit": str(PAGE_SIZE), "continue": token}
+        for seconds in _RETRY_SECONDS:
+            try:
+                return self._api.get_page(path, **query)
+            except Refusal as error:
+                if error.status != 429 and error.status < 500:
+                    raise
+            time.sleep(seconds)
+        return self._api.get_page(path, **query)
 
     def _candidate_versions(self, resource: ApiResource) -> list[str]:
         """The versions that we can read and that the server has of the kind's group, best first."""

@@ -12,6 +12,8 @@ from footprint.core.model import Key, Object, Unreadable
 from footprint.core.model.kind import POD_ID, ApiResource, Kind
 from footprint.core.subject import Subject
 
+UNDECODABLE = "#undecodable"  # a key that the decoder adds to an object whose text it had to repair
+
 
 class Catalog:
     def __init__(self, subjects: Iterable[Subject]) -> None:
@@ -36,6 +38,8 @@ class Catalog:
         meta = Meta(key=key, api_version=data["apiVersion"], uid="", owner=None, created="", terminating=False)
         try:
             meta = read_meta(obj, key)
+            if UNDECODABLE in data:
+                raise InputError("it holds text that is not valid Unicode")
             return self._readers[key[:2]](obj, meta)
         except InputError as error:
             return _unreadable(obj, meta, error)
