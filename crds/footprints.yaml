@@ -106,7 +106,7 @@ spec:
                 description: The first that holds of Rejected, OverQuota, NoNodeFits, NoRoom, Unknown, Ok.
                 type: string
               message:
-                description: One line on why the verdict is not Ok.
+                description: One line on why the verdict is not Ok, or else the worst warning.
                 type: string
               count:
                 description: Pods needed at once. Absent where the workload cannot be read.

@@ -47,6 +47,9 @@ spec:
       type: string
       jsonPath: .status.limits.memory
       priority: 1
+    - name: State
+      type: string
+      jsonPath: .status.state
     - name: Finding
       type: string
       jsonPath: .status.findings[0].reason
@@ -67,6 +70,9 @@ spec:
             description: The node's figures and findings.
             type: object
             properties:
+              state:
+                description: Ready, Cordoned or NotReady. Where both of the last two hold, NotReady.
+                type: string
               allocatable:
                 description: What the node offers to pods.
                 type: object
@@ -83,7 +89,7 @@ spec:
                 additionalProperties:
                   type: string
               free:
-                description: Allocatable less reserved, never below zero.
+                description: Allocatable less reserved, never below zero. All zero unless the state is Ready.
                 type: object
                 additionalProperties:
                   type: string
@@ -105,7 +111,7 @@ spec:
                       type: integer
                       format: int64
                     free:
-                      description: The rest, less partitions that overlap an allocated one.
+                      description: The rest, less partitions that overlap an allocated one. Zero unless the node is Ready.
                       type: integer
                       format: int64
               pods:

@@ -117,7 +117,7 @@ spec:
                 description: The first that holds of Rejected, OverQuota, NoNodeFits, NoRoom, Unknown, Ok.
                 type: string
               message:
-                description: One line on why the verdict is not Ok.
+                description: One line on why the verdict is not Ok, or else the worst warning.
                 type: string
               count:
                 description: Pods needed at once. Absent where the workload cannot be read.
@@ -538,6 +538,9 @@ spec:
       type: string
       jsonPath: .status.limits.memory
       priority: 1
+    - name: State
+      type: string
+      jsonPath: .status.state
     - name: Finding
       type: string
       jsonPath: .status.findings[0].reason
@@ -558,6 +561,9 @@ spec:
             description: The node's figures and findings.
             type: object
             properties:
+              state:
+                description: Ready, Cordoned or NotReady. Where both of the last two hold, NotReady.
+                type: string
               allocatable:
                 description: What the node offers to pods.
                 type: object
@@ -574,7 +580,7 @@ spec:
                 additionalProperties:
                   type: string
               free:
-                description: Allocatable less reserved, never below zero.
+                description: Allocatable less reserved, never below zero. All zero unless the state is Ready.
                 type: object
                 additionalProperties:
                   type: string
@@ -596,7 +602,7 @@ spec:
                       type: integer
                       format: int64
                     free:
-                      description: The rest, less partitions that overlap an allocated one.
+                      description: The rest, less partitions that overlap an allocated one. Zero unless the node is Ready.
                       type: integer
                       format: int64
               pods:

@@ -69,6 +69,7 @@ NODE_FOOTPRINT = Definition(
         Column("Free-Memory", ".status.free.memory", wide=True),
         Column("CPU-Limits", ".status.limits.cpu", wide=True),
         Column("Memory-Limits", ".status.limits.memory", wide=True),
+        Column("State", ".status.state"),
         Column("Finding", ".status.findings[0].reason"),
     ),
     selectable=(".status.overcommitted",),

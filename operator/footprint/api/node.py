@@ -16,14 +16,15 @@ class NodeDevices(Type, frozen=True):
     device_class: Annotated[str, doc("The DeviceClass. A device counts in every class that selects it.")]
     allocatable: Annotated[int, doc("The node's own devices of that class, partitions included.")]
     reserved: Annotated[int, doc("Those that a claim holds, in whole or in part.")]
-    free: Annotated[int, doc("The rest, less partitions that overlap an allocated one.")]
+    free: Annotated[int, doc("The rest, less partitions that overlap an allocated one. Zero unless the node is Ready.")]
 
 
 class NodeFootprintStatus(Type, frozen=True, kw_only=True):
+    state: Annotated[str, doc("Ready, Cordoned or NotReady. Where both of the last two hold, NotReady.")] = ""
     allocatable: Annotated[Quantities, doc("What the node offers to pods.")]
     reserved: Annotated[Quantities, doc("What the scheduler holds for the pods bound here, resizes included.")]
     limits: Annotated[Quantities, doc("The sum of those pods' limits.")]
-    free: Annotated[Quantities, doc("Allocatable less reserved, never below zero.")]
+    free: Annotated[Quantities, doc("Allocatable less reserved, never below zero. All zero unless the state is Ready.")]
     devices: Annotated[tuple[NodeDevices, ...], doc("The devices in the node's ResourceSlices, by class.")] = ()
     pods: Annotated[int, doc("Pods bound here that have not finished.")]
     overcommitted: Annotated[bool, doc("Whether more of some resource is reserved than is allocatable.")]

@@ -44,6 +44,27 @@ class Reason(Enum):
         "The namespace enforces a Pod Security level that the pod does not meet, so the API server refuses it.",
         "Change the settings that the message names, or run it in a namespace with a looser level.",
     )
+    NamespaceMissing = Advice(
+        "warning",
+        "Neither the cluster nor the files have the workload's Namespace, so the API server would refuse it.",
+        "Create the Namespace first, as `helm install --create-namespace` does, or correct the name.",
+    )
+    InvalidName = Advice(
+        "error",
+        "The API server refuses the workload's name, or the names and labels that its controller makes from it.",
+        "Shorten or correct the name. In a Helm chart, it often includes the release's name.",
+    )
+    ImmutableField = Advice(
+        "error",
+        "The manifest changes a field that cannot be changed in the stored object, so the API server refuses it.",
+        "Keep the old value, or delete the object first. `kubectl delete --cascade=orphan` keeps its pods.",
+    )
+    RunsAsRoot = Advice(
+        "error",
+        "A container has `runAsNonRoot` and `runAsUser: 0`, its own or the pod's. The pod is accepted and scheduled, "
+        "and the kubelet never starts the container.",
+        "Give the container another user, or set `runAsNonRoot: false` on it.",
+    )
     PrerequisiteNotChecked = Advice(
         "info",
         "The pod names a ServiceAccount or a PriorityClass, and that kind cannot be listed, usually because of RBAC.",
@@ -99,6 +120,39 @@ class Reason(Enum):
         "new one. Room on nodes includes host ports, anti-affinity, topology spread and volumes.",
         "Raise `maxUnavailable`, raise the quota or add a node. If the new pods are larger, all of them must fit.",
     )
+    RolloutStuck = Advice(
+        "warning",
+        "An update or a scale-up has stopped moving. It is past its deadline, or waits for a pod that cannot start or "
+        "has not been ready for ten minutes, or for a node that is not ready.",
+        "Mend what the message names, or roll back. A StatefulSet does not replace such a pod until you delete it.",
+    )
+    PodCannotStart = Advice(
+        "warning",
+        "A pod has a node, and the kubelet cannot start it: an image, a Secret, a ConfigMap or a volume is missing, or "
+        "an init container keeps failing.",
+        "Mend what the message quotes. `kubectl describe pod` has the kubelet's events.",
+    )
+    PodStuckTerminating = Advice(
+        "warning",
+        "A deleted pod is still there a minute after its grace period, usually because of a finalizer or a node that "
+        "is not ready. It keeps its name, and until its containers stop, its room.",
+        "Mend the node or the finalizer's controller. Delete the pod by force only once you know that it has stopped.",
+    )
+    CronJobBlocked = Advice(
+        "warning",
+        "A CronJob with `concurrencyPolicy: Forbid` skips every run, because an earlier Job is stuck and never ends.",
+        "Mend or delete that Job. `activeDeadlineSeconds` in the Job's template ends most such runs by itself.",
+    )
+    SchedulingGated = Advice(
+        "warning",
+        "The pods have a scheduling gate that is not Kueue's. The scheduler ignores them until it is removed.",
+        "Check the controller that owns the gate, or remove it from the pods' `schedulingGates`.",
+    )
+    Suspended = Advice(
+        "warning",
+        "The workload is suspended or paused, and no queue or owner will release it. The verdict is for when it runs.",
+        "Set `suspend: false`, run `kubectl rollout resume`, or name a Kueue queue. If it is intended, ignore this.",
+    )
     NoNodeFits = Advice(
         "error",
         "No current node could take the pod, even if it were empty. No known node pool could add one that does.",
@@ -126,6 +180,12 @@ class Reason(Enum):
         "warning",
         "From `what-if`: a PodDisruptionBudget would refuse to let a pod be evicted, so the drain would hang.",
         "Add a replica, make room for the evicted pods, or relax the budget.",
+    )
+    DrainDelayed = Advice(
+        "warning",
+        "From `what-if`: a drain waits for each pod to go, and one may take an hour or more to stop, or has a "
+        "finalizer that some controller must remove.",
+        "Allow for it in the upgrade's timeout, or pass `--grace-period`. Check that the finalizer's controller runs.",
     )
     BarePodLost = Advice(
         "warning",
@@ -174,8 +234,8 @@ class Reason(Enum):
     )
     FailedCreate = Advice(
         "error",
-        "A ReplicaSet says that it cannot create pods, for a reason outside kube-footprint's rules, such as an "
-        "admission policy or a webhook.",
+        "A controller says, in a condition or an Event, that it cannot create pods. The reason is outside "
+        "kube-footprint's rules, such as an admission policy or a webhook.",
         "Do what the quoted message asks. The finding goes when the controller next succeeds.",
     )
     OwnerCycle = Advice(
@@ -352,6 +412,16 @@ class Reason(Enum):
         "never starts.",
         "Correct its `containerName`, `resource` or `divisor`.",
     )
+    NodeNotReady = Advice(
+        "warning",
+        "The node is not ready, or cannot be reached. None of its room counts as free.",
+        "Mend the node. If it is gone for good, delete the Node object, which releases its pods.",
+    )
+    NodeCordoned = Advice(
+        "info",
+        "The node is cordoned. Its pods stay, and none of its room counts as free.",
+        "Run `kubectl uncordon` when its maintenance is over.",
+    )
     NodeOvercommitted = Advice(
         "warning",
         "More is reserved on the node than it has allocatable, as after a Deferred resize or a lost device.",
@@ -401,6 +471,17 @@ class Reason(Enum):
         "not watched, a missing runtime, or a count decided at run time.",
         "Grant the access, or add the object to the input.",
     )
+
+
+# These say that something is stuck now, so they come before other findings of their severity, in this order.
+STUCK = (
+    Reason.NodeNotReady,
+    Reason.CronJobBlocked,
+    Reason.RolloutStuck,
+    Reason.PodCannotStart,
+    Reason.PodStuckTerminating,
+    Reason.SchedulingGated,
+)
 
 
 class Culprit(NamedTuple):

@@ -141,7 +141,7 @@ class Condition(Type, frozen=True):
 
 class FootprintStatus(Type, frozen=True, kw_only=True):
     verdict: Annotated[Verdict, doc("The first that holds of Rejected, OverQuota, NoNodeFits, NoRoom, Unknown, Ok.")]
-    message: Annotated[str, doc("One line on why the verdict is not Ok.")]
+    message: Annotated[str, doc("One line on why the verdict is not Ok, or else the worst warning.")]
     count: Annotated[int | None, doc("Pods needed at once. Absent where the workload cannot be read.")] = None
     requests: Annotated[Quantities, doc("The whole workload, as Kueue charges it.")]
     reserved: Annotated[Quantities, doc("The whole workload, as the scheduler holds it.")]

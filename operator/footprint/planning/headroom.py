@@ -19,14 +19,16 @@ class Headroom:
     def __init__(self, name: str, nodes: Sequence[Node], cluster: Cluster) -> None:
         self.name, self.nodes = name, len(nodes)
         self.cordoned = sum(CORDON in node.taints for node in nodes)
+        self.not_ready = sum(not node.ready for node in nodes)
+        self.open = sum(node.state == "Ready" for node in nodes)
         self.allocatable = total(node.allocatable for node in nodes)
         self.reserved = total(Resources(cluster.loads.on(node.key.name).reserved) for node in nodes)
         self.gpus, self.devices = Supply(), dict[str, Supply]()
         usable: list[tuple[int, Resources]] = []  # free GPUs, and free resources
         for node in nodes:
             free, devices = _free(node, cluster), node_counts.on_node(cluster, node)
-            # Room on a cordoned node, or on one with no pod slot, is of no use to a new pod.
-            is_usable = CORDON not in node.taints and bool(free.get(PODS))
+            # Room on a node that is cordoned, is not ready or has no pod slot is of no use to a new pod.
+            is_usable = node.state == "Ready" and bool(free.get(PODS))
             if is_usable:
                 usable.append((devices.gpus.free, free))
             self.gpus = self.gpus.plus(devices.gpus._replace(free=devices.gpus.free * is_usable))

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from footprint.core.model import Key
-from footprint.core.model.context import CORDON
 from footprint.core.quantity import UNIT
 from footprint.core.resources import NOTHING, PODS, Resources, total
 from footprint.core.state.cluster import Cluster
@@ -64,9 +63,9 @@ def _uncounted(quotas: list[Quota]) -> list[Quota]:
 def _against_nodes(cluster: Cluster, views: list[View]) -> Iterator[Total]:
     """Yields what the workloads still need of each resource, beside what the nodes have.
 
-    Cordoned nodes are left out. A sum that fits does not show that each pod finds a node.
+    Only Ready nodes count. A sum that fits does not show that each pod finds a node.
     """
-    nodes = [node for node in cluster.nodes.values() if CORDON not in node.taints]
+    nodes = [node for node in cluster.nodes.values() if node.state == "Ready"]
     wanted = total(
         (group.shape.held.reserved + {PODS: UNIT}) * (group.missing + sum(not pod.node for pod in group.pods))
         for view in views

@@ -159,7 +159,7 @@ def outcome_of(report: Footprint | None) -> Outcome | None:
     status = report.status
     return Outcome(
         verdict=status.verdict,
-        message=status.message,
+        message="" if status.verdict == "Ok" else status.message,
         count=status.count,
         requests=status.requests,
         reserved=status.reserved,

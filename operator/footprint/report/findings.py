@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import get_args
 
 from footprint.api.common import Finding, Severity, Verdict
-from footprint.api.reasons import Culprit, Problem
+from footprint.api.reasons import STUCK, Culprit, Problem
 from footprint.api.workload import Condition
 from footprint.core.escaping import printable
 
@@ -18,9 +18,10 @@ _SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
 
 def worst_first(problems: Iterable[Problem]) -> list[Problem]:
-    def rank(problem: Problem) -> tuple[int, int, str, str]:
+    def rank(problem: Problem) -> tuple[int, int, int, str, str]:
         severity = _SEVERITIES.index(problem.reason.value.severity)
-        return _VERDICTS.index(problem.verdict), severity, problem.reason.name, problem.message
+        urgency = STUCK.index(problem.reason) if problem.reason in STUCK else len(STUCK)
+        return _VERDICTS.index(problem.verdict), severity, urgency, problem.reason.name, problem.message
 
     return sorted(set(problems), key=rank)
 

@@ -7,6 +7,7 @@ from footprint.api.common import Metadata
 from footprint.api.node import NodeDevices, NodeFootprint, NodeFootprintStatus, NodeSummary
 from footprint.api.reasons import Problem, Reason
 from footprint.core.model import Key, Node, Owner
+from footprint.core.model.context import CORDON
 from footprint.core.model.kind import NODE
 from footprint.core.quantity import UNIT
 from footprint.core.resources import CPU, MEMORY, NOTHING, PODS, Resources, approximate, show
@@ -34,15 +35,17 @@ def evaluate(cluster: Cluster, name: str) -> NodeFootprint | None:
     devices = node_counts.on_node(cluster, node) if node else None
     doubts += node_doubts(cluster, name, devices) if devices else ()
     problems = list(_problems(node, load, node_counts.plugin_reserved(cluster, node))) if node else []
-    free = {resource: max(amount - load.reserved.get(resource, 0), 0) for resource, amount in allocatable.items()}
+    state = node.state if node else ""
+    is_open = state == "Ready"
+    free = {each: max(amount - load.reserved.get(each, 0), 0) * is_open for each, amount in allocatable.items()}
+    by_class = list(devices.by_class.items())[:MAX_CLASSES] if devices else []
     status = NodeFootprintStatus(
+        state=state,
         allocatable=allocatable.to_text(),
         reserved=Resources(load.reserved).only(lambda resource: resource != PODS).to_text(),
         limits=Resources(load.limits).to_text(),
         free=Resources(free).to_text(),
-        devices=tuple(NodeDevices(item, *supply) for item, supply in devices.by_class.items())[:MAX_CLASSES]
-        if devices
-        else (),
+        devices=tuple(NodeDevices(item, *supply[:2], supply.free * is_open) for item, supply in by_class),
         pods=len(load.pods),
         overcommitted=any(problem.reason is Reason.NodeOvercommitted for problem in problems),
         partial=bool(doubts),
@@ -54,6 +57,10 @@ def evaluate(cluster: Cluster, name: str) -> NodeFootprint | None:
 
 
 def _problems(node: Node, load: Load, held: Resources) -> Iterator[Problem]:
+    if not node.ready:
+        yield Problem(Reason.NodeNotReady, f"the node is {node.fault}, so none of its room is free")
+    if CORDON in node.taints:
+        yield Problem(Reason.NodeCordoned, "the node is cordoned, so none of its room is free")
     for name, allocatable in node.allocatable.items():
         if (reserved := held.get(name, 0)) > allocatable:
             message = f"{show(name, reserved)} {name} is reserved of {show(name, allocatable)} allocatable"

@@ -94,7 +94,7 @@ def evaluate(
     resizes = _resizes(view.pods, settings.version, truncated)
     status = FootprintStatus(
         verdict=verdict,
-        message="" if verdict == "Ok" else findings.one_line(_headline(problems)),
+        message=findings.one_line(_headline(problems)),
         count=max(sum(group.count for group in each) for each in stages) if groups or not judgement.given else None,
         requests=totals.requests.to_text(),
         reserved=totals.reserved.to_text(),
@@ -123,6 +123,8 @@ def _headline(problems: list[Problem]) -> str:
 
     Waiting in a queue does not hide an error that waiting will not cure.
     """
+    if not problems or (problems[0].verdict, problems[0].reason.value.severity) == ("Ok", "info"):
+        return ""
     worst = problems[0]
     errors = (found for found in problems if found.reason.value.severity == "error" and found.verdict != "Ok")
     error = next(errors, None) if worst.reason is Reason.WaitingInQueue else None

@@ -12,6 +12,7 @@ from footprint.core.model.node_labels import ZONE
 from footprint.core.state.column import NodeSet
 from footprint.core.state.nodes import union
 from footprint.scheduling.filter import EVERYWHERE, Filter, Rejection, Unseen
+from footprint.storage import named_volumes
 from footprint.storage.binding import Unbound
 from footprint.storage.claims import Backing, backing_of
 from footprint.storage.records import CLAIM, CSI_DRIVER, STORAGE_CAPACITY, STORAGE_CLASS, VOLUME, Volume
@@ -25,14 +26,16 @@ _PLACE_LABELS = {
     "failure-domain.beta.kubernetes.io/region": _REGION,
 }
 
-Fault = Literal["ClaimMissing", "ClaimDeleted", "VolumeMissing", "ClassMissing", "NoDefaultClass"]
+Fault = Literal[
+    "ClaimMissing", "ClaimDeleted", "VolumeMissing", "VolumeUnfit", "NodeGone", "ClassMissing", "NoDefaultClass"
+]
 
 
 @dataclass(eq=False)
 class ClaimUnusable(Rejection):
     volume: PodVolume
     fault: Fault
-    storage_class: str = ""
+    detail: str = ""  # the class or the node that is missing, or what is wrong with the volume
     lasting = True
 
 
@@ -105,12 +108,21 @@ class Volumes(Filter):
             self.reject(
                 ClaimUnusable(volume, "VolumeMissing" if backing.claim.lost else "ClaimDeleted", nodes=everywhere)
             )
+        elif (
+            backing.volume
+            and backing.claim
+            and not backing.claim.bound
+            and (why := named_volumes.obstacle(cluster, backing.claim, backing.volume))
+        ):
+            self.reject(ClaimUnusable(volume, "VolumeUnfit", f"{backing.volume.key.name} {why}", nodes=everywhere))
         elif backing.volume:
             self.reject(OutOfReach(volume, nodes=everywhere & ~self._reaching(backing.volume)))
             if backing.claim and backing.claim.stored and not backing.claim.bound:
                 self.reject(ClaimPending(volume, nodes=everywhere))
         elif backing.spec.volume:
             self.reject_missing(ClaimUnusable(volume, "VolumeMissing"), VOLUME, backing.spec.volume)
+        elif backing.claim and (node := backing.claim.selected_node) and node not in cluster.nodes:
+            self.reject(ClaimUnusable(volume, "NodeGone", node, nodes=everywhere))
         else:
             self._prepare_unbound(volume, backing)
 

@@ -49,6 +49,7 @@ def read_volume(obj: Field, meta: Meta) -> Volume:
         claim=claim_key(sys.intern(ref["namespace"].text()), ref["name"].text()) if ref else None,
         claim_uid=ref["uid"].text(),
         available=obj["status"]["phase"].text("Available") == "Available" and not meta["terminating"],
+        released=obj["status"]["phase"].value in ("Released", "Failed"),
     )
 
 

@@ -31,6 +31,7 @@ class Volume(Object, frozen=True, kw_only=True):
     claim: Key | None = None  # the claim that it is bound to, or reserved for
     claim_uid: str = ""
     available: bool = False
+    released: bool = False  # its claim was deleted, and it takes no other until its `claimRef` is removed
 
     def indexed_by(self) -> tuple[str, ...]:
         if not self.available:

@@ -44,5 +44,5 @@ def scheduling_failures(view: View, ours: Sequence[Problem]) -> list[Problem]:
         is_explained = preempts and (pod.nominated or "preemption:" not in pod.unschedulable)
         if pod.unschedulable and not (pod.terminating or is_explained):
             message = f"the scheduler finds no node for pod {pod.key.name}: {pod.unschedulable}"
-            return [Problem(Reason.FailedScheduling, message, "Unknown")]
+            return [Problem(Reason.FailedScheduling, message, "NoRoom")]
     return []

@@ -89,12 +89,14 @@ def phrase(rejection: Rejection) -> str:
 
 def _volume_phrase(rejection: Rejection) -> str:
     match rejection:
-        case ClaimUnusable(volume, fault, storage_class):
+        case ClaimUnusable(volume, fault, detail):
             return {
                 "ClaimMissing": f"PersistentVolumeClaim {volume.claim} was not found",
                 "ClaimDeleted": f"{_claim(volume)} is being deleted",
                 "VolumeMissing": f"the PersistentVolume of {_claim(volume)} was not found",
-                "ClassMissing": f"StorageClass {storage_class} was not found, so {_claim(volume)} cannot be bound",
+                "VolumeUnfit": f"{_claim(volume)} cannot be bound: PersistentVolume {detail}",
+                "NodeGone": f"{_claim(volume)} is pinned to node {detail}, which is gone (annotation selected-node)",
+                "ClassMissing": f"StorageClass {detail} was not found, so {_claim(volume)} cannot be bound",
                 "NoDefaultClass": f"{_claim(volume)} names no StorageClass, and there is no default one",
             }[fault]
         case ClaimPending(volume):

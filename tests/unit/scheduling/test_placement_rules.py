@@ -232,7 +232,7 @@ def refused(pod, message="0/1 nodes are available: 1 extender said no."):
 
 def test_the_schedulers_own_word_is_quoted_where_our_rules_do_not_explain_it():
     status = s.status(b.node("a"), refused(s.pending("work", **ONE)))
-    assert (status["verdict"], s.conditions(status)["Schedulable"]) == ("Unknown", "Unknown")
+    assert (status["verdict"], s.conditions(status)["Schedulable"]) == ("NoRoom", "False")
     assert_finding(status, "FailedScheduling", "pod work", "extender said no")
     assert list(s.findings(s.status(b.node("a"), refused(s.pending("work", requests={"cpu": 99}))))) == ["NoNodeFits"]
     assert "extender" in s.status(b.node("a"), refused(s.pending("work", schedulerName="other")))["message"]

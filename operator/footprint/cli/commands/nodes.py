@@ -37,7 +37,7 @@ def command(names: tuple[str, ...], group_by: str | None, output: str, **flags: 
     """Draw what is reserved against what is allocatable, with free GPUs and the largest pod that still fits.
 
     The largest pod is what is free on the one node with the most free GPUs, then cpu. It has to tolerate that node's
-    taints. Cordoned nodes offer nothing.
+    taints. A node that is cordoned or not ready offers nothing.
 
     \b
       kubectl footprint nodes
@@ -87,7 +87,7 @@ def _as_data(row: Headroom) -> dict[str, Any]:
         "free": row.free,
         "largestPod": row.largest_pod,
     }
-    data = {"name": row.name, "nodes": row.nodes, "cordoned": row.cordoned}
+    data = {"name": row.name, "nodes": row.nodes, "cordoned": row.cordoned, "notReady": row.not_ready}
     data |= {name: values.to_text() for name, values in amounts.items()}
     if row.devices:
         data["devices"] = [{"deviceClass": name} | supply._asdict() for name, supply in sorted(row.devices.items())]
@@ -109,7 +109,9 @@ def _show(rows: list[Headroom], *, grouped: bool, wide: bool) -> None:
 
 
 def _columns(row: Headroom, bar: int, *, grouped: bool, has_gpus: bool, wide: bool) -> dict[str, terminal.Cell]:
-    columns = {"GROUP": row.name, "NODES": str(row.nodes)} if grouped else {"NAME": row.name}
+    closed = [f"{count} {state}" for state, count in _closed(row).items()]
+    count = f"{row.nodes} ({', '.join(closed)})" if closed else str(row.nodes)
+    columns = {"GROUP": row.name, "NODES": count} if grouped else {"NAME": row.name}
     cells = {title: terminal.Cell(text) for title, text in columns.items()}
     for name in (CPU, MEMORY):
         reserved, offered = row.reserved.get(name, 0), row.allocatable.get(name, 0)
@@ -133,8 +135,12 @@ def _bar(reserved: int, offered: int, length: int, figure: str) -> terminal.Cell
     return terminal.Cell(f"{full * filled}{empty * (length - filled)} {figure}", colour)
 
 
+def _closed(row: Headroom) -> dict[str, int]:
+    return {state: count for state, count in (("not ready", row.not_ready), ("cordoned", row.cordoned)) if count}
+
+
 def _largest(row: Headroom) -> str:
     if not row.largest_pod:
-        return "cordoned" if row.cordoned == row.nodes else "no pod slot"
+        return "no pod slot" if row.open else ", ".join(_closed(row))
     cpu, memory = (approximate(name, row.largest_pod.get(name, 0)) for name in (CPU, MEMORY))
     return f"{cpu} cpu, {memory}" + (f", {count} GPU" if (count := row.largest_pod_gpus) else "")

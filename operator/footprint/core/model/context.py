@@ -33,6 +33,11 @@ class Node(Object, frozen=True, kw_only=True):
         """Only a Ready node has room that counts as free."""
         return "NotReady" if not self.ready else "Cordoned" if CORDON in self.taints else "Ready"
 
+    @property
+    def fault(self) -> str:
+        """What to call a node that is not ready."""
+        return "unreachable" if any(taint.key == UNREACHABLE_KEY for taint in self.taints) else "not ready"
+
 
 class Namespace(Object, frozen=True, kw_only=True):
     labels: Labels = NO_LABELS

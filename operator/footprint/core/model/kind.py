@@ -23,6 +23,7 @@ class ApiResource(Record, frozen=True, kw_only=True):
     builtin: bool = False  # part of Kubernetes, whose API server rounds and prunes its pod templates
     belongs_to_workload: bool = False  # it is no workload, but is listed under the one that owns it
     crosses_namespaces: bool = False  # those of every namespace bear on a workload, as pods do by taking room
+    field_selector: str = ""  # only these of its objects are listed and watched
 
     @property
     def id(self) -> tuple[str, str]:
