@@ -17,6 +17,7 @@ from footprint.devices.index import claims_of
 from footprint.devices.records import Allocation, DeviceClaim
 from footprint.devices.resource_claims import Resolved, is_gpu_class, resolve
 from footprint.scheduling import place
+from footprint.scheduling.placer import Detail
 from footprint.workloads.demands import wanted_by
 from footprint.workloads.view import Group, View
 
@@ -202,7 +203,7 @@ class _Counter:
         wanted = wanted_by(self._cluster, self._view)
         demands = [dataclasses.replace(item.demand, count=min(item.demand.count, _MAX_PREDICTED)) for item in wanted]
         found: dict[tuple[int, PodClaim], list[Allocation]] = {}
-        for item, placed in zip(wanted, place(self._cluster, demands, pods=True).placed, strict=True):
+        for item, placed in zip(wanted, place(self._cluster, demands, detail=Detail.PODS).placed, strict=True):
             for claim in (claim for pod in placed.pods for claim in pod.placed_claims):
                 if claim.entry:
                     found.setdefault((id(item.group), claim.entry), []).append(claim.allocation)

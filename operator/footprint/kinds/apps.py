@@ -6,9 +6,11 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from footprint.core.manifest.field import Field
+from footprint.core.manifest.placement import read_selector
+from footprint.core.manifest.sharing import shared
 from footprint.core.manifest.spec import read_template
 from footprint.core.manifest.volumes import read_claim_templates
-from footprint.core.model import Plan, PodSet, Rollout, Toleration
+from footprint.core.model import Plan, PodSet, Requirement, Rollout, Selector, Toleration
 from footprint.core.model.kind import MAIN, Kind
 from footprint.kinds.inject import with_volumes
 
@@ -117,6 +119,15 @@ def _daemon_update(obj: Field) -> Rollout:
         return Rollout(0, 1, under_way=under_way)
     pods, percent = (0, _hundredths(surge, 1)) if isinstance(surge.value, str) else (surge.count(), 0)
     return Rollout(pods, 0, percent, under_way)
+
+
+def read_spread_selector(obj: Field, kind: Kind) -> Selector | None:
+    """The selector by which the scheduler spreads a workload's pods if they have no constraint of their own."""
+    if kind.id == ("", "ReplicationController"):
+        labels = obj["spec"]["selector"].labels() or obj["spec"]["template"]["metadata"]["labels"].labels()
+        return tuple(Requirement(key, "In", (value,)) for key, value in labels.items())
+    is_spread = kind.group == "apps" and kind.kind in ("Deployment", "ReplicaSet", "StatefulSet")
+    return shared(read_selector(obj["spec"]["selector"])) if is_spread else None
 
 
 def read_revision_number(replica_set: Field) -> int:

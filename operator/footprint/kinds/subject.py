@@ -15,7 +15,7 @@ from footprint.core.model.kind import ApiResource, Kind
 from footprint.core.model.meta import pod_group_key
 from footprint.core.subject import Reader, Subject
 from footprint.kinds import REGISTRY
-from footprint.kinds.apps import POD, read_create_failure, read_revision_number
+from footprint.kinds.apps import POD, read_create_failure, read_revision_number, read_spread_selector
 from footprint.kinds.pod_group import read_group
 from footprint.kinds.queued import read_queued
 
@@ -46,6 +46,7 @@ def _read_workload(kind: Kind, obj: Field, meta: Meta, role: PodGroupRole | None
     return Workload(
         **meta,
         plan=plan,
+        selector=read_spread_selector(obj, kind),
         **read_queued(obj, kind, plan),
         kueue_version=read_own_version(obj["spec"]["template"]["spec"], meta["key"]) if is_deployment else None,
         remote=_is_remote(obj),

@@ -22,6 +22,7 @@ from footprint.scheduling import Demand, Placer, Stall
 from footprint.scheduling.filter import UNLIMITED, Rejection
 from footprint.scheduling.filters.host_ports import PortInUse
 from footprint.scheduling.filters.resources import Insufficient, TooSmall
+from footprint.scheduling.placer import DoubtfulNodes
 from footprint.workloads.demands import new_pods, wanted_by
 from footprint.workloads.gaps import doubts_about, gaps_in
 from footprint.workloads.grouping import view_of
@@ -147,7 +148,7 @@ def _next_pod(cluster: Cluster, view: View, group: Group) -> NextPod:
     waiting = [item.demand for item in wanted_by(cluster, View(view.subject, [group]), [0]) if not item.demand.pod.node]
     demand = dataclasses.replace((waiting or _more_pods(cluster, group, 1))[0], count=1)
     with cluster.fork():
-        placer = Placer(cluster, hopeful=True)
+        placer = Placer(cluster, doubtful=DoubtfulNodes.USE)
         feasible = placer.feasible(demand)
         preemptions = [] if feasible else placer.place(demand).preemptions
     preempts = (
@@ -164,7 +165,7 @@ def _fill(cluster: Cluster, view: View, group: Group) -> _Filled:
     """
     rooms, doubts = Counter[str](), list[str]()
     with cluster.fork():
-        placer = Placer(cluster, hopeful=True)
+        placer = Placer(cluster, doubtful=DoubtfulNodes.USE)
         for demand in _more_pods(cluster, group, UNLIMITED):
             if demand.one_on_each:  # so that the nodes which it leaves out get their reason too
                 demand = dataclasses.replace(demand, among=~cluster.nodes.set_of(pod.node for pod in group.pods))

@@ -22,7 +22,7 @@ from footprint.disruption.findings import (
 from footprint.planning.casualties import Casualty, Setback, casualties
 from footprint.planning.forecast import Forecast
 from footprint.planning.replacements import Replacements
-from footprint.scheduling import Demand, Outcome, Placed, place
+from footprint.scheduling import Demand, JointFit, Placed, place
 from footprint.scheduling.outcome import assume_all
 from footprint.simulate.pods import release_claims
 from footprint.workloads.fit import stall_problems
@@ -147,7 +147,7 @@ class _SupplyOutside(PoolSupply):
                 yield outside
 
 
-def _doubts(cluster: Cluster, lost: list[_Lost], outcome: Outcome) -> Iterator[Setback]:
+def _doubts(cluster: Cluster, lost: list[_Lost], outcome: JointFit) -> Iterator[Setback]:
     for item, placed in zip(lost, outcome.placed, strict=True):
         for doubt in placed.doubts:
             for problem in doubt_problems(doubt, cluster, item.workload.namespace):

@@ -10,7 +10,7 @@ from footprint.core.state.cluster import Cluster
 from footprint.core.state.column import NodeSet
 from footprint.scheduling.filter import EVERYWHERE
 from footprint.scheduling.margin import Margin, following_room
-from footprint.scheduling.placer import Demand, Placed, Placer
+from footprint.scheduling.placer import Demand, Detail, DoubtfulNodes, Packing, Placed, Placer
 from footprint.scheduling.priority import priority_of
 
 _MAX_PASSES = 3  # a pod that failed is tried again after others, since it may have an affinity to them
@@ -19,9 +19,11 @@ _MAX_OPENINGS = 8
 
 
 @dataclass
-class Outcome:
+class JointFit:
+    """How many pods of several demands fit together."""
+
     placed: list[Placed]  # for each demand, in the likely order
-    other: "Outcome | None" = None  # of another order, where one of the two places all and the other does not
+    other: "JointFit | None" = None  # of another order, where one of the two places all and the other does not
 
     @property
     def count(self) -> int:
@@ -40,39 +42,47 @@ class Outcome:
 
 class _Order(NamedTuple):
     demands: Sequence[int]
-    fullest: bool = False
+    packing: Packing = Packing.BY_SCORE
     opening: NodeSet = -1  # where the very first pod goes
 
 
-def place(cluster: Cluster, demands: Sequence[Demand], margin: Margin | None = None, *, pods: bool = False) -> Outcome:
+def place(
+    cluster: Cluster, demands: Sequence[Demand], margin: Margin | None = None, *, detail: Detail = Detail.COUNT
+) -> JointFit:
     """Simulates placing the demands together, and leaves the cluster as it was.
 
-    Pods go to nodes that are in doubt only where that places more, and their `Placed.doubts` then say so. Ask for
-    `pods` to learn where each goes: otherwise they may only be counted.
+    Pods go to nodes that are in doubt only where that places more, and their `Placed.doubts` then say so.
     """
     if margin is None:
         with following_room(cluster, sum(demand.count for demand in demands)) as margin:
-            return place(cluster, demands, margin, pods=pods)
-    if not demands or (not pods and plainly_fit(cluster, demands, margin)):
-        return Outcome([Placed(demand, demand.count) for demand in demands])
+            return place(cluster, demands, margin, detail=detail)
+    if not demands or (detail is Detail.COUNT and plainly_fit(cluster, demands, margin)):
+        return JointFit([Placed(demand, demand.count) for demand in demands])
     likely = _likely_order(cluster, demands)
-    outcome, hopeful = _try(cluster, demands, likely, margin, pods=pods), False
-    if any(item.doubts for item in outcome.placed):
-        certain, outcome, hopeful = outcome, _try(cluster, demands, likely, margin, pods=pods, hopeful=True), True
-        for sure, hoped in zip(certain.placed, outcome.placed, strict=True):
+    fit, doubtful = _try(cluster, demands, likely, margin, detail=detail), DoubtfulNodes.AVOID
+    if any(item.doubts for item in fit.placed):
+        certain, doubtful = fit, DoubtfulNodes.USE
+        fit = _try(cluster, demands, likely, margin, detail=detail, doubtful=doubtful)
+        for sure, hoped in zip(certain.placed, fit.placed, strict=True):
             hoped.doubts = sure.doubts if hoped.count > sure.count else []
-    is_cut_short = any(item.missing and not item.stall for item in outcome.placed)
-    for order in _other_orders(cluster, demands, likely) if outcome.count and not is_cut_short else ():
-        other = _try(cluster, demands, order, margin, hopeful=hopeful)
-        if other.is_complete != outcome.is_complete:
-            outcome.other = other
+    is_cut_short = any(item.missing and not item.stall for item in fit.placed)
+    for order in _other_orders(cluster, demands, likely) if fit.count and not is_cut_short else ():
+        other = _try(cluster, demands, order, margin, doubtful=doubtful)
+        if other.is_complete != fit.is_complete:
+            fit.other = other
             break
-    return outcome
+    return fit
 
 
-def assume_all(cluster: Cluster, demands: Sequence[Demand]) -> Outcome:
+def assume_all(cluster: Cluster, demands: Sequence[Demand]) -> JointFit:
     """Places the demands in the likely order, and leaves their pods counted in the cluster."""
-    return _place_in_order(cluster, demands, _likely_order(cluster, demands), Placer(cluster, hopeful=True), pods=True)
+    return _place_in_order(
+        cluster,
+        demands,
+        _likely_order(cluster, demands),
+        Placer(cluster, doubtful=DoubtfulNodes.USE),
+        detail=Detail.PODS,
+    )
 
 
 def plainly_fit(cluster: Cluster, demands: Sequence[Demand], margin: Margin) -> bool:
@@ -104,7 +114,12 @@ def _other_orders(cluster: Cluster, demands: Sequence[Demand], likely: _Order) -
     """The orders worth trying beside the likely one. There are none where every order gives the same count."""
     if sum(demand.count for demand in demands) == 1:
         return
-    placer, choices, keys, openings = Placer(cluster, hopeful=True), dict[int, int](), set[str](), list[NodeSet]()
+    placer, choices, keys, openings = (
+        Placer(cluster, doubtful=DoubtfulNodes.USE),
+        dict[int, int](),
+        set[str](),
+        list[NodeSet](),
+    )
     for index in likely.demands:
         filters, feasible = placer.prepare(demands[index]).filters, placer.feasible(demands[index])
         keys.update(key for each in filters if not each.is_local for key in each.topology_keys if key != EVERYWHERE)
@@ -121,7 +136,7 @@ def _other_orders(cluster: Cluster, demands: Sequence[Demand], likely: _Order) -
     # It is lucky if the pods with the least choice come first and are packed tightly, and unlucky if they come last.
     scarcest_first = sorted(likely.demands, key=choices.__getitem__)
     scarcest_last = sorted(likely.demands, key=lambda index: (choices[index] > 0, -choices[index], -index))
-    yield _Order(scarcest_first, fullest=True)
+    yield _Order(scarcest_first, packing=Packing.TIGHT)
     yield from (_Order(order) for order in (scarcest_first, scarcest_last) if order != list(likely.demands))
     yield from (likely._replace(opening=opening) for opening in openings)
 
@@ -132,17 +147,17 @@ def _try(
     order: _Order,
     margin: Margin,
     *,
-    pods: bool = False,
-    hopeful: bool = False,
-) -> Outcome:
+    detail: Detail = Detail.COUNT,
+    doubtful: DoubtfulNodes = DoubtfulNodes.AVOID,
+) -> JointFit:
     with cluster.fork():
-        placer = Placer(cluster, margin, fullest=order.fullest, hopeful=hopeful)
-        return _place_in_order(cluster, demands, order, placer, pods=pods)
+        placer = Placer(cluster, margin, packing=order.packing, doubtful=doubtful)
+        return _place_in_order(cluster, demands, order, placer, detail=detail)
 
 
 def _place_in_order(
-    cluster: Cluster, demands: Sequence[Demand], order: _Order, placer: Placer, *, pods: bool
-) -> Outcome:
+    cluster: Cluster, demands: Sequence[Demand], order: _Order, placer: Placer, *, detail: Detail
+) -> JointFit:
     results = [Placed(demand) for demand in demands]
     if order.opening != -1:
         first = results[order.demands[0]]
@@ -152,10 +167,10 @@ def _place_in_order(
     for _ in range(_MAX_PASSES):
         waiting, before = [results[index] for index in order.demands if results[index].missing], placer.steps
         for result in waiting:
-            _extend(result, placer.place(_rest(cluster, result), is_last=len(demands) == 1 and not pods))
+            _extend(result, placer.place(_rest(cluster, result), detail if len(demands) == 1 else Detail.PODS))
         if len(waiting) < 2 or placer.steps == before:
             break
-    return Outcome(results)
+    return JointFit(results)
 
 
 def _rest(cluster: Cluster, result: Placed) -> Demand:

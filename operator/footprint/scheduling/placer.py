@@ -3,6 +3,8 @@
 import dataclasses
 from copy import copy
 from dataclasses import dataclass, field
+from enum import Enum, auto
+from random import Random
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -17,9 +19,33 @@ from footprint.scheduling.margin import Margin
 from footprint.scheduling.preemption import Preemption, Preemptor
 from footprint.scheduling.priority import HIGHEST_USER_PRIORITY, priority_of, ranks_below
 from footprint.scheduling.records import PRIORITY_CLASS
+from footprint.scheduling.scores.chance import pick, sample
+from footprint.scheduling.scores.ranking import Ranking
 
 MAX_STEPS = 10_000  # placements in one order; pods that do not affect each other go many to a step
 _WORK_PER_STEP = 70
+
+
+class Packing(Enum):
+    """Which of the feasible nodes a pod goes to."""
+
+    BY_SCORE = auto()  # as the scheduler chooses
+    TIGHT = auto()  # the fullest
+    ANY = auto()  # whatever the scores
+
+
+class DoubtfulNodes(Enum):
+    """What to do with the nodes that may or may not take a pod."""
+
+    AVOID = auto()
+    USE = auto()
+
+
+class Detail(Enum):
+    """How much the caller needs to know of the pods that are placed."""
+
+    PODS = auto()  # each is on its node, and counted in the cluster
+    COUNT = auto()  # only how many; the placer must not be used afterwards
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,15 +90,23 @@ class Placed:
 class Placer:
     """Places pods on nodes, one demand after another.
 
-    It counts those pods in the cluster, so use it in a fork, and change nothing else meanwhile. A pod goes to the
-    emptiest node that can take it, as the scheduler prefers by default, or else to the `fullest`. A `hopeful` placer
-    also uses nodes that are in doubt.
+    It counts those pods in the cluster, so use it in a fork, and change nothing else meanwhile. Of equally good
+    nodes it takes the first by name. Given a `chance`, it draws one, and scores only part of a large cluster, as the
+    scheduler does.
     """
 
     def __init__(
-        self, cluster: Cluster, margin: Margin | None = None, *, fullest: bool = False, hopeful: bool = False
+        self,
+        cluster: Cluster,
+        margin: Margin | None = None,
+        *,
+        packing: Packing = Packing.BY_SCORE,
+        doubtful: DoubtfulNodes = DoubtfulNodes.AVOID,
+        chance: Random | None = None,
     ) -> None:
-        self._cluster, self._margin, self._fullest, self._hopeful = cluster, margin, fullest, hopeful
+        self._cluster, self._margin, self._packing, self._chance = cluster, margin, packing, chance
+        self._uses_doubtful = doubtful is DoubtfulNodes.USE
+        self._ranking: Ranking | None = None
         self._cycle: Cycle | None = None
         self._settled: set[Key] = set()
         self.steps = 0
@@ -90,7 +124,11 @@ class Placer:
     def feasible(self, demand: Demand) -> NodeSet:
         """The nodes that can take the demand's next pod without preemption."""
         cycle = self.prepare(demand)
-        return cycle.feasible(demand.among if self._hopeful else demand.among & ~nodes_of(cycle.doubts))
+        return cycle.feasible(demand.among if self._uses_doubtful else demand.among & ~nodes_of(cycle.doubts))
+
+    def best(self, demand: Demand) -> NodeSet:
+        """The feasible nodes that share the highest score for the demand's next pod."""
+        return self._best_of(demand.pod, self._candidates(demand, self.feasible(demand)))
 
     def add(self, pod: Pod) -> None:
         """Counts a pod on the node that it has, whether it fits there or not."""
@@ -100,16 +138,13 @@ class Placer:
         """Takes a bound pod off its node."""
         self._count(pod, -1)
 
-    def place(self, demand: Demand, *, is_last: bool = False) -> Placed:
-        """Places as many of the demand's pods as fit.
-
-        With `is_last` they may only be counted, and nothing may be placed afterwards.
-        """
+    def place(self, demand: Demand, detail: Detail = Detail.PODS) -> Placed:
+        """Places as many of the demand's pods as fit."""
         result, preemptor = Placed(demand), None
         while result.missing and self.steps < MAX_STEPS:
             self._cluster.effort.spend(_WORK_PER_STEP)
             cycle, feasible = self.prepare(demand), self.feasible(demand)
-            if feasible and is_last and cycle.is_local:
+            if feasible and detail is Detail.COUNT and cycle.is_local:
                 demand = self._fill(cycle, demand, feasible, result)
                 continue
             if feasible:
@@ -138,12 +173,27 @@ class Placer:
         return Stall(among, among & cycle.allowed, [copy(item) for item in rejections if item.nodes & among])
 
     def _choose(self, demand: Demand, feasible: NodeSet) -> str:
-        nodes, loads = self._cluster.nodes, self._cluster.loads
-        feasible = feasible & nodes.bit(demand.pod.nominated) or feasible
-        if feasible & (feasible - 1) and not demand.one_on_each:
-            for column in (loads.emptiness(), nodes.allocatable(CPU)):  # a pod takes the least share of a large node
-                feasible = column.lowest(feasible) if self._fullest else column.highest(feasible)
-        return nodes.first(feasible, reverse=self._fullest)
+        nodes, among = self._cluster.nodes, self._candidates(demand, feasible)
+        if demand.one_on_each or not among & (among - 1):
+            return nodes.first(among, reverse=self._packing is Packing.TIGHT)
+        if self._packing is Packing.TIGHT:  # of equally full nodes, a pod fills more of a small one
+            return nodes.first(
+                nodes.allocatable(CPU).lowest(self._cluster.loads.emptiness().lowest(among)), reverse=True
+            )
+        if self._packing is Packing.BY_SCORE:
+            among = self._best_of(demand.pod, sample(nodes, among, self._chance) if self._chance else among)
+        return pick(nodes, among, self._chance) if self._chance else nodes.first(among)
+
+    def _candidates(self, demand: Demand, feasible: NodeSet) -> NodeSet:
+        """A pod that has preempted others goes to that node if it can, whatever the scores."""
+        return feasible & self._cluster.nodes.bit(demand.pod.nominated) or feasible
+
+    def _best_of(self, pod: Pod, nodes: NodeSet) -> NodeSet:
+        if not nodes & (nodes - 1):
+            return nodes
+        if self._ranking is None or not self._ranking.serves(pod):
+            self._ranking = Ranking(self._cluster, pod)
+        return self._ranking.best(nodes)
 
     def _fill(self, cycle: Cycle, demand: Demand, feasible: NodeSet, result: Placed) -> Demand:
         """Gives each node all that it can take, and tells only the filters. Returns the demand that is left."""
@@ -174,13 +224,15 @@ class Placer:
     def _count(self, pod: Pod, sign: int) -> None:
         if self._cycle:
             self._cycle.count(pod, sign)
+        if self._ranking:
+            self._ranking.count(pod, sign)
         self._cluster.assume(pod, sign)
 
     def _preemptor(self, cycle: Cycle, demand: Demand) -> Preemptor | None:
         if not (demand.may_preempt and cycle.allowed & demand.among) or demand.pod.spec.placement.node_name:
             return None
         value, may_preempt = priority_of(self._cluster, demand.pod.spec)
-        if value is None and self._hopeful and not self._cluster.knows_all(PRIORITY_CLASS):
+        if value is None and self._uses_doubtful and not self._cluster.knows_all(PRIORITY_CLASS):
             value = HIGHEST_USER_PRIORITY
         return Preemptor(cycle, value) if may_preempt and value is not None else None
 
@@ -188,7 +240,7 @@ class Placer:
         cycle, among = preemptor.cycle, demand.among
         if cycle.feasible(among):  # only nodes that are in doubt, which the scheduler may well use
             return None
-        among &= -1 if self._hopeful else ~nodes_of(cycle.doubts)
+        among &= -1 if self._uses_doubtful else ~nodes_of(cycle.doubts)
         nominated = among & self._cluster.nodes.bit(demand.pod.nominated)
         preemption = (preemptor.best(nominated) if nominated else None) or preemptor.best(among)
         for victim in preemption.victims if preemption else ():
@@ -197,7 +249,7 @@ class Placer:
 
     def _doubts(self, cycle: Cycle, demand: Demand) -> list[Doubt]:
         cluster, spec, usable = self._cluster, demand.pod.spec, cycle.allowed & demand.among
-        if self._hopeful or not usable:
+        if self._uses_doubtful or not usable:
             return []
         usable = cycle.feasible(usable) or usable
         doubts = [

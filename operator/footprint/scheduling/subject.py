@@ -13,10 +13,11 @@ from footprint.scheduling.filters.unknowns import Unknowns
 from footprint.scheduling.priority import DefaultPriorityClass
 from footprint.scheduling.reader import read_priority_class
 from footprint.scheduling.records import PRIORITY_CLASS
+from footprint.scheduling.scores.preferences import Preferences
 
 SUBJECT = Subject(
     readers={PRIORITY_CLASS: read_priority_class},
-    indexes=(DefaultPriorityClass,),
+    indexes=(DefaultPriorityClass, Preferences),
     filters=(
         NodeAffinity,
         Taints,

@@ -1,6 +1,7 @@
 """What the engine is told, because the API cannot show it."""
 
 import re
+from typing import Literal
 
 from footprint.autoscaling.nodes.records import NodePool
 from footprint.core.manifest.field import InputError
@@ -12,6 +13,8 @@ OLDEST_KNOWN: Version = (1, 32)
 NEWEST_VERIFIED: Version = (1, 34)
 NEWEST_KNOWN: Version = (1, 37)
 
+ScoringStrategy = Literal["LeastAllocated", "MostAllocated"]
+
 
 class Settings(Record, frozen=True, kw_only=True):
     version: Version = NEWEST_VERIFIED
@@ -21,6 +24,7 @@ class Settings(Record, frozen=True, kw_only=True):
     ignored_resources: frozenset[str] = frozenset()  # cluster-level resources that the scheduler does not look for
     gpu_device_classes: frozenset[str] | None = None  # None leaves it to the names of each class and its driver
     extended_resource_toleration: bool = False  # the admission plugin of that name is on
+    scoring_strategy: ScoringStrategy = "LeastAllocated"
 
 
 def parse_version(text: str) -> Version:

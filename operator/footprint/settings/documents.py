@@ -11,7 +11,7 @@ from footprint.core.model import Labels, kueue_versions
 from footprint.core.model.kueue_versions import KueueVersion
 from footprint.kinds.custom import read_kinds
 from footprint.kueue.charges import Defaulting, KueueSettings, Transformation
-from footprint.settings import NEWEST_VERIFIED, OLDEST_KNOWN, Settings, parse_version
+from footprint.settings import NEWEST_VERIFIED, OLDEST_KNOWN, ScoringStrategy, Settings, parse_version
 
 _CONFIG_MAP_KEY = "controller_manager_config.yaml"
 
@@ -37,6 +37,7 @@ def read_settings(
             "ignoredResources",
             "extendedResourceToleration",
             "gpuDeviceClasses",
+            "scoringStrategy",
         )
         for key, expected in (("apiVersion", API_VERSION), ("kind", "Config")):
             if ours[key].text() != expected:
@@ -49,7 +50,14 @@ def read_settings(
         ignored_resources=frozenset(ours["ignoredResources"].texts()),
         gpu_device_classes=frozenset(ours["gpuDeviceClasses"].texts()) if ours["gpuDeviceClasses"] else None,
         extended_resource_toleration=ours["extendedResourceToleration"].flag(),
+        scoring_strategy=_scoring_strategy(ours["scoringStrategy"]),
     )
+
+
+def _scoring_strategy(name: Field) -> ScoringStrategy:
+    if name.text() not in ("", *get_args(ScoringStrategy)):
+        raise name.error(f"must be {' or '.join(get_args(ScoringStrategy))}")
+    return "MostAllocated" if name.text() == "MostAllocated" else "LeastAllocated"
 
 
 def _read_kueue(document: Field, version: str | None, defaulting: Defaulting | None) -> KueueSettings:

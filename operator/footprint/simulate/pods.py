@@ -14,7 +14,7 @@ from footprint.devices.index import claims_of
 from footprint.devices.records import RESOURCE_CLAIM, ResourceClaim
 from footprint.kueue.records import KueueWorkload
 from footprint.quota import controller as quota_controller
-from footprint.scheduling.outcome import Outcome, assume_all
+from footprint.scheduling.outcome import JointFit, assume_all
 from footprint.workloads.demands import Wanted
 from footprint.workloads.grouping import view_of
 from footprint.workloads.view import View
@@ -92,7 +92,7 @@ def put_node(cluster: Cluster, node: Node) -> list[Key]:
     return evict(cluster, (pod for pod in cluster.loads.on(node.key.name).pods.values() if not stays(pod)))
 
 
-def schedule(cluster: Cluster, wanted: list[Wanted]) -> tuple[Outcome, list[Key]]:
+def schedule(cluster: Cluster, wanted: list[Wanted]) -> tuple[JointFit, list[Key]]:
     """Places pods, and leaves them there. Also returns the workloads that lose pods to preemption.
 
     Stored pods are bound. Those that are yet to be made take their room, but belong to no workload.

@@ -13,6 +13,7 @@ from footprint.kinds.labels import revision_label
 from footprint.scheduling import Demand, Placer, Stall
 from footprint.scheduling.margin import Margin
 from footprint.scheduling.outcome import plainly_fit
+from footprint.scheduling.placer import Detail, DoubtfulNodes
 from footprint.simulate.apply import in_order_of_staying
 from footprint.workloads.demands import NEW_REVISION, new_pods, next_pod, ordinal, wanted_by, with_ordinal
 from footprint.workloads.view import Group, View
@@ -69,7 +70,7 @@ def play_on_nodes(
     if is_alike and plainly_fit(cluster, [Demand(successor, 2 * group.count - len(bound))], margin):
         return None
     with cluster.fork():
-        placer = Placer(cluster, margin, hopeful=True)
+        placer = Placer(cluster, margin, doubtful=DoubtfulNodes.USE)
         for pod in view.pods:
             if pod.terminating and pod.node and not update.overdue:
                 placer.remove(pod)
@@ -97,7 +98,7 @@ def _on_each_node(cluster: Cluster, placer: Placer, successor: Pod, old: list[Po
     for pod in () if surges else old:
         placer.remove(pod)
     demand = Demand(successor, among.bit_count(), among, one_on_each=True)
-    stall = placer.place(demand, is_last=True).stall
+    stall = placer.place(demand, Detail.COUNT).stall
     return stall and Stalled(demand, stall, len(old))
 
 

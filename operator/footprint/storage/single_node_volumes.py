@@ -7,6 +7,7 @@ from footprint.core.model import Pod
 from footprint.core.state.cluster import Cluster
 from footprint.scheduling import Demand, Placer
 from footprint.scheduling.margin import following_room
+from footprint.scheduling.placer import DoubtfulNodes
 from footprint.storage.claims import attaches_to_one_node, backing_of
 from footprint.workloads.demands import NEW_REVISION, next_pod
 from footprint.workloads.naming import about
@@ -52,7 +53,7 @@ def _strays(cluster: Cluster, pod: Pod, claim: str) -> tuple[bool, bool]:
     """Whether a further pod could go to a node that does not have the claim, and whether to the one that has."""
     demand = Demand(pod, 1)
     with following_room(cluster, 2) as margin, cluster.fork():
-        placer = Placer(cluster, margin, hopeful=True)
+        placer = Placer(cluster, margin, doubtful=DoubtfulNodes.USE)
         if not _holders(cluster, pod.key.namespace, claim):
             placer.place(demand)
             margin.spare = -1  # which node that is moves with every pod

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from footprint.core.model import Key, Labels, Object, Pod, PodVolume, Workload
+from footprint.core.model import Key, Labels, Object, Owner, Pod, PodVolume, Workload
 from footprint.core.model.pod import PER_POD_LABELS
 from footprint.core.state.cluster import Cluster
 from footprint.kinds.apps import POD
@@ -127,7 +127,11 @@ def next_pod(cluster: Cluster, group: Group, revision: str = "") -> Pod:
     if name := revision_label(key):
         labels[name] = revision or current_revision(cluster, group.workload, group)
     return Pod(
-        key=Key(*POD.id, key.namespace, ""), spec=group.shape.spec, labels=Labels(labels), volumes=template.volumes
+        key=Key(*POD.id, key.namespace, ""),
+        owner=Owner(key, group.workload.api_version, group.workload.uid) if group.workload.selector else None,
+        spec=group.shape.spec,
+        labels=Labels(labels),
+        volumes=template.volumes,
     )
 
 

@@ -16,7 +16,7 @@ from footprint.core.state.changes import ROOM
 from footprint.core.state.cluster import Cluster
 from footprint.devices.resource_claims import backed_resources
 from footprint.kinds.apps import POD
-from footprint.scheduling import Demand, Outcome, Placed, Placer, Stall, place
+from footprint.scheduling import Demand, JointFit, Placed, Placer, Stall, place
 from footprint.scheduling.cycle import could_ever_take
 from footprint.scheduling.margin import Margin, following_room
 from footprint.scheduling.placer import MAX_STEPS
@@ -110,7 +110,7 @@ def stall_problems(
 class _Judge:
     """Draws one group's conclusions from the placement of the whole workload."""
 
-    def __init__(self, cluster: Cluster, view: View, group: Group, outcome: Outcome, margin: Margin) -> None:
+    def __init__(self, cluster: Cluster, view: View, group: Group, outcome: JointFit, margin: Margin) -> None:
         self._cluster, self._view, self._group, self._outcome, self._margin = cluster, view, group, outcome, margin
 
     def run(self, results: list[tuple[Wanted, Placed]]) -> tuple[int | None, list[Problem]]:
@@ -223,7 +223,7 @@ def _assumed_namespaces(cluster: Cluster, view: View, wanted: list[Wanted]) -> l
     return [Problem(Reason.IncompleteData, f"{message} that is not known")]
 
 
-def _order_matters(view: View, outcome: Outcome) -> Problem:
+def _order_matters(view: View, outcome: JointFit) -> Problem:
     total = sum(group.count for group in view.groups)
     fewest = total - sum(outcome.left_to_chance)
     message = (
@@ -232,7 +232,7 @@ def _order_matters(view: View, outcome: Outcome) -> Problem:
     return Problem(Reason.PlacementOrderMatters, message, "Unknown")
 
 
-def _preemptions(view: View, outcome: Outcome) -> Iterator[Problem]:
+def _preemptions(view: View, outcome: JointFit) -> Iterator[Problem]:
     """Yields a finding if the workload gets room only by preemption.
 
     The victims in other namespaces are counted, and not named.

@@ -9,6 +9,7 @@ from footprint.devices.resource_claims import backing_classes
 from footprint.library import DocumentReader
 from footprint.planning.forecast import Forecast
 from footprint.scheduling import place
+from footprint.scheduling.placer import Detail
 from footprint.settings import Settings
 from footprint.simulate.apply import Proposal
 from footprint.subjects import new_cluster
@@ -108,14 +109,14 @@ def test_no_answer_puts_more_on_a_node_than_it_has(rng):
         for item in wanted_by(cluster, view)
         if not item.demand.pod.spec.placement.node_name
     ]
-    outcome = place(cluster, demands, pods=True)
+    outcome = place(cluster, demands, detail=Detail.PODS)
     gone = {pod.key for placed in outcome.placed for preemption in placed.preemptions for pod in preemption.victims}
     for name, node in cluster.nodes.items():
         old = [pod for pod in cluster.loads.on(name).pods.values() if pod.key not in gone]
         new = [pod for placed in outcome.placed for pod in placed.pods if pod.node == name and pod.key not in gone]
         assert_within_node(node, old, new, cluster.settings.version, backing_classes(cluster))
     for demand in demands:  # counting pods gives what placing each gives
-        assert place(cluster, [demand]).count == place(cluster, [demand], pods=True).count
+        assert place(cluster, [demand]).count == place(cluster, [demand], detail=Detail.PODS).count
 
 
 @for_random_clusters(60)

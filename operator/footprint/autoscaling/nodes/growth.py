@@ -14,6 +14,7 @@ from footprint.core.resources import Resources
 from footprint.core.state.cluster import Cluster
 from footprint.scheduling import Demand, Placed, Placer, Stall
 from footprint.scheduling.cycle import could_ever_take
+from footprint.scheduling.placer import DoubtfulNodes, Packing
 
 _FULL_PASSES = 2  # a pod may have an affinity to one that comes later in the order
 
@@ -109,7 +110,7 @@ class _Grower:
     def _place(self, result: Growth, node: str = "") -> Placed:
         among = result.demand.among & (self._cluster.nodes.bit(node) if node else -1)
         demand = dataclasses.replace(result.demand, count=result.missing, among=among)
-        return Placer(self._cluster, fullest=True, hopeful=True).place(demand)
+        return Placer(self._cluster, packing=Packing.TIGHT, doubtful=DoubtfulNodes.USE).place(demand)
 
     def _cut_to_size(self, node: Node, like: str) -> Node:
         reserved = Resources(self._cluster.loads.on(like).reserved)

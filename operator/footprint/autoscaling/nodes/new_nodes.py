@@ -16,6 +16,7 @@ from footprint.core.state.cluster import Cluster
 from footprint.devices.index import DeviceIndex
 from footprint.devices.records import NodeSelection, ResourceSlice
 from footprint.scheduling import Demand, Placer, place
+from footprint.scheduling.placer import DoubtfulNodes
 from footprint.storage.records import CSI_NODE
 from footprint.workloads.demands import next_pod
 from footprint.workloads.grouping import view_of
@@ -93,7 +94,7 @@ class NodeMaker:
         """Gives a new node a pod of each DaemonSet that it suits, before any other pod can take the room."""
         cluster = self._cluster
         for pod in self._daemon_pods:
-            if Placer(cluster, hopeful=True).feasible(Demand(pod, 1, cluster.nodes.bit(node))):
+            if Placer(cluster, doubtful=DoubtfulNodes.USE).feasible(Demand(pod, 1, cluster.nodes.bit(node))):
                 cluster.put(replace(pod, key=pod.key._replace(name=cluster.new_name()), node=node, accepted=True))
 
 

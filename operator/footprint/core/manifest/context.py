@@ -22,6 +22,7 @@ def read_node(obj: Field, meta: Meta) -> Node:
         **meta,
         labels=obj["metadata"]["labels"].labels(),
         taints=tuple(taint for taint in taints if taint.effect != "PreferNoSchedule"),
+        soft_taints=tuple(taint for taint in taints if taint.effect == "PreferNoSchedule"),
         allocatable=shared(status["allocatable"].resources().to_units() if status["allocatable"] else capacity),
         capacity=shared(capacity),
         declared_features=shared(status["declaredFeatures"].texts()),

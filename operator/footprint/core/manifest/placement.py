@@ -33,11 +33,13 @@ def read_placement(spec: Field, *, placed: bool = False) -> Placement:
             anti_affinity=_pod_terms(affinity["podAntiAffinity"]) if placed else (),  # it still repels other pods
             unmodelled=(f"more than {MAX_RULES:,} selector terms, values and tolerations",),
         )
+    constraints = list(spec["topologySpreadConstraints"])
     placement = Placement(
         node_name=node_name,
         selector=spec["nodeSelector"].labels(),
         tolerations=read_tolerations(spec["tolerations"]),
-        spread=tuple(_spread(spec["topologySpreadConstraints"])),
+        spread=tuple(_spread(item) for item in constraints if not _is_preferred(item)),
+        preferred_spread=tuple(_spread(item) for item in constraints if _is_preferred(item)),
         unmodelled=tuple(_unmodelled(spec)),
     )
     if affinity:
@@ -46,6 +48,15 @@ def read_placement(spec: Field, *, placed: bool = False) -> Placement:
             affinity=read_node_terms(affinity["nodeAffinity"][_REQUIRED]),
             pod_affinity=_pod_terms(affinity["podAffinity"]),
             anti_affinity=_pod_terms(affinity["podAntiAffinity"]),
+            preferred_nodes=tuple(
+                _node_term(item["preference"], item["weight"].count()) for item in affinity["nodeAffinity"][_PREFERRED]
+            ),
+            preferred_pods=tuple(
+                _pod_term(item["podAffinityTerm"], sign * item["weight"].count())
+                for rules, sign in (("podAffinity", 1), ("podAntiAffinity", -1))
+                for item in affinity[rules][_PREFERRED]
+                if item["weight"].value
+            ),
         )
     return shared(placement)
 
@@ -72,10 +83,11 @@ def read_node_terms(selector: Field) -> tuple[NodeTerm, ...] | None:
     """Reads a NodeSelector. None where there is none, which allows every node."""
     if not selector:
         return None
-    return tuple(
-        NodeTerm(read_requirements(term["matchExpressions"]), read_requirements(term["matchFields"]))
-        for term in selector["nodeSelectorTerms"]
-    )
+    return tuple(map(_node_term, selector["nodeSelectorTerms"]))
+
+
+def _node_term(term: Field, weight: int = 0) -> NodeTerm:
+    return NodeTerm(read_requirements(term["matchExpressions"]), read_requirements(term["matchFields"]), weight)
 
 
 def read_selector(selector: Field) -> Selector | None:
@@ -107,31 +119,35 @@ def read_tolerations(items: Field) -> tuple[Toleration, ...]:
 
 
 def _pod_terms(rules: Field) -> tuple[PodTerm, ...]:
-    return tuple(
-        PodTerm(
-            topology_key=term["topologyKey"].text(),
-            selector=read_selector(term["labelSelector"]),
-            namespaces=term["namespaces"].texts(),
-            namespace_selector=read_selector(term["namespaceSelector"]),
-            match_label_keys=term["matchLabelKeys"].texts(),
-            mismatch_label_keys=term["mismatchLabelKeys"].texts(),
-        )
-        for term in rules[_REQUIRED]
+    return tuple(map(_pod_term, rules[_REQUIRED]))
+
+
+def _pod_term(term: Field, weight: int = 0) -> PodTerm:
+    return PodTerm(
+        topology_key=term["topologyKey"].text(),
+        selector=read_selector(term["labelSelector"]),
+        namespaces=term["namespaces"].texts(),
+        namespace_selector=read_selector(term["namespaceSelector"]),
+        match_label_keys=term["matchLabelKeys"].texts(),
+        mismatch_label_keys=term["mismatchLabelKeys"].texts(),
+        weight=weight,
     )
 
 
-def _spread(constraints: Field) -> Iterator[Spread]:
-    for item in constraints:
-        if item["whenUnsatisfiable"].value != "ScheduleAnyway":
-            yield Spread(
-                topology_key=item["topologyKey"].text(),
-                max_skew=item["maxSkew"].count(1),
-                selector=read_selector(item["labelSelector"]),
-                match_label_keys=item["matchLabelKeys"].texts(),
-                min_domains=item["minDomains"].count(1),
-                honors_affinity=item["nodeAffinityPolicy"].value != "Ignore",
-                honors_taints=item["nodeTaintsPolicy"].value == "Honor",
-            )
+def _is_preferred(constraint: Field) -> bool:
+    return bool(constraint["whenUnsatisfiable"].value == "ScheduleAnyway")
+
+
+def _spread(constraint: Field) -> Spread:
+    return Spread(
+        topology_key=constraint["topologyKey"].text(),
+        max_skew=constraint["maxSkew"].count(1),
+        selector=read_selector(constraint["labelSelector"]),
+        match_label_keys=constraint["matchLabelKeys"].texts(),
+        min_domains=constraint["minDomains"].count(1),
+        honors_affinity=constraint["nodeAffinityPolicy"].value != "Ignore",
+        honors_taints=constraint["nodeTaintsPolicy"].value == "Honor",
+    )
 
 
 def crosses_namespaces(affinity: Field) -> bool:

@@ -57,6 +57,7 @@ Selector = tuple[Requirement, ...]  # a label selector, all of whose requirement
 class NodeTerm(Record, frozen=True):
     labels: tuple[Requirement, ...]
     fields: tuple[Requirement, ...]
+    weight: int = 0  # of a preferred term
 
 
 class Toleration(Record, frozen=True):
@@ -68,7 +69,7 @@ class Toleration(Record, frozen=True):
 
 
 class PodTerm(Record, frozen=True):
-    """A required term of pod affinity or anti-affinity."""
+    """A term of pod affinity or anti-affinity."""
 
     topology_key: str
     selector: Selector | None
@@ -76,10 +77,11 @@ class PodTerm(Record, frozen=True):
     namespace_selector: Selector | None = None
     match_label_keys: tuple[str, ...] = ()
     mismatch_label_keys: tuple[str, ...] = ()
+    weight: int = 0  # of a preferred term; negative for anti-affinity
 
 
 class Spread(Record, frozen=True):
-    """A `DoNotSchedule` topology spread constraint."""
+    """A topology spread constraint."""
 
     topology_key: str
     max_skew: int
@@ -127,6 +129,9 @@ class Placement(Record, frozen=True, cache_hash=True):
     pod_affinity: tuple[PodTerm, ...] = ()
     anti_affinity: tuple[PodTerm, ...] = ()
     spread: tuple[Spread, ...] = ()
+    preferred_nodes: tuple[NodeTerm, ...] = ()
+    preferred_pods: tuple[PodTerm, ...] = ()
+    preferred_spread: tuple[Spread, ...] = ()  # `ScheduleAnyway`
     unmodelled: tuple[str, ...] = ()  # hard constraints that we cannot judge, named for people
 
 

@@ -9,7 +9,7 @@ from footprint.core.model.kueue_versions import Change, KueueVersion
 from footprint.core.model.meta import NO_LABELS, Key, Labels, Object, Record
 from footprint.core.model.misspelling import Misspelling
 from footprint.core.model.pod import PodGroupRole
-from footprint.core.model.spec import PodSpec
+from footprint.core.model.spec import PodSpec, Selector
 from footprint.core.quantity import divide_up
 
 # Whether Kueue makes one Workload of it, one of each replica or of each pod, or knows nothing of its kind.
@@ -117,6 +117,7 @@ class Plan(Record, frozen=True):
 
 class Workload(Object, frozen=True, kw_only=True):
     plan: Plan
+    selector: Selector | None = None  # only for the kinds whose pods the scheduler spreads by default
     queue: str = ""
     queue_priority_class: str = ""
     queued_as: QueuedAs = "Whole"

@@ -25,6 +25,7 @@ class Held(NamedTuple):
 
     reserved: Resources
     limits: Resources
+    assumed: Resources  # beyond `reserved`, only when it scores nodes
 
     @property
     def names_a_device(self) -> bool:
@@ -45,7 +46,7 @@ class Progress(NamedTuple):
 
 @lru_cache(maxsize=SHAPES_CACHED)
 def held_by_spec(spec: PodSpec) -> Held:
-    return Held(totals.requests(spec).to_units(), totals.limits(spec).to_units())
+    return Held(totals.requests(spec).to_units(), totals.limits(spec).to_units(), totals.assumed_requests(spec))
 
 
 def held(pod: Pod, version: Version) -> Held:

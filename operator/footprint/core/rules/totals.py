@@ -4,7 +4,10 @@ from collections.abc import Callable
 from operator import attrgetter
 
 from footprint.core.model import Container, PodSpec
+from footprint.core.quantity import MILLI, UNIT
 from footprint.core.resources import CPU, MEMORY, NOTHING, Resources, is_compute, is_pod_level
+
+_ASSUMED = Resources({CPU: 100 * MILLI, MEMORY: 200 * 2**20 * UNIT})
 
 
 def container_requests(spec: PodSpec) -> Resources:
@@ -31,6 +34,14 @@ def requests(spec: PodSpec) -> Resources:
     if spec.pod_level:
         result = spec.pod_level.requests.only(is_pod_level).filled_from(result)
     return result + spec.overhead
+
+
+def assumed_requests(spec: PodSpec) -> Resources:
+    """What the scheduler adds to a pod's requests when it scores nodes, for containers that request nothing."""
+    if all(CPU in container.requests and MEMORY in container.requests for container in spec.containers):
+        return NOTHING
+    assumed = _peak(spec, lambda container: container.requests.filled_from(_ASSUMED)) - container_requests(spec)
+    return assumed.only(lambda name: not (spec.pod_level and name in spec.pod_level.requests)).nonzero()
 
 
 def limits(spec: PodSpec) -> Resources:

@@ -51,15 +51,29 @@ class Column:
             among = among ^ (among & having) or among
         return among
 
+    def lowest_few(self, among: NodeSet, count: int) -> NodeSet:
+        """The `count` nodes with the lowest numbers, and any that tie with the last of them."""
+        found = 0
+        for having in reversed(self._digits):
+            if not 0 < count < among.bit_count():
+                break
+            lower = among & ~having
+            if (size := lower.bit_count()) >= count:
+                among = lower
+            else:
+                found, among, count = found | lower, among ^ lower, count - size
+        return found | among if count > 0 else found
+
     def largest(self, among: NodeSet) -> int:
-        return self._of_any(self.highest(among))
+        return self.of_any(self.highest(among))
 
     def smallest(self, among: NodeSet) -> int:
-        return self._of_any(self.lowest(among))
+        return self.of_any(self.lowest(among))
 
     def total(self, among: NodeSet) -> int:
         return sum((among & having).bit_count() << digit for digit, having in enumerate(self._digits)) * self._unit
 
-    def _of_any(self, nodes: NodeSet) -> int:
+    def of_any(self, nodes: NodeSet) -> int:
+        """The number of one of the nodes."""
         position = nodes.bit_length() - 1
         return self._values[position] * self._unit if 0 <= position < len(self._values) else 0

@@ -1,6 +1,6 @@
 """What is bound to each node, and so what each has free."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 
 from footprint.core.model import Key, Node, Pod, PodSpec
 from footprint.core.model.spec import claim_key
@@ -23,12 +23,13 @@ def rank_of(spec: PodSpec) -> Rank:
 class Load:
     """The unfinished pods bound to one node. `reserved` counts them too, as `pods`."""
 
-    __slots__ = ("by_rank", "claims", "limits", "pods", "reserved")
+    __slots__ = ("assumed", "by_rank", "claims", "limits", "pods", "reserved")
 
     def __init__(self) -> None:
         self.pods: dict[Key, Pod] = {}
         self.reserved = Sum()
         self.limits = Sum()
+        self.assumed = Sum()  # as in `Held`
         self.by_rank: dict[Rank, Sum] = {}  # `reserved`, split by the pods' priority
         self.claims: dict[Key, int] = {}  # how many of the pods use each claim
 
@@ -65,6 +66,8 @@ class Loads:
         load.reserved.add(reserved, times)
         load.by_rank[rank].add(reserved, times)
         load.limits.add(held.limits, times)
+        if held.assumed:
+            load.assumed.add(held.assumed, times)
         if pod.volumes:
             count_claims(load.claims, pod, sign)
         if sign > 0:
@@ -133,12 +136,16 @@ class Loads:
         return self._nodes.amounts(("free", without), resource, amount)
 
     def emptiness(self) -> Column:
-        """The scheduler's default score: the mean percentage of cpu and memory that is free."""
+        """The mean percentage of cpu and memory that is free."""
 
         def score(node: Node) -> int:
             reserved = self._loads.get(node.key.name, _EMPTY).reserved
             sizes = ((node.allocatable.get(name, 0), reserved.get(name, 0)) for name in (CPU, MEMORY))
             return sum(max(offered - used, 0) * 100 // offered for offered, used in sizes if offered > 0) // 2
 
+        return self.column("emptiness", score)
+
+    def column(self, name: Hashable, value_of: Callable[[Node], int]) -> Column:
+        """A number for each node that depends on what is bound to it."""
         self._tracker.read(ROOM)
-        return self._nodes.column("emptiness", score)
+        return self._nodes.column(name, value_of)

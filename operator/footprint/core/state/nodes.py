@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, KeysView, Mapping
 from functools import reduce
-from itertools import accumulate
+from itertools import accumulate, takewhile
 from operator import or_
 from typing import TypeVar
 
@@ -18,7 +18,7 @@ from footprint.core.state.tracker import Tracker
 
 K = TypeVar("K")
 
-_MAX_COLUMNS = 64
+_MAX_COLUMNS = 128
 _ZEROS = Column(())
 
 
@@ -51,10 +51,13 @@ class NodeIndex(Mapping[str, Node]):
         self._by_label: dict[str, dict[str, NodeSet]] = {}
         self._by_key: dict[str, NodeSet] = {}
         self._by_taint: dict[Taint, NodeSet] = {}
+        self._by_soft_taint: dict[Taint, NodeSet] = {}
         self._lacking_cordon_taint: NodeSet = 0
         self._resources: Counter[str] = Counter()
         self._name_order: Column | None = None
-        self._columns: dict[Hashable, tuple[Column, set[str]]] = {}  # each with the nodes that it is out of date for
+        self._clock = 0
+        self._changed_at: dict[str, int] = {}  # in that order
+        self._columns: dict[Hashable, tuple[Column, int]] = {}  # each with when it was last used, in that order
 
     def __getitem__(self, name: str) -> Node:
         self._tracker.read(Key("", "Node", "", name))
@@ -83,8 +86,7 @@ class NodeIndex(Mapping[str, Node]):
             self.outdate(name)
         elif old:
             self._vacant.append(self._positions.pop(name))
-            for _, outdated in self._columns.values():
-                outdated.discard(name)
+            del self._changed_at[name]
         self._tracker.changed(NODES)
 
     def _take_position(self, name: str) -> None:
@@ -106,6 +108,8 @@ class NodeIndex(Mapping[str, Node]):
                 del self._by_label[key]
         for taint in set(node.taints):
             toggle(self._by_taint, taint, bit)
+        for taint in set(node.soft_taints):
+            toggle(self._by_soft_taint, taint, bit)
         for resource in node.allocatable.keys() | node.capacity.keys():
             self._resources[resource] += sign
             if not self._resources[resource]:
@@ -234,6 +238,15 @@ class NodeIndex(Mapping[str, Node]):
             and not any(scheduler.tolerates(toleration, taint) for toleration in tolerations)
         }
 
+    def softly_tainted(self, tolerations: tuple[Toleration, ...]) -> list[NodeSet]:
+        """The nodes of each `PreferNoSchedule` taint that a pod does not tolerate."""
+        self._tracker.read(NODES)
+        return [
+            nodes
+            for taint, nodes in self._by_soft_taint.items()
+            if not any(scheduler.tolerates(toleration, taint) for toleration in tolerations)
+        ]
+
     @property
     def lacking_cordon_taint(self) -> NodeSet:
         return self._lacking_cordon_taint
@@ -257,21 +270,22 @@ class NodeIndex(Mapping[str, Node]):
 
     def column(self, name: Hashable, value_of: Callable[[Node], int], unit: int = 1) -> Column:
         """A number for each node, kept under a name. It is worked out again only for nodes that have changed."""
-        column, outdated = self._columns.get(name) or (None, set())
+        column, used_at = self._columns.pop(name, None) or (None, self._clock)
+        outdated = list(takewhile(lambda node: self._changed_at[node] > used_at, reversed(self._changed_at)))
         if column is None or len(outdated) > 64 + len(self._nodes) // 4:
             nodes = (self._nodes.get(node) for node in self._names)
             column = Column([value_of(node) if node else 0 for node in nodes], unit)
-            if name not in self._columns and len(self._columns) >= _MAX_COLUMNS:
+            if len(self._columns) >= _MAX_COLUMNS:
                 del self._columns[next(iter(self._columns))]
-            self._columns[name] = column, set()
-        elif outdated:
+        else:
             for node in outdated:
                 column.set(self._positions[node], value_of(self._nodes[node]))
-            outdated.clear()
+        self._columns[name] = column, self._clock
         return column
 
     def outdate(self, name: str) -> None:
         """Marks a node's values in all columns as out of date."""
         if name in self._nodes:
-            for _, outdated in self._columns.values():
-                outdated.add(name)
+            self._clock += 1
+            self._changed_at.pop(name, None)
+            self._changed_at[name] = self._clock

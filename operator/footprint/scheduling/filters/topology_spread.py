@@ -1,16 +1,16 @@
 """Topology spread constraints that are `DoNotSchedule`."""
 
-from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import islice
 
-from footprint.core.model import Pod, Spread
+from footprint.core.model import Placement, Pod, Spread
 from footprint.core.model.context import CORDON
 from footprint.core.rules import scheduler
 from footprint.core.state.column import NodeSet
-from footprint.core.state.nodes import toggle, union
+from footprint.core.state.nodes import NodeIndex, union
 from footprint.scheduling.filter import Filter, Rejection
+from footprint.scheduling.tally import Tally
 
 
 @dataclass(eq=False)
@@ -29,46 +29,34 @@ class Skewed(Rejection):
     emptiest: NodeSet = 0  # the nodes of the domains with the fewest pods
 
 
-class _Tally:
+class _Constraint:
     """The pods that one constraint counts, by domain."""
 
-    def __init__(self, spread: Filter, constraint: Spread, taking_part: NodeSet) -> None:
+    def __init__(self, spread: Filter, constraint: Spread, among: NodeSet) -> None:
         cluster, pod = spread.cluster, spread.pod
-        self._nodes, self._taking_part, self._namespace = cluster.nodes, taking_part, pod.key.namespace
-        self._domains = cluster.nodes.domains(constraint.topology_key)
+        self._namespace, self._tally = pod.key.namespace, Tally(cluster.nodes, constraint.topology_key, among)
         self.selector = scheduler.selector_of(constraint, pod.all_labels) or None  # an empty one counts nothing
         self.counts_itself = scheduler.matches(self.selector, pod.all_labels)
         selected = cluster.pods.matching(self._namespace, self.selector)
         self.pods = [other for other in selected if not other.terminating]
-        self._counts: Counter[str] = Counter()
-        self._nodes_by_count = {0: taking_part} if taking_part else {}
-        domains = (nodes for nodes in self._domains.values() if nodes & taking_part)
+        domains = (nodes for nodes in cluster.nodes.domains(constraint.topology_key).values() if nodes & among)
         enough = len(list(islice(domains, constraint.min_domains))) if constraint.min_domains > 1 else 1
         self.skewed = Skewed(constraint, enough, topology_key=constraint.topology_key)
-        for other in self.pods:
-            self._add(other.node, other.copies)
+        self._tally.add_pods(self.pods)
         self._update()
 
     def count(self, other: Pod, sign: int) -> None:
         is_counted = other.key.namespace == self._namespace and not other.terminating
         if is_counted and scheduler.matches(self.selector, other.all_labels):
-            self._add(other.node, sign * other.copies)
+            self._tally.add(other.node, sign * other.copies)
             self._update()
 
-    def _add(self, node: str, pods: int) -> None:
-        if self._nodes.bit(node) & self._taking_part:
-            value = self._nodes.known(node).labels[self.skewed.topology_key]
-            domain = self._domains[value] & self._taking_part
-            toggle(self._nodes_by_count, self._counts[value], domain)
-            self._counts[value] += pods
-            toggle(self._nodes_by_count, self._counts[value], domain)
-
     def _update(self) -> None:
-        skewed, fewest = self.skewed, min(self._nodes_by_count, default=0)
-        skewed.emptiest = self._nodes_by_count.get(fewest, 0)
+        skewed, fewest = self.skewed, min(self._tally.nodes_by_number, default=0)
+        skewed.emptiest = self._tally.nodes_by_number.get(fewest, 0)
         floor = fewest if skewed.domains >= skewed.constraint.min_domains else 0
         most = floor + skewed.constraint.max_skew - self.counts_itself
-        skewed.nodes = union(nodes for count, nodes in self._nodes_by_count.items() if count > most)
+        skewed.nodes = union(nodes for count, nodes in self._tally.nodes_by_number.items() if count > most)
 
 
 class TopologySpread(Filter):
@@ -86,24 +74,25 @@ class TopologySpread(Filter):
         for key in sorted(self.topology_keys):
             self.reject(SpreadKeyMissing(topology_key=key, nodes=nodes.all & ~nodes.having(key)))
             with_keys &= nodes.having(key)
-        self._tallies = [
-            _Tally(self, constraint, with_keys & self._taking_part(constraint)) for constraint in placement.spread
+        self._constraints = [
+            _Constraint(self, constraint, with_keys & taking_part(nodes, placement, constraint))
+            for constraint in placement.spread
         ]
-        self.rejections += (tally.skewed for tally in self._tallies)
-        self.is_local = not any(tally.counts_itself for tally in self._tallies)
-
-    def _taking_part(self, constraint: Spread) -> NodeSet:
-        """The nodes whose domains count. By default a tainted or cordoned one does, though no pod can go there."""
-        nodes, placement = self.cluster.nodes, self.pod.spec.placement
-        taking_part = nodes.selected_by(placement) if constraint.honors_affinity else nodes.all
-        if constraint.honors_taints:
-            for taint, tainted in nodes.untolerated(placement.tolerations).items():
-                taking_part &= ~(tainted & ~nodes.lacking_cordon_taint if taint == CORDON else tainted)
-        return taking_part
+        self.rejections += (each.skewed for each in self._constraints)
+        self.is_local = not any(each.counts_itself for each in self._constraints)
 
     def count(self, other: Pod, sign: int) -> None:
-        for tally in self._tallies:
-            tally.count(other, sign)
+        for each in self._constraints:
+            each.count(other, sign)
 
     def relief(self, priority: int) -> NodeSet:
-        return self.nodes_with_lower((other for tally in self._tallies for other in tally.pods), priority)
+        return self.nodes_with_lower((other for each in self._constraints for other in each.pods), priority)
+
+
+def taking_part(nodes: NodeIndex, placement: Placement, constraint: Spread) -> NodeSet:
+    """The nodes whose domains count. By default a tainted or cordoned one does, though no pod can go there."""
+    result = nodes.selected_by(placement) if constraint.honors_affinity else nodes.all
+    if constraint.honors_taints:
+        for taint, tainted in nodes.untolerated(placement.tolerations).items():
+            result &= ~(tainted & ~nodes.lacking_cordon_taint if taint == CORDON else tainted)
+    return result
