@@ -1,5 +1,7 @@
-import argparse
 import asyncio
+import inspect
+
+import click
 
 from footprint.controller import options
 from footprint.controller.clock import Clock
@@ -9,8 +11,10 @@ from generate.markdown import HEADER, table
 
 
 def files() -> dict[str, str]:
-    parser = options.parser()
-    flags = table(("Flag", "Meaning"), (_flag(action) for action in parser._actions if action.dest != "help"))
+    command = options.command
+    context = click.Context(command, **command.context_settings)
+    records = (option.get_help_record(context) for option in command.params)
+    flags = table(("Flag", "Meaning"), ((f"`{flag.replace('|', ' or ')}`", meaning) for flag, meaning in records))
     metrics = table(("Metric", "Type", "Labels", "Meaning"), asyncio.run(_metrics()))
     page = f"""\
 # The operator's flags and metrics
@@ -20,10 +24,10 @@ def files() -> dict[str, str]:
 ## Flags
 
 ```sh
-KUBECONFIG=cluster.yaml {parser.prog} --listen :8080 --leader-elect
+KUBECONFIG=cluster.yaml {command.name} --listen :8080 --leader-elect
 ```
 
-{parser.description}
+{inspect.cleandoc(command.help)}
 
 {flags}
 
@@ -34,12 +38,6 @@ KUBECONFIG=cluster.yaml {parser.prog} --listen :8080 --leader-elect
 {metrics}
 """
     return {"docs/reference/operator.md": HEADER + page}
-
-
-def _flag(action: argparse.Action) -> tuple[str, str]:
-    value = "" if action.nargs == 0 else f" {action.metavar}"
-    meaning = action.help % vars(action)
-    return f"`{action.option_strings[0]}{value}`", f"{meaning[0].upper()}{meaning[1:]}."
 
 
 async def _metrics() -> list[tuple[str, ...]]:

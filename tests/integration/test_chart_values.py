@@ -106,19 +106,16 @@ def test_as_a_subchart(tmp_path):
     assert rendered(shared | {"footprint": {"enabled": False}}, tmp_path) == []
 
 
-def test_reusing_the_values_of_the_first_release_gives_the_defaults(tmp_path):
-    """`helm upgrade --reuse-values` puts the older chart's values in the place of values.yaml."""
-    chart = shutil.copytree(CHART, tmp_path / "chart")
-    defaults = yaml.safe_load((chart / "values.yaml").read_text())
-    released = {name: defaults[name] for name in ("replicas", "annotate", "resources", "nodeSelector")}
-    (chart / "values.yaml").write_text(yaml.safe_dump(released))
-
-    assert rendered(IMAGE, chart) == rendered(IMAGE)
+def test_the_config_takes_node_pools_and_device_classes():
+    config = {"nodePools": [{"name": "gpus"}], "gpuDeviceClasses": ["gpu.example.com"]}
+    (config_map,) = (obj for obj in rendered(IMAGE | {"config": config}) if obj["kind"] == "ConfigMap")
+    assert yaml.safe_load(config_map["data"]["config.yaml"]).items() >= config.items()
 
 
 @pytest.mark.parametrize(
     ("values", "complaint"),
     [
+        ({"admissionPolicy": None}, "admissionPolicy"),
         ({"commonLabels": {"replicas": 2}}, "/commonLabels/replicas"),
         ({"serviceMonitor": {"enable": True}}, "enable"),
         ({"serviceMonitor": {"interval": "30"}}, "/serviceMonitor/interval"),

@@ -5,25 +5,22 @@ import threading
 from contextlib import ExitStack
 from pathlib import Path
 
+import msgspec
 import pytest
 from pykube.exceptions import HTTPError
 
+import footprint
 from footprint.controller.flow_control import SHARED_IN_FLIGHT
 from footprint.sandbox.credentials import write_kubeconfig
-from tests.support import ROOT
 from tests.support import builders as b
 from tests.support.client import Client
-from tests.support.convergence import our_annotations, wait_until_converged
-from tests.support.credentials import NAME, issue_token, operator_kubeconfig
+from tests.support.convergence import our_annotations
+from tests.support.credentials import NAME, issue_token
 from tests.support.observing import (
     FAST,
     SMALL,
     footprint_names,
     install_crd,
-    log_records,
-    populate,
-    readiness,
-    report_versions,
     run_once,
     settle,
     writes,
@@ -36,7 +33,7 @@ from tests.support.webhook import mutating, patching
 
 pytestmark = pytest.mark.cluster(nodes=[b.node("cpu-1")])
 
-RELEASED = Path(__file__).with_name("released")
+STORED = [json.loads(line) for line in Path(__file__).with_name("stored_by_releases.jsonl").read_text().splitlines()]
 MIRROR = patching({"op": "replace", "path": "/spec/containers/0/image", "value": "mirror.invalid/app"})
 THEIRS = {"example.com/theirs": "kept"}
 
@@ -221,36 +218,14 @@ def test_oversized_objects_get_reports_that_the_server_stores(cluster, ns, opera
     }
 
 
-def test_an_upgrade_from_the_released_manifests(start_cluster, start_operator):
-    cluster = start_cluster(crds=(), nodes=[b.node("cpu-1")])
-    cluster.kubectl("apply", "-k", RELEASED)
-    ns = cluster.new_namespace()
-    populate(ns)
-    outdated = {"kube-footprint.io/requests": "{}"}
-    ns.patch("Pod", "solo", {"metadata": {"annotations": outdated}})
+@pytest.mark.parametrize("release", STORED, ids=lambda line: line["commit"])
+def test_reports_and_annotations_that_a_released_commit_stored_still_open(cluster, release):
+    for report in release["reports"]:
+        assert cluster.create(report, dry_run=True)["status"] == report["status"], "the CRDs keep every field"
+        assert msgspec.convert(report, getattr(footprint, report["kind"])).metadata.name == report["metadata"]["name"]
 
-    # The new image, under the released RBAC and CRDs.
-    operator = start_operator(cluster, *FAST, kubeconfig=operator_kubeconfig(cluster, RELEASED))
-
-    eventually(lambda: footprint_names(ns), {"deployment-web", "job-batch", "pod-solo"})
-    assert {report["status"]["verdict"] for report in ns.list("Footprint")} == {"Ok"}
-    assert eventually(lambda: log_records(operator, "patch on pods/status"))[0]["level"] == "WARNING"
-    assert readiness(operator) == 200
-    assert "patch on pods/status" in operator.get("/readyz")[1]
-    assert our_annotations(ns.get("Pod", "solo")) == outdated, "the permission to patch the pod itself is not used"
-    reports = report_versions(cluster).keys()
-
-    cluster.kubectl("apply", "-k", ROOT / "manifests")
-
-    wait_until_converged(cluster)
-    assert report_versions(cluster).keys() >= reports, "no report was deleted and made again"
-    assert "pods/status" not in operator.get("/readyz")[1]
-    assert cluster.exists("ValidatingAdmissionPolicyBinding", "kube-footprint-pods")
-    with pytest.raises(HTTPError, match='cannot patch resource "pods"'):
-        as_operator(ns).patch("Pod", "solo", {})
-
-    operator.stop()
-    operator_kubeconfig(cluster, RELEASED)
-    result = run_once(operator, *FAST, "--clean-up")
-    assert result.returncode == 1
-    assert any("patch on pods/status" in json.loads(line)["message"] for line in result.stderr.splitlines())
+    resized = release["pod"]
+    resized["metadata"]["generation"] += 1
+    resized["spec"]["containers"][0]["resources"]["limits"]["memory"] = "2Gi"
+    (entry,) = footprint.inspect([resized])[0].status.pod_sets[0].downward
+    assert (entry.value, entry.after_restart) == (str(2**30), str(2**31)), "only the annotation has the first"

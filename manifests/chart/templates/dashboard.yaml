@@ -1,5 +1,5 @@
 {{- $namespace := include "kube-footprint.namespace" . }}
-{{- $dashboard := .Values.dashboard | default dict }}
+{{- $dashboard := .Values.dashboard }}
 {{- if $dashboard.enabled -}}
 apiVersion: v1
 kind: ConfigMap

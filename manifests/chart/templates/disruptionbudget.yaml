@@ -1,5 +1,5 @@
 {{- $namespace := include "kube-footprint.namespace" . }}
-{{- $budget := .Values.podDisruptionBudget | default dict }}
+{{- $budget := .Values.podDisruptionBudget }}
 {{- if $budget.enabled -}}
 apiVersion: policy/v1
 kind: PodDisruptionBudget

@@ -1,5 +1,5 @@
 {{- $namespace := include "kube-footprint.namespace" . }}
-{{- if (.Values.networkPolicy).enabled -}}
+{{- if .Values.networkPolicy.enabled -}}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 {{ include "kube-footprint.metadata" (dict "root" $ "name" "kube-footprint" "namespace" $namespace) }}

@@ -1,6 +1,5 @@
 {{- $namespace := include "kube-footprint.namespace" . }}
-{{- /* Only an explicit false turns it off: `helm upgrade --reuse-values` may leave the value unset. */}}
-{{- if and .Values.annotate (ne (toString .Values.admissionPolicy) "false") -}}
+{{- if and .Values.annotate .Values.admissionPolicy -}}
 # RBAC cannot limit a patch to certain fields, so this policy does.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

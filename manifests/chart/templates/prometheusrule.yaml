@@ -1,5 +1,5 @@
 {{- $namespace := include "kube-footprint.namespace" . }}
-{{- $rule := .Values.prometheusRule | default dict }}
+{{- $rule := .Values.prometheusRule }}
 {{- if $rule.enabled }}
 {{- $alerts := .Files.Get "generated/alerts.yaml" | fromYaml }}
 {{- $groups := list }}

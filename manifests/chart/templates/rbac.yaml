@@ -4,7 +4,7 @@
 {{- $write := "list, watch, create, patch, delete" -}}
 apiVersion: v1
 kind: ServiceAccount
-{{ include "kube-footprint.metadata" (dict "root" $ "name" "kube-footprint" "namespace" $namespace "annotations" (.Values.serviceAccount).annotations) }}
+{{ include "kube-footprint.metadata" (dict "root" $ "name" "kube-footprint" "namespace" $namespace "annotations" .Values.serviceAccount.annotations) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -20,7 +20,7 @@ kind: ClusterRole
 {{ include "kube-footprint.metadata" (dict "root" $ "name" "kube-footprint-namespaced") }}
 rules:
   {{- include "kube-footprint.rules" (dict "groups" $resources.watched.namespaced "verbs" $read) }}
-  {{- range (.Values.config).kinds }}
+  {{- range .Values.config.kinds }}
   {{- include "kube-footprint.rules" (dict "groups" (dict .group (list (quote .plural))) "verbs" $read) }}
   {{- end }}
   {{- include "kube-footprint.rules" (dict "groups" $resources.reports.namespaced "verbs" $write) }}

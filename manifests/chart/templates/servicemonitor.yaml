@@ -1,5 +1,5 @@
 {{- $namespace := include "kube-footprint.namespace" . }}
-{{- $monitor := .Values.serviceMonitor | default dict }}
+{{- $monitor := .Values.serviceMonitor }}
 {{- if $monitor.enabled -}}
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from typing import Any, get_args
+from typing import Any
 
 import click
 
@@ -13,6 +13,7 @@ from footprint.cli.connection_options import with_connection_flags
 from footprint.cli.selectors import Selector, parse_label, parse_selector
 from footprint.connection.flags import ConnectionFlags
 from footprint.kueue.charges import Defaulting
+from footprint.settings_flags import settings_flags
 
 Decorator = Callable[[Any], Any]
 
@@ -108,26 +109,7 @@ connection = _all(
     with_connection_flags,
     click.option("--kube-version", metavar="X.Y", help="Whose rules apply. The default is the cluster's version."),
 )
-settings = _all(
-    click.option(
-        "--kueue-config",
-        type=click.Path(readable=False),
-        metavar="FILE",
-        help="Kueue's Configuration, or the ConfigMap that holds it.",
-    ),
-    click.option("--kueue-version", metavar="X.Y.Z", help="The Kueue whose charges apply."),
-    click.option(
-        "--kueue-defaulting",
-        type=click.Choice(get_args(Defaulting)),
-        help="How Kueue fills in requests, whatever its version. Through 0.19.2 it is limitrange-first.",
-    ),
-    click.option(
-        "--config",
-        type=click.Path(readable=False),
-        metavar="FILE",
-        help="A kube-footprint Config: more kinds, node pools, ignored resources.",
-    ),
-)
+settings = settings_flags
 failing = _all(
     click.option(
         "--fail-on",

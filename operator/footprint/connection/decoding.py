@@ -7,7 +7,7 @@ hold what Python does not decode, and one such object must not stop the list or 
 import math
 import re
 from contextlib import suppress
-from typing import Any, TypedDict
+from typing import Any, TypedDict, cast
 
 import msgspec
 
@@ -72,11 +72,10 @@ def decode_event(line: bytes) -> dict[str, Any]:
     """Decodes a line of a watch."""
     if line.count(b"{") + line.count(b"[") > _SAFE_DEPTH:  # kopf decodes it again, with more on the stack
         line = _within_limits(line)
-    event: dict[str, Any]
     event, is_valid = _decode(line, dict[str, Any])
     if not is_valid:
         event["object"] = _marked(event["object"])
-    return event
+    return cast(dict[str, Any], event)
 
 
 def decode(data: bytes, type: Any = Any) -> Any:

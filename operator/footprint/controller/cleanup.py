@@ -121,6 +121,5 @@ class _Cleaner:
             raise error
         if failure == "refused":
             self.refusals += 1
-            message = outputs.UPDATE_RBAC if outputs.lacks_status_permission(error) else message
             if self._throttle.allows((resource, message, error.status)):
                 log.error(message, extra={"resource": resource.qualified_name, "error": str(error), **fields})

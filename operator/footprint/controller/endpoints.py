@@ -4,7 +4,6 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from footprint.controller.metrics import Metrics
-from footprint.controller.outputs import UPDATE_RBAC
 from footprint.controller.pipeline import Pipeline
 
 
@@ -20,8 +19,6 @@ async def serve(pipeline: Pipeline, metrics: Metrics, host: str, port: int) -> w
             lines.append(f"{informer.name}: {informer.state}{'' if informer.is_fresh else ', stale'}")
         if over_cap := len(pipeline.planner.index.over_cap):
             lines.append(f"{over_cap} workloads have no Footprint, because --max-reports is reached")
-        if pipeline.writer.lacks_status_permission:
-            lines.append(UPDATE_RBAC)
         return web.Response(text="\n".join(lines) + "\n", status=200 if ready else 503)
 
     async def scrape(_: web.Request) -> web.Response:

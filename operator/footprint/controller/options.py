@@ -1,20 +1,20 @@
 """The operator's command line."""
 
-import argparse
 import math
 import re
+import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
-from pathlib import Path
-from typing import Any, NoReturn, get_args
+from typing import Any
 
-from footprint.core.documents.document import DocumentError
-from footprint.core.documents.parsing import parse_bytes
-from footprint.core.manifest.field import InputError
+import click
+
+from footprint.controller.logs import log
 from footprint.core.model.kind import ApiResource
-from footprint.kueue.charges import Defaulting
 from footprint.settings import Settings
-from footprint.settings.documents import read_settings
+from footprint.settings_flags import BadSetting, load_settings, settings_flags
+
+PROGRAM = "footprint-operator"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,120 +35,66 @@ class Options:
         return self.namespaces if resource.namespaced and self.namespaces else ("",)
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: {message}\n")  # without the usage, which would bury it in a pod's log
-
-
-def parser() -> argparse.ArgumentParser:
-    result = _Parser(
-        prog="footprint-operator",
-        description="Publish what each workload really costs, and whether it will run. "
-        "Credentials come from KUBECONFIG, or else from the pod that it runs in.",
-        allow_abbrev=False,
-    )
-    add = result.add_argument
-    add("--version", action="version", version=version("kube-footprint"), help="print the version, then exit")
-    add("--listen", metavar="HOST:PORT", type=_address, help="serve /healthz, /readyz and /metrics here")
-    add("--no-annotate", action="store_true", help="write reports only, and never patch a pod")
-    add("--qps", metavar="N", type=_rate, default=50, help="the most writes a second (default: %(default)s)")
-    add("--leader-elect", action="store_true", help="write only while holding the Lease kube-footprint")
-    add("--kueue-config", metavar="FILE", type=_document, help="Kueue's Configuration, or the ConfigMap that holds it")
-    add("--kueue-version", metavar="X.Y.Z", type=_kueue_version, help="the Kueue whose charges apply")
-    add(
-        "--kueue-defaulting",
-        metavar="ORDER",
-        choices=get_args(Defaulting),
-        help="how Kueue fills in requests, whatever its version: limits-first, or limitrange-first as through 0.19.2",
-    )
-    add("--config", metavar="FILE", type=_document, help="a kube-footprint Config: more kinds, ignored resources")
-    repeated: dict[str, Any] = {"metavar": "NAME", "type": _namespace, "action": "append", "default": []}
-    add("--namespace", **repeated, help="watch only this namespace, which makes node figures partial; repeatable")
-    add("--exclude-namespace", **repeated, help="count this namespace's pods, but do not report on it; repeatable")
-    add(
-        "--max-reports",
-        metavar="N",
-        type=_count,
-        default=50_000,
-        help="the most Footprints to store (default: %(default)s)",
-    )
-    add(
-        "--log-level",
-        metavar="LEVEL",
-        choices=("debug", "info", "warning", "error"),
-        default="info",
-        help="how much to log: debug, info (the default), warning or error",
-    )
-    add("--clean-up", action="store_true", help="remove every report and pod annotation, then exit")
-    return result
-
-
-def parse(argv: list[str] | None = None) -> Options:
-    command = parser()
-    args = command.parse_args(argv)
-    documents: dict[str, Any] = {}
-    for name in ("kueue_config", "config"):  # one at a time, so that an error names its flag
-        documents[name] = getattr(args, name)
-        try:
-            settings = read_settings(
-                kueue_version=args.kueue_version, kueue_defaulting=args.kueue_defaulting, **documents
-            )
-        except InputError as error:
-            command.error(f"argument --{name.replace('_', '-')}: {error}")
-    return Options(
-        settings=settings,
-        listen=args.listen,
-        annotate=not args.no_annotate,
-        qps=args.qps,
-        leader_elect=args.leader_elect,
-        namespaces=tuple(dict.fromkeys(args.namespace)),
-        excluded_namespaces=frozenset(args.exclude_namespace),
-        max_reports=args.max_reports,
-        log_level=args.log_level,
-        clean_up=args.clean_up,
-    )
-
-
-def _kueue_version(text: str) -> str:
-    try:
-        read_settings(kueue_version=text)
-    except InputError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
-    return text
-
-
 def _address(text: str) -> tuple[str, int]:
     match = re.fullmatch(r"\[?(.*?)\]?:([0-9]{1,5})", text)
     if match is None or int(match[2]) > 65535:
-        raise argparse.ArgumentTypeError(f"{text!r} is not like 127.0.0.1:8080 or :8080")
+        raise click.BadParameter(f"{text!r} is not like 127.0.0.1:8080 or :8080")
     return match[1], int(match[2])
 
 
 def _rate(text: str) -> float:
     if not re.fullmatch(r"[0-9]*\.?[0-9]+", text) or not 0 < float(text) < math.inf:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number above zero")
+        raise click.BadParameter(f"{text!r} is not a number above zero")
     return float(text)
-
-
-def _count(text: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,18}", text):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
-    return int(text)
 
 
 def _namespace(text: str) -> str:
     if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", text):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a namespace's name; repeat the flag to give several")
+        raise click.BadParameter(f"{text!r} is not a namespace's name; repeat the flag to give several")
     return text
 
 
-def _document(path: str) -> Any:
+_NAMESPACES: dict[str, Any] = {"metavar": "NAME", "type": _namespace, "multiple": True}
+
+
+@click.command(PROGRAM, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="kube-footprint", message="%(version)s", help="Print the version, then exit.")
+@click.option("--listen", metavar="HOST:PORT", type=_address, help="Serve /healthz, /readyz and /metrics here.")
+@click.option("--no-annotate", is_flag=True, help="Write reports only, and never patch a pod.")
+@click.option("--qps", metavar="N", type=_rate, default="50", help="The most writes a second.")
+@click.option("--leader-elect", is_flag=True, help="Write only while holding the Lease kube-footprint.")
+@settings_flags
+@click.option("--namespace", **_NAMESPACES, help="Watch only this namespace; node figures are partial. Repeatable.")
+@click.option("--exclude-namespace", **_NAMESPACES, help="Count its pods, but write nothing there. Repeatable.")
+@click.option("--max-reports", metavar="N", type=click.IntRange(0), default=50_000, help="The most Footprints to keep.")
+@click.option(
+    "--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info", help="How much to log."
+)
+@click.option("--clean-up", is_flag=True, help="Remove every report and pod annotation, then exit.")
+def command(no_annotate: bool, namespace: tuple[str, ...], exclude_namespace: tuple[str, ...], **flags: Any) -> Options:
+    """Publish what each workload really costs, and whether it will run.
+
+    Credentials come from KUBECONFIG, or else from the pod that it runs in.
+    """
+    for_settings = {name: flags.pop(name) for name in ("kueue_version", "kueue_defaulting", "kueue_config", "config")}
     try:
-        documents = parse_bytes(Path(path).read_bytes(), path)
-    except OSError as error:
-        raise argparse.ArgumentTypeError(f"cannot read {path}: {error.strerror}") from None
-    except DocumentError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
-    if len(documents) != 1:
-        raise argparse.ArgumentTypeError(f"{path} must hold one document, not {len(documents)}")
-    return documents[0].value
+        settings = load_settings(log.debug, **for_settings)
+    except BadSetting as error:
+        raise click.BadParameter(str(error), param_hint=repr(error.flag)) from None
+    return Options(
+        settings=settings,
+        annotate=not no_annotate,
+        namespaces=tuple(dict.fromkeys(namespace)),
+        excluded_namespaces=frozenset(exclude_namespace),
+        **flags,
+    )
+
+
+def parse(argv: Sequence[str] | None = None) -> Options:
+    """Returns the options, or exits: with 0 after --help or --version, and with 2 after a bad flag."""
+    try:
+        result = command.main(argv, PROGRAM, standalone_mode=False)
+    except click.UsageError as error:  # one line, without the usage, which would bury it in a pod's log
+        print(f"{PROGRAM}: {error.format_message()}", file=sys.stderr)
+        sys.exit(2)
+    return result if isinstance(result, Options) else sys.exit(result)

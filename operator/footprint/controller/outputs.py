@@ -24,11 +24,6 @@ REPORTS = {
     for item in DEFINITIONS
 }
 
-UPDATE_RBAC = (
-    "pod annotations are neither written nor removed, because RBAC does not allow patch on pods/status: "
-    "apply this release's manifests or chart, or run with --no-annotate. Reports are not affected"
-)
-
 # The server is in trouble; the object or its namespace is no longer there; this write is not allowed.
 Failure = Literal["error", "gone", "refused"]
 
@@ -113,11 +108,6 @@ def failure_of(error: ApiError) -> Failure:
     if _DENIAL.search(str(error)):
         return "refused"
     return "error" if error.is_passing else "gone" if error.is_outdated else "refused"
-
-
-def lacks_status_permission(error: ApiError) -> bool:
-    """Whether RBAC refused a pod's annotations. Older manifests grant patch on pods, and not on their status."""
-    return error.status == 403 and 'cannot patch resource "pods/status"' in str(error)
 
 
 def _replacing(body: bytes) -> bytes:

@@ -82,7 +82,7 @@ class WriteQueue:
     def offer(self, write: Write, queue_name: QueueName) -> None:
         """Queues the write if it would change anything. The newest offer wins, and keeps its place in the queue."""
         key = write.key
-        if self._altered.get(key, write.state) != write.state:  # an older CRD drops some fields, but stores the rest
+        if self._altered.get(key, write.state) != write.state:  # what altered the last write may let this one stick
             self._stop_backing_off(key)
         if self.current(key) == write.state:
             self.withdraw(key)

@@ -15,7 +15,7 @@ from footprint.controller.events import Event, EventRecorder
 from footprint.controller.fair_queue import Flow
 from footprint.controller.flow_control import FlowControl
 from footprint.controller.logs import LogThrottle, log
-from footprint.controller.outputs import PodState, State, Write
+from footprint.controller.outputs import State, Write
 from footprint.controller.rate_limiter import RateLimiter
 from footprint.controller.write_queue import WriteQueue
 from footprint.core.model import Key
@@ -35,7 +35,6 @@ class Writer:
     ) -> None:
         self.counts: Counter[tuple[str, str, str]] = Counter()  # kind, verb, result
         self.recorder = EventRecorder(clock)
-        self.lacks_status_permission = False  # at the last attempt to annotate a pod
         self._client, self._write_queue, self._may_write = client, write_queue, may_write
         self._limiter = RateLimiter(qps, clock)
         self._flows = FlowControl()
@@ -85,7 +84,6 @@ class Writer:
             self._write_queue.failed(write.key, refused=result == "refused")
         else:
             self.counts[write.key.kind, verb, "ok"] += 1
-            self.lacks_status_permission &= not isinstance(write.state, PodState)
             log.debug("wrote", extra={"object": str(write.key), "verb": verb})
             self._write_queue.succeeded(write.key)
             self.recorder.written(write, published)
@@ -108,12 +106,7 @@ class Writer:
                 self._limiter.pause(seconds)
             else:
                 self._flows.pause(Flow.of(key), seconds)
-        details = {"object": str(key), "verb": verb, "error": str(error)}
-        if outputs.lacks_status_permission(error):
-            self.lacks_status_permission = True
-            if self._throttle.allows(outputs.UPDATE_RBAC):
-                log.warning(outputs.UPDATE_RBAC, extra=details)
-        elif result != "gone" and self._throttle.allows((Flow.of(key), error.status)):
+        if result != "gone" and self._throttle.allows((Flow.of(key), error.status)):
             what = "a write was refused; backing off" if result == "refused" else "a write failed; retrying"
-            log.warning(what, extra=details)
+            log.warning(what, extra={"object": str(key), "verb": verb, "error": str(error)})
         return result

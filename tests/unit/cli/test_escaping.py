@@ -51,11 +51,17 @@ def test_inspect(manifests, form):
 
 
 def test_other_commands_and_errors(manifests, text):
+    shown = terminal.safe(text).rpartition("\\x3a")[2].strip()  # a leading colon is escaped only at the start of a line
     for command in (["nodes"], ["explain", f"job/{text}", "-n", text], ["fit", f"job/{text}", "-n", text]):
         result = plugin(*command, "-f", manifests)
-        assert result.out or text.strip() != text or "/" in text, result.err
+        assert result.status == 0, result.err
+        assert shown in result.out, "it is shown, escaped, and not dropped"
         assert_inert(result.out + result.err)
-    assert_inert(plugin("inspect", "-f", text).err)
+    mistakes = {shown: ["inspect", "-f", text], "is not KIND/NAME": ["explain", f"job/a/{text}", "-f", manifests]}
+    for words, command in mistakes.items():
+        result = plugin(*command)
+        assert (result.status, result.out) == (2, "") and words in result.err
+        assert_inert(result.err)
 
 
 def test_json_and_yaml_still_say_the_same(manifests, text):

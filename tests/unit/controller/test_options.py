@@ -22,6 +22,7 @@ def refusal(capsys, *argv):
         "--namespace": ["a,b", "*", "Upper", "", "a" * 64, "a/../b"],
         "--exclude-namespace": ["kube-*"],
         "--kueue-defaulting": ["first"],
+        "--kueue-version": ["new"],
         "--log-level": ["loud"],
         "--leader": ["abbreviated"],
     }.items(),
@@ -39,7 +40,7 @@ def test_a_bad_value_gets_one_line_that_names_its_flag(capsys, flag, values):
 )
 def test_a_bad_file_gets_one_line_that_names_its_flag(capsys, tmp_path, flag, content):
     (tmp_path / "file").write_bytes(content)
-    assert f"argument {flag}:" in refusal(capsys, flag, tmp_path / "file")
+    assert f"Invalid value for '{flag}':" in refusal(capsys, flag, tmp_path / "file")
 
 
 def test_a_missing_file_a_folder_and_an_unknown_key_are_named(capsys, tmp_path):
@@ -47,6 +48,13 @@ def test_a_missing_file_a_folder_and_an_unknown_key_are_named(capsys, tmp_path):
     assert "absent" in refusal(capsys, "--config", tmp_path / "absent")
     assert str(tmp_path) in refusal(capsys, "--config", tmp_path)
     assert "ignoredResource" in refusal(capsys, "--config", tmp_path / "typo")
+
+
+@pytest.mark.parametrize(("flag", "text"), [("--version", "0."), ("--help", "--leader-elect"), ("-h", "--qps N")])
+def test_help_and_version_exit_with_0(capsys, flag, text):
+    with pytest.raises(SystemExit) as exit:
+        parse([flag])
+    assert exit.value.code == 0 and text in capsys.readouterr().out
 
 
 def test_good_values(tmp_path):

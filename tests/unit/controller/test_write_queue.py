@@ -98,7 +98,7 @@ def test_a_write_that_is_always_altered_is_tried_again_and_reported(runner, writ
 
 
 def test_news_is_written_at_once_although_the_last_write_was_altered(runner, write_queue, monkeypatch):
-    """As under an older CRD, which drops the fields that it does not know."""
+    """As under a webhook that removes a field."""
     monkeypatch.setattr(module, "ECHO_SECONDS", 0)
     write_queue.observe(KEY, C)
     send(write_queue, A)
