@@ -6,6 +6,8 @@ from footprint.core.manifest.sharing import shared
 from footprint.core.model import Labels, Namespace, Node, Taint, TemplateSource
 from footprint.core.model.context import CORDON, NAMESPACE_NAME_LABEL, NOT_READY_KEY, UNREACHABLE_KEY
 
+_PINS = ("karpenter.sh/do-not-disrupt", "cluster-autoscaler.kubernetes.io/scale-down-disabled")
+
 
 def read_node(obj: Field, meta: Meta) -> Node:
     status = obj["status"]
@@ -26,6 +28,7 @@ def read_node(obj: Field, meta: Meta) -> Node:
         allocatable=shared(status["allocatable"].resources().to_units() if status["allocatable"] else capacity),
         capacity=shared(capacity),
         declared_features=shared(status["declaredFeatures"].texts()),
+        pinned_by=next((name for name in _PINS if obj["metadata"]["annotations"][name].value == "true"), ""),
         lacks_cordon_taint=lacks_cordon_taint,
         ready=ready,
     )

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -30,6 +31,8 @@ from footprint.core.model.pod import PER_POD_LABELS
 FINISHED_PHASES = ("Succeeded", "Failed")
 
 _INDEX_FAILURES = "batch.kubernetes.io/job-index-failure-count"
+_DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
+_SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 _CREATED_PATHS = ("DirectoryOrCreate", "FileOrCreate")
 _RESIZE_CONDITIONS = ("PodResizePending", "PodResizeInProgress")
 _PER_POD_LABELS = sorted(PER_POD_LABELS)
@@ -50,7 +53,7 @@ def read_pod(pod: Field, meta: Meta, role: PodGroupRole | None) -> Pod:
     node, phase = sys.intern(pod["spec"]["nodeName"].text()), status["phase"].text()
     statuses = [*status["initContainerStatuses"], *status["containerStatuses"]]
     accepted = bool(node) and (phase not in ("", "Pending") or bool(statuses) or has_condition(pod, "PodScheduled"))
-    spec, local_volumes, has_claims, grace_seconds = _read_shared(pod["spec"], placed=accepted)
+    spec, local_volumes, on_disk, has_claims, grace_seconds = _read_shared(pod["spec"], placed=accepted)
     if accepted and spec.placement.affinity and meta["owner"] and meta["owner"].key.kind == "DaemonSet":
         # Each of its pods names its own node there. Without that they share one record.
         spec = shared(replace(spec, placement=replace(spec.placement, affinity=None)))
@@ -67,6 +70,7 @@ def read_pod(pod: Field, meta: Meta, role: PodGroupRole | None) -> Pod:
     ready = is_running and (not readiness or readiness["status"].value in ("True", True))
     is_troubled = meta["terminating"] or (node and not ready and phase not in FINISHED_PHASES)
     failures = metadata["annotations"][_INDEX_FAILURES].text()
+    annotations = metadata["annotations"].mapping()
     return Pod(
         **meta,
         spec=spec,
@@ -74,6 +78,9 @@ def read_pod(pod: Field, meta: Meta, role: PodGroupRole | None) -> Pod:
         own_labels=tuple((name, labels[name]) for name in _PER_POD_LABELS if name in labels),
         volumes=tuple(read_pod_volumes(pod["spec"], meta["key"].name)) if has_claims else (),
         local_volumes=local_volumes,
+        kept_volumes=on_disk and _kept_volumes(on_disk, annotations),
+        pinned_by=_pinned_by(annotations) if annotations else "",
+        safe_to_evict=annotations.get(_SAFE_TO_EVICT) == "true",
         static=bool(metadata["annotations"]["kubernetes.io/config.mirror"]),
         node=node,
         accepted=accepted,
@@ -105,6 +112,7 @@ class _Shared(NamedTuple):
 
     spec: PodSpec
     local_volumes: tuple[str, ...]
+    on_disk: tuple[str, ...]
     has_claims: bool
     grace_seconds: int
 
@@ -117,19 +125,35 @@ def _read_shared(spec: Field, *, placed: bool) -> _Shared:
 
     def read() -> _Shared:
         grace_seconds = spec["terminationGracePeriodSeconds"].integer(30)
-        return _Shared(read_spec(spec, placed=placed), _local_volumes(spec), any(read_pod_volumes(spec)), grace_seconds)
+        return _Shared(
+            read_spec(spec, placed=placed), *_local_volumes(spec), any(read_pod_volumes(spec)), grace_seconds
+        )
 
     unread = {"hostname": None, "nodeName": None} if placed else {"hostname": None}
     return _specs.get(_NAMES_OF_ONE_POD.sub(b"", Field((placed, spec.mapping() | unread)).json()), read)
 
 
-def _local_volumes(spec: Field) -> tuple[str, ...]:
-    """Returns the names of the volumes whose data is on the node.
+def _local_volumes(spec: Field) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Returns the names of the volumes whose data is on the node, and of those among them that are not in memory.
 
     Of hostPath volumes, only those that the pod has the kubelet create count: the rest are taken to be the node's own.
     """
-    local = (item for item in spec["volumes"] if item["emptyDir"] or item["hostPath"]["type"].value in _CREATED_PATHS)
-    return shared(tuple(item["name"].text() for item in local))
+    local = [item for item in spec["volumes"] if item["emptyDir"] or item["hostPath"]["type"].value in _CREATED_PATHS]
+    on_disk = (item["name"].text() for item in local if item["emptyDir"]["medium"].value != "Memory")
+    return shared(tuple(item["name"].text() for item in local)), shared(tuple(on_disk))
+
+
+def _kept_volumes(on_disk: tuple[str, ...], annotations: Mapping[str, object]) -> tuple[str, ...]:
+    if annotations.get(_SAFE_TO_EVICT) == "true":
+        return ()
+    given_up = annotations.get(f"{_SAFE_TO_EVICT}-local-volumes")
+    return tuple(name for name in on_disk if name not in str(given_up).split(",")) if given_up else on_disk
+
+
+def _pinned_by(annotations: Mapping[str, object]) -> str:
+    if annotations.get(_DO_NOT_DISRUPT, "false") != "false":  # "true", or a duration that may not have passed
+        return _DO_NOT_DISRUPT
+    return _SAFE_TO_EVICT if annotations.get(_SAFE_TO_EVICT) == "false" else ""
 
 
 def _why_unschedulable(status: Field) -> str:

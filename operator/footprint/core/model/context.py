@@ -26,6 +26,7 @@ class Node(Object, frozen=True, kw_only=True):
     capacity: Resources
     declared_features: tuple[str, ...] = ()
     soft_taints: tuple[Taint, ...] = ()  # `PreferNoSchedule`
+    pinned_by: str = ""  # the annotation that asks autoscalers not to remove it
     lacks_cordon_taint: bool = False  # it is cordoned, and no controller has added the taint that says so
     ready: bool = True  # a node that says nothing of readiness counts as ready
 

@@ -71,6 +71,9 @@ class Pod(Object, frozen=True, kw_only=True):
     own_labels: tuple[tuple[str, str], ...] = ()  # those of PER_POD_LABELS
     volumes: tuple[PodVolume, ...] = ()
     local_volumes: tuple[str, ...] = ()  # those whose data is on the node: emptyDir and hostPath
+    kept_volumes: tuple[str, ...] = ()  # those of them that are on disk, and that no annotation gives up
+    pinned_by: str = ""  # the annotation that asks autoscalers not to evict it
+    safe_to_evict: bool = False  # as its annotation says
     static: bool = False  # its kubelet runs it from a file
     copies: int = 1  # a simulated pod can stand for several on the same node
     placed_claims: tuple[PlacedClaim, ...] = ()
