@@ -10,6 +10,7 @@ from footprint.devices.filter import (
     DeviceClaimUnusable,
     DeviceRejection,
     DevicesInUse,
+    DevicesUndecided,
     NoDevices,
 )
 from footprint.devices.index import DeviceIndex
@@ -25,13 +26,16 @@ from footprint.devices.records import (
 )
 from footprint.devices.undecided import Obstacle, Undecided
 from footprint.kueue import queued_devices
+from footprint.scheduling import Demand, Stall
+from footprint.workloads.rejections import cause, doubt_problems, phrase
 from footprint.workloads.view import View
 
 _MAX_REQUESTS_SHOWN = 3
 _MAX_EXPRESSION_SHOWN = 100
 
 
-def phrase(rejection: DeviceRejection) -> str:
+@phrase.register
+def _phrase(rejection: DeviceClaimUnusable | AllocatedElsewhere | DeviceClaimFull | NoDevices | DevicesInUse) -> str:
     match rejection:
         case DeviceClaimUnusable(name, fault):
             return {
@@ -47,10 +51,12 @@ def phrase(rejection: DeviceRejection) -> str:
             return f"ResourceClaim {claim} serves {MAX_PODS_PER_CLAIM} pods, the most that a claim can"
         case NoDevices():
             return "too few matching devices"
-    return "too few matching devices free"
+        case DevicesInUse():
+            return "too few matching devices free"
 
 
-def cause(rejection: DeviceRejection) -> str:
+@cause.register
+def _cause(rejection: DeviceRejection, cluster: Cluster, demand: Demand, stall: Stall, pods: int) -> str:
     match rejection:
         case AllocatedElsewhere(claim):
             return f"no node that accepts the pod can reach the devices of ResourceClaim {claim}"
@@ -66,6 +72,11 @@ def cause(rejection: DeviceRejection) -> str:
         case DevicesInUse(claims):
             return f"a pod claims {_wants(claims)}; on every node that has room, too many are in use"
     return phrase(rejection)
+
+
+@doubt_problems.register
+def _doubt_problems(doubt: DevicesUndecided, cluster: Cluster, namespace: str) -> list[Problem]:
+    return [undecided_problem(doubt.why)] if doubt.why else []
 
 
 def _fewest_devices(claim: DeviceClaim) -> int:

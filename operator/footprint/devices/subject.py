@@ -1,7 +1,7 @@
 """Registers the objects of Dynamic Resource Allocation, and their filter."""
 
 from footprint.core.subject import Subject
-from footprint.devices import claim_reader, reader
+from footprint.devices import claim_reader, findings, reader  # noqa: F401 - findings registers the filter's words
 from footprint.devices.filter import Devices
 from footprint.devices.index import DeviceIndex
 from footprint.devices.records import CLAIM_TEMPLATE, DEVICE_CLASS, DEVICE_TAINT_RULE, RESOURCE_CLAIM, RESOURCE_SLICE

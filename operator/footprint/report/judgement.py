@@ -25,6 +25,7 @@ from footprint.storage import single_node_volumes
 from footprint.workloads import fit, recorded, staged_fit
 from footprint.workloads.gaps import TOO_MUCH_WORK, doubts_about, gaps_in
 from footprint.workloads.naming import about
+from footprint.workloads.stages import stages_of
 from footprint.workloads.view import Group, View
 
 
@@ -103,6 +104,16 @@ def _check_gates(
     for refusal in recorded.create_failures(view, [*gates.admission, *gates.quota]):
         (gates.admission if refusal.verdict == "Rejected" else gates.quota).append(refusal)
     result.placeable, gates.placement[:] = _check_placement(cluster, result.admitted, queue_status, foreseen)
+    if len(view.groups) > 1 and stages_of(view)[0].is_overstated:
+        for problems in (gates.quota, gates.placement):
+            problems[:] = map(_if_all_at_once, problems)
+
+
+def _if_all_at_once(problem: Problem) -> Problem:
+    """Makes a shortage Unknown where it was found with pod sets together that never run together."""
+    if problem.reason not in (Reason.NoRoom, Reason.QuotaExceeded):
+        return problem
+    return TOO_MUCH_WORK._replace(message=f"it has too many stages to judge; with all at once, {problem.message}")
 
 
 def _check_others(cluster: Cluster, view: View, result: Judgement, ledger: quota_findings.Ledger | None) -> None:

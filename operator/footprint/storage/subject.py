@@ -1,7 +1,7 @@
 """Registers the storage objects, and their filters."""
 
 from footprint.core.subject import Subject
-from footprint.storage import reader
+from footprint.storage import findings, reader  # noqa: F401 - findings registers the filters' words
 from footprint.storage.attach_limits import AttachLimitIndex, AttachLimits
 from footprint.storage.filter import Volumes
 from footprint.storage.records import CLAIM, CSI_DRIVER, CSI_NODE, STORAGE_CAPACITY, STORAGE_CLASS, VOLUME

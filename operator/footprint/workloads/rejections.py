@@ -1,15 +1,16 @@
-"""The words for each reason for which a node is ruled out. A filter's new reasons are registered here."""
+"""Puts into words why a node is ruled out.
+
+A subject registers the words for its own filters with `phrase`, `cause` and `doubt_problems`. A test fails for a
+rejection that has none, and mypy for one that is registered but has no case.
+"""
 
 from functools import singledispatch
 
 from footprint.api.reasons import Problem, Reason
-from footprint.core.model import PodVolume
 from footprint.core.model.context import CORDON
-from footprint.core.resources import PODS, show
+from footprint.core.resources import PODS
 from footprint.core.state.cluster import Cluster
 from footprint.core.state.nodes import union
-from footprint.devices import findings as device_findings
-from footprint.devices.filter import DeviceRejection, DevicesUndecided
 from footprint.scheduling import Demand, Stall
 from footprint.scheduling.filter import Doubt, Rejection, Unmodelled, Unseen
 from footprint.scheduling.filters.anti_affinity import Avoided, Repelled
@@ -21,12 +22,26 @@ from footprint.scheduling.filters.taints import Tainted
 from footprint.scheduling.filters.topology_spread import Skewed, SpreadKeyMissing
 from footprint.scheduling.filters.unknowns import OtherNamespacesUnseen, UnreadablePods
 from footprint.scheduling.placer import Nominated
-from footprint.storage.attach_limits import TooManyVolumes
-from footprint.storage.filter import ClaimPending, ClaimUnusable, NoVolume, OutOfReach, VolumesUsedUp
+from footprint.storage.filter import NoVolume, OutOfReach
 from footprint.storage.records import STORAGE_CLASS
-from footprint.storage.single_pod_claims import ClaimInUse
 from footprint.workloads.gaps import doubts_about
 
+_SchedulingRejection = (
+    OtherNodeNamed
+    | LabelMissing
+    | NodeAffinityUnmet
+    | Tainted
+    | TooSmall
+    | Insufficient
+    | PortInUse
+    | SpreadKeyMissing
+    | AffinityKeyMissing
+    | Skewed
+    | NoPartner
+    | Avoided
+    | Repelled
+    | Nominated
+)
 _DOMAINS = {
     "kubernetes.io/hostname": "node",
     "topology.kubernetes.io/zone": "zone",
@@ -39,10 +54,6 @@ def _domain(key: str) -> str:
     return _DOMAINS.get(key) or key.rpartition("/")[2] or "domain"
 
 
-def _claim(volume: PodVolume) -> str:
-    return f"claim {volume.claim}" if volume.claim else f"the new claim for volume {volume.name}"
-
-
 def _ports(rejection: PortInUse) -> str:
     first, *others = sorted(rejection.ports)
     return f"host port {first}" + (f" or {others[0]}" if len(others) == 1 else " or another" if others else "")
@@ -51,6 +62,11 @@ def _ports(rejection: PortInUse) -> str:
 @singledispatch
 def phrase(rejection: Rejection) -> str:
     """A few words on why one node is ruled out, for a table or a list."""
+    raise NotImplementedError(type(rejection))
+
+
+@phrase.register
+def _phrase(rejection: _SchedulingRejection) -> str:
     match rejection:
         case OtherNodeNamed(name):
             return f"nodeName is {name}"
@@ -82,41 +98,6 @@ def phrase(rejection: Rejection) -> str:
             return "another pod's anti-affinity"
         case Nominated():
             return "held for a pod that has preempted others"
-        case DeviceRejection():
-            return device_findings.phrase(rejection)
-    return _volume_phrase(rejection)
-
-
-def _volume_phrase(rejection: Rejection) -> str:
-    match rejection:
-        case ClaimUnusable(volume, fault, detail):
-            return {
-                "ClaimMissing": f"PersistentVolumeClaim {volume.claim} was not found",
-                "ClaimDeleted": f"{_claim(volume)} is being deleted",
-                "VolumeMissing": f"the PersistentVolume of {_claim(volume)} was not found",
-                "VolumeUnfit": f"{_claim(volume)} cannot be bound: PersistentVolume {detail}",
-                "NodeGone": f"{_claim(volume)} is pinned to node {detail}, which is gone (annotation selected-node)",
-                "ClassMissing": f"StorageClass {detail} was not found, so {_claim(volume)} cannot be bound",
-                "NoDefaultClass": f"{_claim(volume)} names no StorageClass, and there is no default one",
-            }[fault]
-        case ClaimPending(volume):
-            return f"{_claim(volume)} is not bound yet"
-        case ClaimInUse(claim):
-            return f"claim {claim} is ReadWriteOncePod, and so allows only one pod"
-        case OutOfReach(volume):
-            return f"cannot reach the volume of {_claim(volume)}"
-        case NoVolume(volume, storage_class, size, obstacle):
-            of_class = f"StorageClass {storage_class}"
-            return {
-                "NoProvisioner": f"no free volume {f'of {of_class} ' if storage_class else ''}suits {_claim(volume)}",
-                "Topology": f"{of_class} cannot make a volume for {_claim(volume)} there",
-                "Capacity": f"{of_class} reports no room for the {show('storage', size)} of {_claim(volume)}",
-            }[obstacle]
-        case VolumesUsedUp():
-            return "too few free volumes for its claims"
-        case TooManyVolumes():
-            return "no more volumes can be attached"
-    raise NotImplementedError(type(rejection))
 
 
 @singledispatch
@@ -146,19 +127,9 @@ def cause(rejection: Rejection, cluster: Cluster, demand: Demand, stall: Stall, 
             return f"{_ports(rejection)} allows one pod a node, and is in use on every node that has room"
         case Nominated():
             return "the room is held for pods that have preempted others"
-        case TooManyVolumes():
-            return "the nodes that have room can attach no more volumes"
-        case OutOfReach(volume):
-            return f"no node that accepts the pod can reach the volume of {_claim(volume)}"
-        case NoVolume(volume, storage_class, obstacle="Topology"):
-            return (
-                f"StorageClass {storage_class} can make a volume for {_claim(volume)} on no node that accepts the pod"
-            )
         case SpreadKeyMissing() | AffinityKeyMissing():
             rule = "topology spread" if isinstance(rejection, SpreadKeyMissing) else "pod affinity"
             return f"its {rule} goes by the label {rejection.topology_key}, which no node that accepts the pod has"
-        case DeviceRejection():
-            return device_findings.cause(rejection)
     return phrase(rejection)
 
 
@@ -192,6 +163,13 @@ def _skew(rejection: Skewed, cluster: Cluster, stall: Stall) -> str:
 @singledispatch
 def doubt_problems(doubt: Doubt, cluster: Cluster, namespace: str) -> list[Problem]:
     """Why it is not known whether the nodes can take a pod of this namespace."""
+    raise NotImplementedError(type(doubt))
+
+
+@doubt_problems.register
+def _doubt_problems(
+    doubt: Unmodelled | UnreadablePods | OtherNamespacesUnseen | Unseen, cluster: Cluster, namespace: str
+) -> list[Problem]:
     match doubt:
         case Unmodelled(constraints):
             return [Problem(Reason.UnmodelledConstraint, f"not judged: {', '.join(sorted(constraints))}", "Unknown")]
@@ -199,8 +177,6 @@ def doubt_problems(doubt: Doubt, cluster: Cluster, namespace: str) -> list[Probl
             return [unreadable_pods(cluster.nodes.first(doubt.nodes))]
         case OtherNamespacesUnseen():
             return [OTHER_NAMESPACES]
-        case DevicesUndecided(obstacle) if obstacle:
-            return [device_findings.undecided_problem(obstacle)]
         case Unseen(resource, name):
             problems = doubts_about(cluster, resource, namespace if resource.namespaced else "", name)
             forbidden = [problem for problem in problems if problem.reason is Reason.IncompleteData]
@@ -208,7 +184,6 @@ def doubt_problems(doubt: Doubt, cluster: Cluster, namespace: str) -> list[Probl
             why = "is not read" if cluster.is_partly_seen(resource) else "is not in the input"
             message = f"it depends on {f'{resource.kind} {name}' if name else unnamed}, which {why}"
             return forbidden or problems or [Problem(Reason.IncompleteData, message, "Unknown")]
-    raise NotImplementedError(type(doubt))
 
 
 OTHER_NAMESPACES = Problem(Reason.IncompleteData, "pods in other namespaces are not counted", "Unknown")

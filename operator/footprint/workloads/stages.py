@@ -6,7 +6,7 @@ from typing import NamedTuple
 from footprint.core.resources import CPU, gpus, total
 from footprint.workloads.view import Group, View
 
-MAX_STAGES = 16  # with more, all pod sets are taken to run together
+MAX_STAGES = 16  # with more, all pod sets are judged together, and a shortage is Unknown
 
 
 class Stage(NamedTuple):
@@ -15,6 +15,7 @@ class Stage(NamedTuple):
     view: View  # the other groups are still in their places, and empty
     members: frozenset[int]  # their indexes
     earlier: list[Group]  # those that are complete by then
+    is_overstated: bool = False  # it has all groups, since there are too many stages to judge each
 
 
 def stages_of(view: View) -> list[Stage]:
@@ -33,7 +34,7 @@ def stages_of(view: View) -> list[Stage]:
         candidates = dict.fromkeys([*together, *((members - earlier) | {index} for members in together)])
         together = [members for members in candidates if not any(members < other for other in candidates)]
         if len(together) > MAX_STAGES:
-            return whole
+            return [whole[0]._replace(is_overstated=True)]
 
     def stage(members: frozenset[int]) -> Stage:
         kept = [

@@ -48,6 +48,12 @@ def test_the_peak_is_of_the_jobs_that_can_overlap(steps, cpu):
         assert status(jobset(*steps), limit)["verdict"] == ("Ok" if cpu <= 4 else verdict)
 
 
+@pytest.mark.parametrize("limit", SMALL)
+def test_with_too_many_stages_a_shortage_is_unknown(limit):
+    chain = [step(f"s{index}", **{f"s{earlier}": "Complete" for earlier in range(index)}) for index in range(17)]
+    assert [status(jobset(*chain[:length]), limit)["verdict"] for length in (16, 17)] == ["Ok", "Unknown"]
+
+
 def test_a_running_job_gives_its_room_to_the_next():
     work = stored(jobset(step("fetch"), step("train", fetch="Complete")))
     pod = live_pod("fetch-0", work, {"jobset.sigs.k8s.io/replicatedjob-name": "fetch"}, cpu=3)
