@@ -1,5 +1,6 @@
 """The engine, for objects that are already in memory."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -17,6 +18,8 @@ from footprint.report.reporter import Report
 from footprint.settings.documents import read_settings
 from footprint.simulate.live_objects import superseding
 from footprint.subjects import new_cluster
+
+_BLANKS = re.compile(r"[\s\u200b\ufeff]")
 
 
 def inspect(
@@ -100,6 +103,10 @@ class DocumentReader:
 
 def _objects(document: Field) -> Iterator[Field]:
     kind = document["kind"].text()
+    for field in (document["kind"], document["apiVersion"]):
+        # It would pass for some other product's kind, and count for nothing.
+        if isinstance(field.value, str) and (bare := _BLANKS.sub("", field.value)) != field.value:
+            raise field.error(f"{field.value[:60]!a} has spaces in it; write `{field.path[-1]}: {bare[:60]}`")
     if not (kind.endswith("List") and "items" in document.mapping()):
         if document:
             yield document

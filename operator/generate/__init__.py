@@ -1,8 +1,8 @@
 """The files that are generated from the code. `make generate` writes them, and a test fails when they drift."""
 
-from generate import api, crds, dashboard, findings, manifests, operator_reference, plugin_reference
+from generate import api, crds, dashboard, fields, findings, manifests, operator_reference, plugin_reference
 
-GENERATORS = (api, crds, dashboard, findings, manifests, operator_reference, plugin_reference)
+GENERATORS = (api, crds, dashboard, fields, findings, manifests, operator_reference, plugin_reference)
 
 
 def all_files() -> dict[str, str]:

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from footprint.sandbox import kubectl
 from tests.support.plugin import plugin
 
 SCENARIOS = Path(__file__).parent / "scenarios"
@@ -39,6 +40,8 @@ def matches(pattern, texts):
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case['topic']}-{case['name']}")
 def test_scenario(case, monkeypatch):
     monkeypatch.chdir(SCENARIOS)
+    if "kustomize" in case["name"]:
+        monkeypatch.setenv("PATH", str(kubectl().parent))
     argv = [*case["argv"], "-o", "json"]
     argv += [] if "--kube-version" in argv else ["--kube-version=1.34"]
     argv += [] if argv[0] in WITHOUT_FAIL_ON else ["--fail-on=never"]

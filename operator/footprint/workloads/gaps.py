@@ -5,6 +5,7 @@ from footprint.core.model import Unreadable
 from footprint.core.model.kind import ApiResource
 from footprint.core.state import gaps
 from footprint.core.state.cluster import Cluster
+from footprint.kinds.releases import RENDERERS
 from footprint.workloads.view import View
 
 TOO_MUCH_WORK = Problem(Reason.TooMuchWork, "not judged in full: it takes more work than one workload may", "Unknown")
@@ -38,6 +39,9 @@ def _problem(gap: gaps.Gap) -> Problem:
             return _problem(obj)._replace(culprit=Culprit(rule=(obj.key.kind, obj.key.name)))
         case gaps.UnreadableTemplate(source, error):
             return Problem(Reason.Unreadable, f"with {source.kind} {source.name}: {error}", "Unknown")
+        case gaps.UnknownKind(key) if key[:2] in RENDERERS:
+            advice = f"render it with `{RENDERERS[key[:2]]}`, and inspect that"
+            return Problem(Reason.NotCounted, f"what this {key.kind} deploys is not read; {advice}", "Unknown")
         case gaps.UnknownKind(key, has_pods):
             outcome = "the figures are for the pods that it has now" if has_pods else "its pods are in no figure"
             message = f"{outcome}, as {key.kind} of {key.group} is not a known kind"

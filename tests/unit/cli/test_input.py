@@ -6,7 +6,7 @@ import subprocess
 import pytest
 import yaml
 
-from footprint.cli.files import reading
+from footprint.cli.files import opening, reading
 from footprint.sandbox import kubectl
 from tests.support import builders as b
 from tests.support.plugin import ISOLATED, installed, plugin, saved
@@ -79,6 +79,10 @@ REFUSED = {
     "misspelt kind": (CLEAN.replace("Deployment", "Deploymnet"), ":10:", "`kind: Deployment`"),
     "plural kind": (CLEAN.replace("LimitRange", "LimitRanges"), ":2:", "`kind: LimitRange`"),
     "list in lower case": ("apiVersion: v1\nkind: list\nitems: []\n", ":2:", "`kind: List`"),
+    "spaces around a kind": (CLEAN.replace("Deployment", '" Job "'), ":10:", "`kind: Job`"),
+    "no-break space": (CLEAN.replace("apps/v1", "ray.io/v1").replace("Deployment", "RayJob\xa0"), ":10:", "RayJob`"),
+    "space in a group": (CLEAN.replace("apps/v1", '" ray.io/v1"'), ":9:", "`apiVersion: ray.io/v1`"),
+    "logs": ("{}\n{}\n==== START logs for container c of pod a/b ====\n\x1b", ":3:", "--output-directory"),
     "no kind": (CLEAN.replace("kind: Deployment\n", ""), ":9:", "kind: is required"),
     "not an object": ("Error: chart not found\n", ":1:", "apiVersion"),
     "control character": (CLEAN + "\x1b[0m", ":23:", "control characters"),
@@ -127,7 +131,7 @@ def test_a_legacy_encoding_is_refused(tmp_path):
 
 
 def test_a_file_past_the_size_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "MAX_BYTES", 100)
+    monkeypatch.setattr(opening, "MAX_BYTES", 100)
     assert "is larger than" in inspected(tmp_path, CLEAN.encode()).err
 
 

@@ -100,7 +100,6 @@ def test_valid_and_unrelated_fields_are_left_alone():
         "hostname": "a",
         "priority": 0,
         "hostUsers": False,
-        "futureField": 1,
         "afinity": {},
     }
     assert s.status(b.stateful_set("work", b.container(restartPolicyRules=[{}]), **fields))["findings"] == []

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from footprint.core.manifest.field import Path
-from footprint.core.resources import is_compute, is_extended
+from footprint.core.resources import CPU, MEMORY, is_extended
 
 
 def pod_specs(obj: dict[str, Any]) -> Iterator[tuple[Path, dict[str, Any]]]:
@@ -13,12 +13,18 @@ def pod_specs(obj: dict[str, Any]) -> Iterator[tuple[Path, dict[str, Any]]]:
 
 
 def container_resources(obj: dict[str, Any]) -> Iterator[Path]:
-    """The places, outside any pod's spec, that look like a container's `resources`."""
+    """The places, outside any pod's spec, that look like a container's `resources`, or like a flat map of them."""
     for path, mapping in _mappings(obj):
-        sides = (mapping.get(side) for side in ("requests", "limits"))
-        names = (str(name) for side in sides if isinstance(side, dict) for name in side)
-        if "resource" in str(path[-1]).lower() and any(is_compute(name) or is_extended(name) for name in names):
-            yield path
+        if "resource" in str(path[-1]).lower():
+            sides = [side for name in ("requests", "limits") if isinstance(side := mapping.get(name), dict)]
+            flat = [] if "limits" in path else [mapping]  # under `limits`, it caps something
+            if any(_is_amount(str(name), value) for side in (*sides, *flat) for name, value in side.items()):
+                yield path
+
+
+def _is_amount(name: str, value: Any) -> bool:
+    is_resource = is_extended(name) or any(word in name.lower() for word in (CPU, MEMORY, "gpu"))
+    return is_resource and not isinstance(value, dict | list | bool)
 
 
 def _is_pod_spec(mapping: dict[str, Any]) -> bool:

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from msgspec.structs import replace
 
 from footprint.core.manifest.field import Field
+from footprint.core.manifest.misspelt import CONTAINER, fields_of
 from footprint.core.manifest.placement import crosses_namespaces, read_placement
 from footprint.core.manifest.ports import MAX_HOST_PORTS, count_host_ports, port_faults, read_host_ports
 from footprint.core.manifest.security import read_security
@@ -16,12 +17,7 @@ from footprint.core.model import Container, ContainerType, FieldRef, HostPort, P
 from footprint.core.quantity import UNIT
 
 _RESOURCES_KEYS = ("requests", "limits", "claims")
-_CONTAINER_KEYS = frozenset({
-    "args", "command", "env", "envFrom", "image", "imagePullPolicy", "lifecycle", "livenessProbe", "name", "ports",
-    "readinessProbe", "resizePolicy", "resources", "restartPolicy", "restartPolicyRules", "securityContext",
-    "startupProbe", "stdin", "stdinOnce", "terminationMessagePath", "terminationMessagePolicy", "tty",
-    "volumeDevices", "volumeMounts", "workingDir",
-})  # fmt: skip
+_CONTAINER_KEYS = frozenset(fields_of(CONTAINER))
 
 
 def read_template(template: Field) -> PodSpec:

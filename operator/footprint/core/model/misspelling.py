@@ -5,4 +5,5 @@ from footprint.core.model.meta import Record
 
 class Misspelling(Record, frozen=True):
     path: tuple[str | int, ...]
-    meant: str = ""  # empty where the name is right, but belongs in the pod's spec
+    meant: str = ""  # the field that it resembles
+    home: str = ""  # where a field of that very name belongs
