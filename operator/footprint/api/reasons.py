@@ -103,6 +103,18 @@ class Reason(Enum):
         "for a rolling update there.",
         "Lower the maximum, raise the quota or add nodes.",
     )
+    AutoscalerRefused = Advice(
+        "error",
+        "The API server or KEDA's webhook refuses the workload's HorizontalPodAutoscaler or ScaledObject. The workload "
+        "itself is stored, and keeps the replicas that it was given.",
+        "Correct the autoscaler as the message says.",
+    )
+    AutoscalerInactive = Advice(
+        "warning",
+        "An autoscaler names the workload and does not follow its metrics: it names the wrong API group, or another "
+        "autoscaler selects some of the same pods.",
+        "Correct `scaleTargetRef`, or keep one autoscaler for each pod, with selectors that do not overlap.",
+    )
     UtilizationNeedsRequest = Advice(
         "warning",
         "An autoscaler's utilization target is a percentage of a request, and a container has none. The autoscaler "

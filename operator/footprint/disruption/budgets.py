@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from footprint.api.reasons import Problem, Reason
-from footprint.autoscaling.replicas.rules import as_autoscaled, autoscaler_of
+from footprint.autoscaling.replicas.rules import scaling_of
 from footprint.core.model import Key, Labels, Object, Pod, Workload
 from footprint.core.rules import scheduler
 from footprint.core.state.changes import workloads_in
@@ -73,8 +73,7 @@ def _lasting_pods(cluster: Cluster, obj: Object) -> Iterator[tuple[int, Labels]]
     """The count and labels of each pod set, but for those of a workload that only starts Jobs now and then."""
     if not isinstance(obj, Workload) or obj.plan.finished or (obj.plan.by_children and not obj.plan.keeps_replicas):
         return
-    autoscaler = autoscaler_of(cluster, obj)
-    for pod_set in (as_autoscaled(cluster, obj, autoscaler) if autoscaler else obj.plan).pod_sets:
+    for pod_set in scaling_of(cluster, obj).plan.pod_sets:
         labels = added_labels(obj.key, obj.uid, pod_set.name) | pod_set.selector | pod_set.template.labels
         yield pod_set.count, Labels(labels)
 

@@ -4,7 +4,21 @@ Watches, RBAC and command-line names all follow from `REGISTRY`.
 """
 
 from footprint.core.model.kind import Kind
-from footprint.kinds import apps, appwrapper, argo, batch, jobset, keda, kubeflow, lws, ray, spark, trainer, volcano
+from footprint.kinds import (
+    apps,
+    appwrapper,
+    argo,
+    batch,
+    jobset,
+    keda,
+    kubeflow,
+    lws,
+    notebook,
+    ray,
+    spark,
+    trainer,
+    volcano,
+)
 
 _WRAPPABLE = (
     *apps.KINDS,
@@ -17,5 +31,5 @@ _WRAPPABLE = (
     *trainer.KINDS,
 )
 # Config files from before these were built in may describe them, and then that description is used.
-REPLACEABLE = (*argo.KINDS, *keda.KINDS, *volcano.KINDS)
+REPLACEABLE = (*argo.KINDS, *keda.KINDS, *notebook.KINDS, *volcano.KINDS)
 REGISTRY: tuple[Kind, ...] = (*_WRAPPABLE, appwrapper.kind(_WRAPPABLE), *REPLACEABLE)

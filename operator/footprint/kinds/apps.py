@@ -35,9 +35,17 @@ def _read_pod(obj: Field) -> Plan:
 
 
 def _read_replicated(obj: Field) -> Plan:
-    replicas = obj["spec"]["replicas"]
-    pod_set = PodSet(MAIN, replicas.count(1), read_template(obj["spec"]["template"]))
-    return Plan((pod_set,), pods_per_replica=(1,), replicas_unset=not replicas)
+    pod_set = PodSet(MAIN, obj["spec"]["replicas"].count(1), read_template(obj["spec"]["template"]))
+    return Plan((pod_set,), pods_per_replica=(1,), selector=read_scale_selector(obj))
+
+
+def read_scale_selector(obj: Field) -> Selector | None:
+    """Reads the selector by which an autoscaler finds a workload's pods. One that has an owner has no autoscaler."""
+    selector = obj["spec"]["selector"]
+    if obj["metadata"]["ownerReferences"]:
+        return None
+    is_plain_labels = obj["kind"].value == "ReplicationController"
+    return read_selector(Field({"matchLabels": selector.labels()}) if is_plain_labels else selector)
 
 
 def _read_deployment(obj: Field) -> Plan:

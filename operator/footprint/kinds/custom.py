@@ -39,7 +39,7 @@ class _Reader(Record, frozen=True):
             raise follow(obj, path).error("is missing; the config file names it as a pod template")
         plan = Plan(tuple(_pod_set(obj, item) for item in present))
         if len(present) == 1 and len(present[0].count) == 1:  # then an autoscaler's replicas can only be that count
-            return replace(plan, pods_per_replica=(1,), replicas_unset=not follow(obj, present[0].count[0]))
+            return replace(plan, pods_per_replica=(1,))
         return plan
 
 

@@ -9,15 +9,19 @@ from footprint.kinds.batch import pods_at_once
 KEDA_DEFAULT_MAXIMUM = 100
 
 
+def is_set(annotation: Field) -> bool:
+    """Reads one of KEDA's switches. A value that is no boolean counts as true."""
+    return bool(annotation) and str(annotation.value) not in ("false", "False", "FALSE", "f", "F", "0")
+
+
 def _read(obj: Field) -> Plan:
     spec, job = obj["spec"], obj["spec"]["jobTargetRef"].required()
     least = spec["minReplicaCount"].count()
     most = spec["maxReplicaCount"].count(least + KEDA_DEFAULT_MAXIMUM if least < 2**30 else least)
     least, pods = min(least, most), pods_at_once(job)
-    paused = obj["metadata"]["annotations"]["autoscaling.keda.sh/paused"]
     return Plan(
         (PodSet(MAIN, least * pods, read_template(job["template"])),),
-        suspended=bool(paused) and str(paused.value).lower() not in ("false", "f", "0"),
+        suspended=is_set(obj["metadata"]["annotations"]["autoscaling.keda.sh/paused"]),
         by_children=True,
         pods_per_replica=(pods,),
         own_scaling=(least, most),

@@ -32,7 +32,7 @@ _POD_MAKERS = {
     "k8ssandra.io": "K8ssandraCluster",
     "kafka.strimzi.io": "Kafka KafkaNodePool KafkaConnect KafkaMirrorMaker2 KafkaBridge",
     "kibana.k8s.elastic.co": "Kibana",
-    "kubeflow.org": "Notebook Experiment",
+    "kubeflow.org": "Experiment",
     "kubernetes.dask.org": "DaskCluster DaskJob",
     "kubevirt.io": "VirtualMachine VirtualMachineInstance",
     "logstash.k8s.elastic.co": "Logstash",

@@ -74,8 +74,8 @@ def view_of(cluster: Cluster, key: Key) -> View | None:
     view.queue = next((obj.queue for obj in family if isinstance(obj, Workload | Pod) and obj.queue), "")
 
     if isinstance(top, Workload):
-        if autoscaler := replica_rules.autoscaler_of(cluster, top):
-            view.autoscaler, top = autoscaler, replace(top, plan=replica_rules.as_autoscaled(cluster, top, autoscaler))
+        plan, view.autoscaler, _ = replica_rules.scaling_of(cluster, top)
+        top = top if plan is top.plan else replace(top, plan=plan)
         view.rollout, view.replacement = top.plan.rollout, top.plan.replacement
         view.groups = _declared_groups(cluster, view, top)
     elif not isinstance(top, Unreadable):

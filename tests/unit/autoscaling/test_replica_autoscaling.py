@@ -73,18 +73,97 @@ def test_a_workload_that_does_not_fit_now_gets_no_second_warning():
 
 
 @pytest.mark.parametrize(
-    ("spec", "bounds"),
+    ("spec", "bounds", "count"),
     [
-        ({}, (0, 100)),
-        ({"minReplicaCount": 2, "maxReplicaCount": 4}, (2, 4)),
-        ({"minReplicaCount": 2, "idleReplicaCount": 0}, (0, 100)),
-        ({"triggers": [CPU_TRIGGER]}, (1, 100)),
+        ({}, (0, 100), 1),
+        ({"minReplicaCount": 2, "maxReplicaCount": 4}, (2, 4), 2),
+        ({"minReplicaCount": 2, "idleReplicaCount": 0}, (0, 100), 2),
+        ({"triggers": [CPU_TRIGGER]}, (1, 100), 1),
     ],
 )
-def test_a_scaled_object_comes_before_the_autoscaler_that_it_makes(spec, bounds):
-    status = s.status(b.deployment("work", replicas=None, **ONE), b.pod_autoscaler("work", 1, 7), scaled_object(**spec))
+def test_a_scaled_object_comes_before_the_autoscaler_that_it_makes(spec, bounds, count):
+    scaler = s.stored(scaled_object(**spec))
+    made = s.stored(b.pod_autoscaler("work", 1, 7), owner=scaler)
+    status = s.status(b.deployment("work", replicas=None, **ONE), made, scaler)
     assert (status["autoscaling"]["minReplicas"], status["autoscaling"]["maxReplicas"]) == bounds
-    assert status["count"] == bounds[0]
+    assert (status["count"], status["findings"]) == (count, [])
+
+
+@pytest.mark.parametrize(
+    ("replicas", "annotations", "spec", "count", "most"),
+    [
+        (0, {}, {}, 3, 8),
+        (0, {}, {"idleReplicaCount": 0}, 0, 8),
+        (9, {}, {}, 8, 8),
+        (1, {"paused": "true"}, {}, 1, 1),
+        (1, {"paused": "no"}, {}, 1, 1),
+        (1, {"paused": "false"}, {}, 3, 8),
+        (5, {"paused-replicas": "0"}, {}, 0, 0),
+        (0, {"paused-replicas": "12", "paused": "false"}, {}, 12, 12),
+        (5, {"paused-scale-out": "true"}, {}, 5, 5),
+        (5, {"paused-scale-in": "true"}, {}, 5, 8),
+    ],
+)
+def test_what_keda_does_to_the_count(replicas, annotations, spec, count, most):
+    scaler = scaled_object(minReplicaCount=3, maxReplicaCount=8, **spec)
+    scaler["metadata"]["annotations"] = {f"autoscaling.keda.sh/{name}": value for name, value in annotations.items()}
+    status = s.status(b.deployment("work", replicas=replicas, **ONE), scaler)
+    assert (status["count"], status["autoscaling"]["maxReplicas"], status["findings"]) == (count, most, [])
+
+
+@pytest.mark.parametrize(
+    ("spec", "others", "why"),
+    [
+        ({"triggers": [CPU_TRIGGER]}, [], "minReplicaCount must be at least 1"),
+        ({"minReplicaCount": 3, "idleReplicaCount": 3}, [], "idleReplicaCount 3 is not below"),
+        ({"minReplicaCount": 3, "triggers": [{"type": "memory"}]}, [], "container main requests none"),
+        ({"minReplicaCount": 3}, [b.pod_autoscaler("work", 1, 2)], "HorizontalPodAutoscaler work has the same target"),
+    ],
+)
+def test_a_scaled_object_that_the_webhook_refuses_scales_nothing(spec, others, why):
+    work, scaler = b.deployment("work", **ONE), scaled_object(**spec)
+    status = s.status(work, scaler, *others)
+    assert_finding(status, "AutoscalerRefused", "KEDA's webhook refuses ScaledObject scaler", why)
+    assert status["count"] == 1
+    assert "AutoscalerRefused" not in s.findings(s.status(work, s.stored(scaler), *others))
+
+
+def test_a_scaled_object_may_take_over_an_autoscaler():
+    scaler = scaled_object(minReplicaCount=3, advanced={"horizontalPodAutoscalerConfig": {"name": "work"}})
+    scaler["metadata"]["annotations"] = {"scaledobject.keda.sh/transfer-hpa-ownership": "true"}
+    status = s.status(b.deployment("work", **ONE), scaler, s.stored(b.pod_autoscaler("work", 1, 2)))
+    assert (status["count"], status["findings"]) == (3, [])
+
+
+def test_a_workload_at_zero_whose_pod_fits_no_node_is_at_fault():
+    work = b.deployment("work", replicas=0, requests={"cpu": 16})
+    assert s.status(work, scaled_object(), b.node("a", cpu=4))["verdict"] == "NoNodeFits"
+    assert s.status(work, b.pod_autoscaler("work", 1, 2), b.node("a", cpu=4))["verdict"] == "Ok"
+
+
+@pytest.mark.parametrize(
+    ("version", "went_itself", "most"), [("1.36", False, 4), ("1.37", False, 0), ("1.37", True, 4)]
+)
+def test_an_autoscaler_leaves_zero_only_if_it_went_there_itself(version, went_itself, most):
+    scaler = b.pod_autoscaler("work", 0, 4, metrics=[{"type": "External", "external": {"metric": {"name": "lag"}}}])
+    scaler = s.stored(scaler, status={"conditions": [{"type": "ScaledToZero", "status": str(went_itself)}]})
+    status = s.status(b.deployment("work", replicas=0, **ONE), scaler, kube_version=version)
+    assert (status["count"], status["autoscaling"]["maxReplicas"]) == (0, most)
+
+
+def test_autoscalers_with_no_count_in_common_leave_it_unknown():
+    first, second = b.pod_autoscaler("work", 1, 2), b.pod_autoscaler("work", 5, 6)
+    second["metadata"]["name"] = "second"
+    status = s.status(b.deployment("work", **ONE), first, second)
+    assert (status["verdict"], status["count"]) == ("Unknown", 5)
+    assert_finding(status, "AutoscalerInactive", "work and HorizontalPodAutoscaler second")
+
+
+def test_a_stored_autoscaler_says_itself_that_its_selector_is_ambiguous():
+    condition = {"type": "ScalingActive", "status": "False", "reason": "AmbiguousSelector"}
+    scaler = s.stored(b.pod_autoscaler("work", 2, 5), status={"conditions": [condition]})
+    status = s.status(b.deployment("work", **ONE), scaler)
+    assert (status["count"], list(s.findings(status)), "autoscaling" in status) == (2, ["AutoscalerInactive"], False)
 
 
 @pytest.mark.parametrize(
@@ -108,8 +187,8 @@ def test_utilization_needs_a_request(metrics, fields, lack):
 
 
 def test_a_default_request_is_something_to_measure_against():
-    objects = b.deployment("work"), scaled_object(triggers=[CPU_TRIGGER])
-    assert_finding(s.status(*objects), "UtilizationNeedsRequest", "ScaledObject scaler")
+    objects = b.deployment("work"), scaled_object(minReplicaCount=1, triggers=[CPU_TRIGGER])
+    assert_finding(s.status(*map(s.stored, objects)), "UtilizationNeedsRequest", "ScaledObject scaler")
     assert s.status(*objects, b.limit_range(defaultRequest={"cpu": 1}))["findings"] == []
 
 

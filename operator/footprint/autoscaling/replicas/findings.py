@@ -8,9 +8,11 @@ from typing import NamedTuple
 from footprint.api.reasons import Culprit, Problem, Reason
 from footprint.autoscaling.nodes import findings as node_findings
 from footprint.autoscaling.replicas.records import Autoscaler, UtilizationTarget
+from footprint.autoscaling.replicas.rules import scaling_of
 from footprint.core.effort import TooMuchWork
-from footprint.core.model import PodSpec
+from footprint.core.model import PodSpec, Workload
 from footprint.core.resources import Resources, total
+from footprint.core.rules import totals
 from footprint.core.state.cluster import Cluster
 from footprint.quota import findings as quota_findings
 from footprint.quota.index import quotas_in
@@ -45,8 +47,10 @@ def check(
     runs_now = all(found.verdict in ("Ok", "Unknown") for found in present)
     if not (grows and runs_now) or any(group.doubted for group in view.groups):
         return Range(autoscaler, per_replica, None, problems)
+    if not any(group.count for group in view.groups) and (never := _never_starts(cluster, view, sizes)):
+        return Range(autoscaler, per_replica, 0, [*problems, *never])
     grown = _at_maximum(view, sizes, autoscaler.maximum)
-    lead = f"{_name(autoscaler)} may scale it to {autoscaler.maximum} replicas"
+    lead = f"{autoscaler.title} may scale it to {autoscaler.maximum} replicas"
     try:
         by_quota, by_nodes = _quota_outcome(cluster, grown, sizes, ledger), _node_outcome(cluster, grown, sizes)
     except TooMuchWork:
@@ -59,6 +63,12 @@ def check(
         stalls = (*by_quota.stalls, *by_nodes.stalls)
         problems += (Problem(Reason.ScaleUpBlocked, f"{lead}, and there {stall.message}") for stall in stalls)
     return Range(autoscaler, per_replica, min((limit.replicas for limit in limits), default=None), problems)
+
+
+def _never_starts(cluster: Cluster, view: View, sizes: Sequence[int]) -> list[Problem]:
+    """Finds the pods of a workload at zero that no node can take, once a trigger asks for its first replica."""
+    placed = fit.check(cluster, _at_maximum(view, sizes, 1))
+    return [found for found in placed.problems if found.verdict == "NoNodeFits"]
 
 
 class _Limit(NamedTuple):
@@ -113,16 +123,19 @@ def _unmeasurable(autoscaler: Autoscaler, view: View) -> Iterator[Problem]:
     group = view.groups[0]
     for target in () if group.doubted else autoscaler.utilization:
         for lack, container in islice(_lacks(target, group.shape.spec), 1):
-            message = f"{_name(autoscaler)} cannot work out {target.resource} utilization, since {lack}"
+            message = f"{autoscaler.title} cannot work out {target.resource} utilization, since {lack}"
             yield Problem(Reason.UtilizationNeedsRequest, message, culprit=Culprit(container))
 
 
 def _lacks(target: UtilizationTarget, spec: PodSpec) -> Iterator[tuple[str, str]]:
     """Says which requests a utilization target lacks, each with its container's name.
 
-    Every container that keeps running needs the request, unless the pod has one of its own.
+    Every container that keeps running needs the request, unless the pod has any request of its own. Then its total
+    is used.
     """
-    if not target.container and spec.pod_level and target.resource in spec.pod_level.requests:
+    if not target.container and spec.pod_level and spec.pod_level.requests:
+        if target.resource not in totals.requests(spec):
+            yield f"the pod has no {target.resource} request", ""
         return
     measured = [
         item for item in spec.containers if item.type != "InitContainer" and target.container in ("", item.name)
@@ -134,5 +147,6 @@ def _lacks(target: UtilizationTarget, spec: PodSpec) -> Iterator[tuple[str, str]
             yield f"{label(container)} has no {target.resource} request", container.name
 
 
-def _name(autoscaler: Autoscaler) -> str:
-    return "KEDA" if autoscaler.key == autoscaler.target else f"{autoscaler.key.kind} {autoscaler.key.name}"
+def inactive_autoscalers(cluster: Cluster, view: View) -> tuple[Problem, ...]:
+    workload = cluster.ownership.members.get(view.key)
+    return scaling_of(cluster, workload).problems if isinstance(workload, Workload) else ()

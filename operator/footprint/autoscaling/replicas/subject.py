@@ -1,9 +1,10 @@
 """Registers HorizontalPodAutoscalers and ScaledObjects."""
 
-from footprint.autoscaling.replicas import reader
+from footprint.autoscaling.replicas import findings, reader
 from footprint.autoscaling.replicas.records import POD_AUTOSCALER, SCALED_OBJECT
 from footprint.core.subject import Subject
 
 SUBJECT = Subject(
-    readers={POD_AUTOSCALER: reader.read_horizontal_pod_autoscaler, SCALED_OBJECT: reader.read_scaled_object}
+    readers={POD_AUTOSCALER: reader.read_horizontal_pod_autoscaler, SCALED_OBJECT: reader.read_scaled_object},
+    checks=(findings.inactive_autoscalers,),
 )

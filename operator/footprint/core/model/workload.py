@@ -1,6 +1,8 @@
 """A workload, reduced to the pods that it asks for."""
 
 from collections.abc import Callable
+from functools import lru_cache
+from itertools import pairwise
 from typing import Literal
 
 from msgspec.structs import replace
@@ -36,6 +38,23 @@ class PodSet(Record, frozen=True):
     min_count: int | None = None  # Kueue may admit as few as this
     unreadable_size: str = ""  # a Spark size that Kueue refuses
     after: tuple[str, ...] = ()  # the pod sets that complete before this one starts
+    min_available: int = 0  # of its pods, those that must be in the workload's gang
+
+
+class CanaryStep(Record, frozen=True, cache_hash=True):
+    """The sizes of the new and the old revision once a step of a canary update is done, as shares of the replicas."""
+
+    new: int
+    old: int
+    whole: int  # the share that stands for all replicas
+    new_pods: int | None = None  # in place of `new`
+    min_pods: int = 0  # for a revision that has any
+
+    def sizes(self, replicas: int) -> tuple[int, int]:
+        new, old = (divide_up(share * replicas, self.whole) for share in (self.new, self.old))
+        new = new if self.new_pods is None else self.new_pods
+        least = min(self.min_pods, replicas)
+        return new and max(new, least), old and max(old, least)
 
 
 class Rollout(Record, frozen=True):
@@ -47,6 +66,8 @@ class Rollout(Record, frozen=True):
     under_way: bool = False
     overdue: bool = False  # past its deadline, so pods that are still terminating will free nothing
     keeps_old: bool = False  # until all new pods are ready, as in a blue-green update
+    steps: tuple[CanaryStep, ...] = ()  # with `keeps_old`, where old pods go step by step
+    avoids_old: bool = False  # no new pod may share a node with an old one
     percentages: tuple[int | None, int | None] = (None, None)  # what `surge` and `unavailable` were worked out from
 
     def at_replicas(self, replicas: int) -> "Rollout":
@@ -56,16 +77,31 @@ class Rollout(Record, frozen=True):
         # The controller lets one pod go if both round to zero.
         return replace(self, surge=surge, unavailable=unavailable if surge else max(unavailable, 1))
 
-    def floor(self, count: int) -> int:
-        """Returns how many pods, old and new, must be there before one more old pod may go."""
-        return 2 * count if self.keeps_old else max(count - self.unavailable, 0)
+    def floor(self, count: int, new: int = 0) -> int:
+        """Returns how many pods, old and new, must be there before one more old pod may go. `new` are ready."""
+        if not self.keeps_old:
+            return max(count - self.unavailable, 0)
+        if not self.steps:
+            return 2 * count
+        old = count
+        for new_after, old_after in _sizes(self.steps, count):
+            if new_after > new:
+                return new + old
+            old = old_after
+        return new + old * (new < count)
 
     def peak(self, count: int) -> int:
-        """Returns the most pods that exist at once while `count` replicas are updated.
+        """Returns the most pods that exist at once while `count` replicas are updated."""
+        if not self.steps:
+            return count + min(self.surge + divide_up(self.surge_percent * count, 100), count)
+        # The old revision shrinks only after the new one has grown, and the last step is to all replicas.
+        sizes = [(0, count), *_sizes(self.steps, count), (count, 0)]
+        return max(new + max(before, after) for (_, before), (new, after) in pairwise(sizes))
 
-        The new pods never outnumber `count`.
-        """
-        return count + min(self.surge + divide_up(self.surge_percent * count, 100), count)
+
+@lru_cache(maxsize=16)
+def _sizes(steps: tuple[CanaryStep, ...], replicas: int) -> tuple[tuple[int, int], ...]:
+    return tuple(step.sizes(replicas) for step in steps)
 
 
 class Deferred(Record, frozen=True):
@@ -81,6 +117,8 @@ class TemplateReference(Record, frozen=True):
 
     source: Key
     count: int
+    # What becomes of the source's own pods: they stay, go once all of these run, go one by one, or have gone.
+    handover: Literal["Never", "OnSuccess", "Progressively", "Done"] = "Never"
 
 
 class Plan(Record, frozen=True):
@@ -102,12 +140,20 @@ class Plan(Record, frozen=True):
     has_new_template: bool = False  # its template has changed, and the controller has made nothing from it yet
     first_ordinal: int = 0
     pods_per_replica: tuple[int, ...] = ()  # of each pod set; empty for a workload that cannot be scaled
-    replicas_unset: bool = False  # so an autoscaler decides how many it starts with
+    selector: Selector | None = None  # the pods that an autoscaler measures
     own_scaling: tuple[int, int] | None = None  # the fewest and the most Jobs of a workload that scales itself
     finished_jobs_kept: int = 0  # by a CronJob, for good
+    min_available: int = 0  # its gang: no pod gets a node until so many can, and the workload runs with so many
     template_from: TemplateReference | None = None
     deferred: Deferred | None = None
     incomplete: str = ""  # why the pod sets may not be the whole story; makes the verdict Unknown
+
+    @property
+    def replicas(self) -> int:
+        """The number of replicas of a workload that can be scaled."""
+        if self.template_from:
+            return self.template_from.count
+        return self.pod_sets[0].count // max(self.pods_per_replica[0], 1)
 
     @property
     def keeps_replicas(self) -> bool:
