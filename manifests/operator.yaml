@@ -998,7 +998,7 @@ rules:
     resources: [scaledjobs, scaledobjects]
     verbs: [list, watch]
   - apiGroups: ["kubeflow.org"]
-    resources: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
+    resources: [jaxjobs, mpijobs, notebooks, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
     verbs: [list, watch]
   - apiGroups: ["kueue.x-k8s.io"]
     resources: [localqueues, workloads]

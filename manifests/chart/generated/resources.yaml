@@ -66,6 +66,7 @@ watched:
     kubeflow.org:
     - jaxjobs
     - mpijobs
+    - notebooks
     - paddlejobs
     - pytorchjobs
     - tfjobs

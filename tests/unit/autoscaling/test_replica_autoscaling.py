@@ -156,7 +156,7 @@ def test_autoscalers_with_no_count_in_common_leave_it_unknown():
     second["metadata"]["name"] = "second"
     status = s.status(b.deployment("work", **ONE), first, second)
     assert (status["verdict"], status["count"]) == ("Unknown", 5)
-    assert_finding(status, "AutoscalerInactive", "work and HorizontalPodAutoscaler second")
+    assert_finding(status, "AutoscalerInactive", "second and HorizontalPodAutoscaler work")
 
 
 def test_a_stored_autoscaler_says_itself_that_its_selector_is_ambiguous():

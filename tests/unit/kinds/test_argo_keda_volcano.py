@@ -10,6 +10,12 @@ def rollout(**spec):
     return b.manifest("argoproj.io/v1alpha1", "Rollout", "work", spec={"strategy": {"canary": {}}, **spec})
 
 
+def routed(*steps, **canary):
+    """A canary whose stable set shrinks. A number sets the weight, and anything else the canary's scale."""
+    listed = [{"setWeight": step} if isinstance(step, int) else {"setCanaryScale": step} for step in steps]
+    return {"canary": {"trafficRouting": {"nginx": {}}, "dynamicStableScale": True, "steps": listed, **canary}}
+
+
 def volcano_job(*tasks, **spec):
     return b.manifest("batch.volcano.sh/v1alpha1", "Job", "work", spec={"tasks": list(tasks), **spec})
 
@@ -26,12 +32,20 @@ def scaled_job(**spec):
         ({"canary": {"maxSurge": 1}}, 9),
         ({"canary": {"trafficRouting": {"nginx": {}}}}, 16),
         ({"blueGreen": {"activeService": "web"}}, 16),
+        (routed(), 16),
+        (routed(25, 50, 75), 10),
+        (routed(10, 50), 12),
+        (routed(25, 50, 75, minPodsPerReplicaSet=4), 12),
+        (routed(25, {"replicas": 6}, {"matchTrafficWeight": True}, 50, 75), 14),
+        (routed({"replicas": 11}, dynamicStableScale=False), 19),
     ],
 )
 def test_a_rollouts_peak_follows_its_strategy(strategy, peak):
     report = status(rollout(replicas=8, template=template(), strategy=strategy))
     assert (counts(report), report["rollout"]["peakPods"]) == ({"main": 8}, peak)
-    scaled = status(rollout(template=template(), strategy=strategy), b.pod_autoscaler("work", 8, 9, kind="Rollout"))
+    scaler = b.pod_autoscaler("work", 8, 9, kind="Rollout")
+    scaler["spec"]["scaleTargetRef"]["apiVersion"] = "argoproj.io/v1alpha1"
+    scaled = status(rollout(template=template(), strategy=strategy), scaler)
     assert scaled["rollout"] == report["rollout"]
 
 

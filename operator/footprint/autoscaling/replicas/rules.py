@@ -38,7 +38,7 @@ def scaling_of(cluster: Cluster, workload: Workload) -> Scaling:
     for autoscaler in sorted(ranges, key=lambda each: each.minimum):
         replicas = _clamped(autoscaler, replicas)
     plan = plan if replicas == written else scaled(plan, replicas)
-    if any(_clamped(autoscaler, replicas) != replicas for autoscaler in ranges):
+    if any(_clamped(_usable_range(cluster, each, replicas), replicas) != replicas for each in acting):
         plan = replace(plan, incomplete="its autoscalers have no count in common, so its replicas keep changing")
     problems += (_needs_gate(each) for each in acting if _is_gated(cluster, each))
     if replicas and (rival := conflicts.ambiguity(cluster, acting)):
