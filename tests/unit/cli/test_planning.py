@@ -175,7 +175,7 @@ def test_pods_beyond_the_quota_need_no_node(run):
 
 
 def test_autoscalers_can_be_taken_to_their_maximum(run):
-    target = {"scaleTargetRef": {"kind": "Deployment", "name": "web"}, "maxReplicas": 7}
+    target = {"scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}, "maxReplicas": 7}
     cluster = [
         *nodes(EAST),
         *app("web", 2, "n1"),
