@@ -1,151 +1,202 @@
 """What the page says, section by section."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import NamedTuple, get_args
 
-from footprint.api.common import Finding, Severity
+from footprint.api.common import Finding
 from footprint.api.namespace import NamespaceFootprint
-from footprint.api.reasons import Reason
+from footprint.api.node import NodeFootprint
+from footprint.api.reasons import Problem
 from footprint.api.workload import Footprint
 from footprint.cli.inputs import Inputs
-from footprint.cli.page.nodes import Bar, NodeGroup, bars_of, node_groups
+from footprint.cli.page.attention import Case, Cause, by_cause, cases_of
+from footprint.cli.page.gpus import Stranded, stranded
+from footprint.cli.page.nodes import MAX_NODES_DIVIDED, DeviceKind, NodeGroup, NodeRow, device_kinds, pools_of
+from footprint.cli.page.queues import Queues
+from footprint.cli.page.quotas import QuotaRow, quota_rows
+from footprint.cli.page.workloads import Scopes, WorkloadRow, workload_row
 from footprint.cli.selectors import short_name
-from footprint.core import quantity
 from footprint.core.model import Key
-from footprint.core.model.kind import NODE
-from footprint.core.resources import approximate
-from footprint.kueue.overview import Queue, QuotaUse, overview
+from footprint.core.model.kind import NAMESPACE, NODE
+from footprint.kueue.overview import QueueOverview, overview
 from footprint.kueue.records import CLUSTER_QUEUE
 from footprint.planning.fragmentation import GpuFragmentation, fragmentation
-from footprint.planning.groups import GroupTotals, totals_by_label
-from footprint.planning.headroom import Headroom
+from footprint.planning.groups import GroupTotals, totals_by_label, value_for
+from footprint.quota.records import QUOTA
+from footprint.report import node as node_report
 from footprint.report.reporter import Report
 from footprint.workloads.fit import unseen_pods
 from footprint.workloads.gaps import doubts_about
-
-
-class Attention(NamedTuple):
-    namespace: str
-    subject: str
-    verdict: str  # empty for a node or a namespace
-    finding: Finding
-
-    @property
-    def fix(self) -> str:
-        return Reason[self.finding.reason].value.fix
-
-
-class QuotaRow(NamedTuple):
-    namespace: str
-    quota: str
-    estimated: bool
-    bar: Bar
-
-
-class QueueRow(NamedTuple):
-    queue: Queue
-    cohort: str
-
-
-class QueueQuotaRow(NamedTuple):
-    queue: Queue
-    quota: QuotaUse
-
-    @property
-    def bar(self) -> Bar:
-        name, used, nominal = self.quota.resource, self.quota.used, self.quota.nominal
-        percent = used * 100 // nominal if nominal else 100 * (used > 0)
-        return Bar(name, f"{approximate(name, used)} of {approximate(name, nominal)}", percent)
+from footprint.workloads.versions import newer_than_rules
 
 
 class Content:
-    def __init__(self, inputs: Inputs, reports: Mapping[Key, Report], pool_label: str | None) -> None:
-        self._inputs, self._cluster, self._reports, self._pool_label = inputs, inputs.cluster, reports, pool_label
+    def __init__(
+        self, inputs: Inputs, reports: Mapping[Key, Report], pool_label: str | None, ignore: frozenset[str]
+    ) -> None:
+        self._inputs, self._cluster, self._reports = inputs, inputs.cluster, reports
+        self._pool_label, self._ignore = pool_label, ignore
         self.label = inputs.request.group_by
-        self.workloads = {key: report for key, report in reports.items() if isinstance(report, Footprint)}
+        self.workloads = {
+            key: workload_row(
+                self._cluster,
+                key,
+                report,
+                self._scopes(key.namespace, value_for(self._cluster, key, inputs.group_values)),
+            )
+            for key, report in reports.items()
+            if isinstance(report, Footprint)
+        }
 
     @property
     def source(self) -> str:
         request = self._inputs.request
         context = request.connection.context
-        cluster = f"the cluster {context}" if context else "the cluster"
+        source = f"the cluster {context}" if context else "the cluster"
         if request.files:
-            return ", ".join(request.files) + (f" applied to {cluster}" if request.is_live else "")
-        return cluster if request.all_namespaces else f"namespace {self._inputs.namespace} of {cluster}"
+            source = ", ".join(request.files) + (f" applied to {source}" if request.is_live else "")
+        if request.namespace and not request.all_namespaces:
+            source = f"namespace {request.namespace} of {source}"
+        return source + (", narrowed by -l" if request.selector else "")
 
-    @property
+    @cached_property
     def doubts(self) -> list[str]:
-        """Why the figures of the nodes may be too low."""
-        return [doubt.message for doubt in (*unseen_pods(self._cluster), *doubts_about(self._cluster, NODE))]
+        """Returns what the page could not check."""
+        cluster, queues = self._cluster, self._queue_overview
+        found = [*unseen_pods(cluster), *doubts_about(cluster, NODE), *(queues.doubts if queues.trees else ())]
+        found += (doubt for kind in (CLUSTER_QUEUE, QUOTA) for doubt in doubts_about(cluster, kind))
+        doubts = [doubt.message for doubt in found]
+        if not cluster.nodes:
+            doubts.append("no Node is known, so it was not checked whether any pod fits")
+        unlisted = (doubt.message for doubt in doubts_about(cluster, NAMESPACE))
+        doubts += (f"{why}, so -l and the teams go by the workloads' own labels alone" for why in unlisted)
+        return list(dict.fromkeys(doubts))
+
+    @cached_property
+    def scopes(self) -> list[str]:
+        """Returns the choices of the "Show" control: teams, and then namespaces."""
+        every = Scopes().union(*self._namespace_scopes.values())
+        return sorted(every, key=lambda scope: (scope.startswith("namespace="), scope))
+
+    @cached_property
+    def attention(self) -> list[Cause]:
+        return by_cause(case for case in self._cases if not case.is_note)
+
+    @cached_property
+    def notes(self) -> list[Case]:
+        return [case for case in self._cases if case.is_note]
+
+    @cached_property
+    def pools(self) -> list[NodeGroup]:
+        return pools_of(self._cluster, self._pool_label, self.workloads)
+
+    @cached_property
+    def nodes(self) -> list[NodeRow]:
+        return [node for pool in self.pools for node in pool.nodes]
 
     @property
-    def blocked(self) -> int:
-        return sum(report.status.verdict not in ("Ok", "Unknown") for report in self.workloads.values())
+    def divided_in_a_pool(self) -> int:
+        """Returns how many nodes of each pool have their bars divided by pod."""
+        return MAX_NODES_DIVIDED // (1 if len(self.nodes) <= MAX_NODES_DIVIDED else len(self.pools))
 
     @property
-    def totals(self) -> list[Bar]:
-        return bars_of(Headroom("", list(self._cluster.nodes.values()), self._cluster))
+    def devices(self) -> list[DeviceKind]:
+        return device_kinds(self.nodes)
 
     @cached_property
-    def attention(self) -> list[Attention]:
-        """The findings that need attention: errors, and then warnings.
-
-        Within each, workloads that cannot run come first.
-        """
-        rows = [
-            Attention(key.namespace, short_name(key), _verdict(report), finding)
-            for key, report in self._reports.items()
-            for finding in report.status.findings
-            if finding.severity != "info"
-        ]
-        return sorted(rows, key=lambda row: (get_args(Severity).index(row.finding.severity), row.verdict in ("", "Ok")))
-
-    @cached_property
-    def node_groups(self) -> list[NodeGroup]:
-        top = self._cluster.ownership.top
-        return node_groups(self._cluster, self._pool_label, lambda pod: top(pod.key) in self.workloads)
-
-    @cached_property
-    def gpus(self) -> list[GpuFragmentation]:
+    def fragmentation(self) -> list[GpuFragmentation]:
         return fragmentation(self._cluster, self.workloads)
 
     @cached_property
-    def groups(self) -> list[GroupTotals]:
-        return totals_by_label(self._cluster, self.workloads, self._inputs.group_values) if self.label else []
+    def gpus(self) -> list[Stranded]:
+        return [stranded(totals, self.nodes, self.workloads.values()) for totals in self.fragmentation]
 
     @cached_property
     def quotas(self) -> list[QuotaRow]:
-        """A row for each quota entry, the fullest first."""
-        namespaces = [report for report in self._reports.values() if isinstance(report, NamespaceFootprint)]
-        return sorted(_quota_rows(namespaces), key=lambda row: -row.bar.percent)
+        """Returns a row for each quota entry, the fullest first."""
+        namespaces = (report for report in self._reports.values() if isinstance(report, NamespaceFootprint))
+        rows = (row for each in namespaces for row in quota_rows(each, self._namespace_scopes[each.metadata.name]))
+        return sorted(rows, key=lambda row: -row.bar.share)
 
     @cached_property
-    def queues(self) -> list[QueueRow]:
-        """The ClusterQueues, each with the cohort that it is in."""
-        cohorts = {id(child): queue.name for queue in self._all_queues for child in queue.children}
-        leaves = (queue for queue in self._all_queues if queue.kind == CLUSTER_QUEUE.kind)
-        return [QueueRow(queue, cohorts.get(id(queue), "")) for queue in leaves]
-
-    @property
-    def queue_quotas(self) -> list[QueueQuotaRow]:
-        return [QueueQuotaRow(queue, quota) for queue in self._all_queues for quota in queue.quotas]
+    def queues(self) -> Queues:
+        return Queues(self._cluster, self._queue_overview.trees, self.workloads)
 
     @cached_property
-    def _all_queues(self) -> list[Queue]:
-        return [queue for tree in overview(self._cluster).trees for _, queue in tree.walk()]
+    def groups(self) -> list[GroupTotals]:
+        return totals_by_label(self._cluster, self.workloads, self._inputs.group_values)
+
+    def group_scopes(self, group: GroupTotals) -> Scopes:
+        return Scopes().union(*self._scopes_by_value[group.value])
+
+    def command(self, verb: str, row: WorkloadRow) -> str:
+        """Returns the plugin's command for a workload, reading what this page was made from."""
+        request = self._inputs.request
+        words = ["kubectl", "footprint", verb, short_name(row.key), "-n", row.key.namespace]
+        words += (word for name in request.files for word in ("-f", name))
+        words += ["-R"] * request.recursive + ["--cluster"] * bool(request.files and request.is_live)
+        words += ["--context", request.connection.context] if request.connection.context else []
+        return shlex.join(words)
+
+    def _scopes(self, namespace: str, team: str | None) -> Scopes:
+        return Scopes([f"namespace={namespace}", *([] if team is None else [f"{self.label}={team}"])])
+
+    @cached_property
+    def _scopes_by_value(self) -> Mapping[str | None, set[Scopes]]:
+        scopes = defaultdict(set)
+        for key, row in self.workloads.items():
+            scopes[value_for(self._cluster, key, self._inputs.group_values)].add(row.scopes)
+        return scopes
+
+    @cached_property
+    def _namespace_scopes(self) -> dict[str, Scopes]:
+        """Returns the scopes of each namespace: its own, and those of its workloads."""
+        scopes = {
+            key.name: self._scopes(key.name, self._inputs.group_values.get(key))
+            for key, report in self._reports.items()
+            if isinstance(report, NamespaceFootprint)
+        }
+        for key, row in self.workloads.items():
+            scopes[key.namespace] = scopes.get(key.namespace, Scopes()) | row.scopes
+        return scopes
+
+    @cached_property
+    def _queue_overview(self) -> QueueOverview:
+        return overview(self._cluster)
+
+    @cached_property
+    def _cases(self) -> list[Case]:
+        """Returns every finding of `inspect`, `nodes` and `queues`, once."""
+        cases = [case for row in self.workloads.values() for case in cases_of(row)]
+        cases += (
+            Case(finding, key, self._namespace_scopes[key.name])
+            for key, report in self._reports.items()
+            if isinstance(report, NamespaceFootprint)
+            for finding in report.status.findings
+        )
+        cases += (*self._node_cases(), *self._queue_cases())
+        cases += (Case(_finding(problem)) for problem in newer_than_rules(self._cluster.settings.version))
+        return [case for case in cases if case.finding.reason not in self._ignore]
+
+    def _node_cases(self) -> Iterator[Case]:
+        """Yields the nodes' findings. Each bears on every team that has a pod in the node's pool."""
+        scopes, doubts = {node.name: pool.scopes for pool in self.pools for node in pool.nodes}, set(self.doubts)
+        reported = (key for key, report in self._reports.items() if isinstance(report, NodeFootprint))
+        for key in sorted({*reported, *(node.key for node in self._cluster.nodes.values())}):
+            if report := self._reports.get(key) or node_report.evaluate(self._cluster, key.name):
+                found = (finding for finding in report.status.findings if finding.message not in doubts)
+                yield from (Case(finding, key, scopes.get(key.name)) for finding in found)
+
+    def _queue_cases(self) -> Iterator[Case]:
+        for problem in self._queue_overview.problems:
+            finding, key = _finding(problem), self._queue_overview.subjects.get(problem)
+            if key is None:
+                yield Case(finding)
+            elif (row := self.workloads.get(key)) and all(own.reason != finding.reason for own in row.status.findings):
+                yield Case(finding, key, row.scopes, row)
 
 
-def _verdict(report: Report) -> str:
-    return report.status.verdict if isinstance(report, Footprint) else ""
-
-
-def _quota_rows(namespaces: Sequence[NamespaceFootprint]) -> Iterator[QuotaRow]:
-    for namespace in namespaces:
-        for quota in namespace.status.quotas:
-            for resource, hard in quota.hard.items():
-                if (used := quota.used.get(resource)) is not None:
-                    allowed = quantity.parse(hard)
-                    percent = quantity.parse(used) * 100 // allowed if allowed > 0 else 100
-                    bar = Bar(resource, f"{used} of {hard}", percent)
-                    yield QuotaRow(namespace.metadata.name, quota.name, quota.estimated, bar)
+def _finding(problem: Problem) -> Finding:
+    return Finding(problem.reason.name, problem.reason.value.severity, problem.message)

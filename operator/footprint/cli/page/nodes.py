@@ -1,39 +1,35 @@
-"""The nodes of the page: grouped by pool and zone, each with a bar of its pods."""
+"""The nodes of the page: grouped by pool, the fullest first, each with its pods."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
-from footprint.core.model import Node, Pod
+from footprint.cli.page.bars import Bar, Segment
+from footprint.cli.page.workloads import Scopes, WorkloadRow, scopes_of
+from footprint.core.model import Key, Node, Pod
 from footprint.core.model.node_labels import INSTANCE_TYPE, ZONE, pool_of
 from footprint.core.quantity import UNIT
-from footprint.core.resources import CPU, MEMORY, PODS, Resources, approximate, gpus
+from footprint.core.resources import (
+    CPU,
+    DEVICE_CLASS_PREFIX,
+    MEMORY,
+    PODS,
+    Resources,
+    approximate,
+    importance,
+    is_extended,
+    is_gpu,
+    total,
+)
 from footprint.core.rules import resize
 from footprint.core.state.cluster import Cluster
 from footprint.devices import workload_counts
 from footprint.planning.headroom import Headroom
 
-# These keep the page of a large cluster small. Its table of nodes, and each group's totals, still cover every node.
-MAX_NODES_DRAWN = 120
-MAX_PODS_DRAWN = 30  # on one node
+MAX_NODES_DIVIDED = 120  # whose bars are divided by pod. More would make the page of a large cluster slow.
 
-GPU = "GPU"
-
-
-class Segment(NamedTuple):
-    """One pod's part of a bar. Lengths are percentages of the bar."""
-
-    name: str
-    figure: str
-    start: float
-    length: float
-
-
-class Bar(NamedTuple):
-    resource: str
-    figure: str
-    percent: int
-    segments: tuple[Segment, ...] = ()
+_STATES = {"Ready": "", "Cordoned": "cordoned", "NotReady": "not ready"}
 
 
 class PodRow(NamedTuple):
@@ -41,109 +37,128 @@ class PodRow(NamedTuple):
     reserved: Resources
 
 
-class NodeRow(NamedTuple):
-    name: str
-    pool: str
-    zone: str
-    headroom: Headroom
+class NodeRow:
+    """A node with its pods. Those of workloads that are not on the page are counted together, without their names."""
+
+    def __init__(self, cluster: Cluster, node: Node, pool: str, workloads: Mapping[Key, WorkloadRow]) -> None:
+        self.name, self.pool, self.zone = node.key.name, pool, node.labels.get(ZONE, "")
+        self.state = _STATES[node.state]
+        self.headroom = Headroom(self.name, [node], cluster)
+        self.bars = _bars(self.headroom)
+        self.fullness = max((bar.share for bar in self.bars), default=0)
+        pods = cluster.loads.on(self.name).pods
+        tops = {key: cluster.ownership.top(key) for key in pods}
+        self.scopes = scopes_of(tops.values(), workloads)
+        named = [
+            PodRow(f"{key.namespace}/{key.name}", _held_by(cluster, pods[key]))
+            for key in pods
+            if tops[key] in workloads
+        ]
+        others = [_held_by(cluster, pods[key]) for key in pods if tops[key] not in workloads]
+        largest_by = [*(bar.resource for bar in self.bars if is_device(bar.resource)), CPU, MEMORY]
+        self.pods = sorted(named, key=lambda pod: ([-pod.reserved.get(name, 0) for name in largest_by], pod.name))
+        self.pods += [PodRow(f"other pods ({len(others)})", total(others))] if others else []
 
     @property
-    def pods(self) -> int:
-        return self.headroom.reserved.get(PODS, 0) // UNIT
-
-    @property
-    def bars(self) -> list[Bar]:
-        return bars_of(self.headroom)
+    def divided_bars(self) -> list[Bar]:
+        return [bar._replace(segments=_segments(bar, self.pods)) for bar in self.bars]
 
 
-class DrawnNode(NamedTuple):
-    row: NodeRow
-    bars: list[Bar]
-    pods: list[PodRow]
+class NodeGroup:
+    """A pool, or its part in one zone. The bars leave out nodes that take no pods, since their room is not free."""
+
+    def __init__(self, name: str, nodes: Iterable[NodeRow]) -> None:
+        self.name = name
+        self.nodes = sorted(nodes, key=lambda node: (-node.fullness, node.name))
+        self.bars = added(bar for node in self.nodes if not node.state for bar in node.bars)
+        self.fullest = max(self.bars, key=lambda bar: bar.share, default=None)
+        self.scopes = Scopes().union(*(node.scopes for node in self.nodes))
+
+    @cached_property
+    def zones(self) -> list["NodeGroup"]:
+        names = sorted({node.zone for node in self.nodes})
+        return [NodeGroup(name, (node for node in self.nodes if node.zone == name)) for name in names]
 
 
-class NodeGroup(NamedTuple):
-    pool: str
-    zone: str
-    headroom: Headroom
-    rows: list[NodeRow]
-    drawn: list[DrawnNode]  # the fullest, where there are too many to draw
-
-    @property
-    def bars(self) -> list[Bar]:
-        return bars_of(self.headroom)
+class DeviceKind(NamedTuple):
+    bar: Bar  # on the nodes that take pods
+    elsewhere: int  # devices on the other nodes
 
 
-def node_groups(cluster: Cluster, pool_label: str | None, may_name: Callable[[Pod], bool]) -> list[NodeGroup]:
-    """Groups the nodes by pool and zone. Pods for which `may_name` is false are drawn together, without their names."""
-    members: defaultdict[tuple[str, str], list[Node]] = defaultdict(list)
-    for _, node in sorted(cluster.nodes.items()):
-        pool = node.labels.get(pool_label, "(none)") if pool_label else _pool(node)
-        members[pool, node.labels.get(ZONE, "")].append(node)
-    is_small = len(cluster.nodes) <= MAX_NODES_DRAWN
-    share = MAX_NODES_DRAWN if is_small else MAX_NODES_DRAWN // len(members)
-    groups = []
-    for (pool, zone), nodes in sorted(members.items()):
-        rows = [NodeRow(node.key.name, pool, zone, Headroom("", [node], cluster)) for node in nodes]
-        chosen = rows if len(rows) <= share else sorted(rows, key=_fullness, reverse=True)[:share]
-        drawn = [_draw(row, _pods_on(cluster, row.name, may_name)) for row in chosen]
-        groups.append(NodeGroup(pool, zone, Headroom(pool, nodes, cluster), rows, drawn))
-    return groups
+def pools_of(cluster: Cluster, label: str | None, workloads: Mapping[Key, WorkloadRow]) -> list[NodeGroup]:
+    """Groups the nodes by pool. Pools of which no node takes pods come first, and then the fullest."""
+    members: defaultdict[str, list[NodeRow]] = defaultdict(list)
+    for node in cluster.nodes.values():
+        pool = node.labels.get(label, "(none)") if label else _pool(node)
+        members[pool].append(NodeRow(cluster, node, pool, workloads))
+    pools = (NodeGroup(name, nodes) for name, nodes in sorted(members.items()))
+    return sorted(pools, key=lambda pool: (1, -pool.fullest.share) if pool.fullest else (0, 0))
 
 
-def bars_of(headroom: Headroom, pods: Sequence[PodRow] = ()) -> list[Bar]:
-    """Returns a bar for each of cpu, memory and GPUs that is on offer."""
-    bars = []
-    for resource in (CPU, MEMORY, GPU):
-        reserved, offered = _amount(headroom.reserved, resource), _amount(headroom.allocatable, resource)
-        if resource == GPU:
-            reserved, offered = headroom.gpus.reserved * UNIT, headroom.gpus.allocatable * UNIT
-        if offered <= 0:
-            continue
-        segments, start = [], 0.0
-        for pod in pods:
-            if amount := _amount(pod.reserved, resource):
-                length = 100 * amount / max(offered, reserved)
-                segments.append(Segment(pod.name, approximate(resource, amount), round(start, 2), round(length, 2)))
-                start += length
-        figure = f"{approximate(resource, reserved)} of {approximate(resource, offered)}"
-        bars.append(Bar(resource, figure, reserved * 100 // offered, tuple(segments)))
-    return bars
+def device_kinds(nodes: Sequence[NodeRow]) -> list[DeviceKind]:
+    """Adds up each kind of device by itself, since a pod cannot take one kind for another."""
+    usable = {bar.resource: bar for bar in added(bar for node in nodes if not node.state for bar in node.bars)}
+    kinds = []
+    for whole in added(bar for node in nodes for bar in node.bars if is_device(bar.resource)):
+        bar = usable.get(whole.resource, Bar(whole.resource, 0, 0))
+        kinds.append(DeviceKind(bar, (whole.limit - bar.limit) // UNIT))
+    return kinds
+
+
+def added(bars: Iterable[Bar]) -> list[Bar]:
+    """Returns one bar for each resource: cpu, memory, pod slots and then devices."""
+    sums: dict[str, Bar] = {}
+    for name, used, limit, _ in bars:
+        before = sums.get(name)
+        sums[name] = Bar(name, before.used + used, before.limit + limit) if before else Bar(name, used, limit)
+    return sorted(sums.values(), key=lambda bar: (is_device(bar.resource), importance(bar.resource)))
+
+
+def is_device(resource: str) -> bool:
+    return is_extended(resource) or resource.startswith(DEVICE_CLASS_PREFIX)
+
+
+def _bars(node: Headroom) -> list[Bar]:
+    names = [CPU, MEMORY, PODS, *filter(is_extended, node.allocatable)]
+    bars = [Bar(name, node.reserved.get(name, 0), node.allocatable.get(name, 0)) for name in names]
+    bars += (
+        Bar(DEVICE_CLASS_PREFIX + name, supply.reserved * UNIT, supply.allocatable * UNIT)
+        for name, supply in node.devices.items()
+    )
+    return added(bar for bar in bars if bar.limit > 0)
+
+
+def _segments(bar: Bar, pods: Sequence[PodRow]) -> tuple[Segment, ...]:
+    amounts = [(pod.name, amount) for pod in pods if (amount := pod.reserved.get(bar.resource, 0))]
+    if sum(amount for _, amount in amounts) != bar.used:  # as for pod slots, or a claim that pods share
+        return ()
+    segments, start = [], 0.0
+    for name, amount in amounts:
+        length = 100 * amount / max(bar.limit, bar.used)
+        segments.append(Segment(name, approximate(bar.resource, amount), round(start, 2), round(length, 2)))
+        start += length
+    return tuple(segments)
 
 
 def _pool(node: Node) -> str:
-    """Returns the name of a node's pool. Nodes that name no pool are grouped by their type, or else by their size."""
-    if named := pool_of(node) or node.labels.get(INSTANCE_TYPE):
+    """Returns the name of a node's pool. Nodes that name none are grouped by their type or size, and their taints."""
+    if named := pool_of(node):
         return named
-    size = f"{approximate(CPU, node.allocatable.get(CPU, 0))} cpu"
-    return f"{size}, {count} GPU" if (count := gpus(node.allocatable)) else size
-
-
-def _fullness(row: NodeRow) -> int:
-    return max((bar.percent for bar in row.bars), default=0)
-
-
-def _draw(row: NodeRow, pods: list[PodRow]) -> DrawnNode:
-    return DrawnNode(row, bars_of(row.headroom, pods), pods)
+    size = [
+        f"{approximate(name, amount)} {name}"
+        for name, amount in sorted(node.allocatable.items())
+        if amount and (name == CPU or is_gpu(name))
+    ]
+    taints = sorted(
+        {f"tainted {taint.key}" for taint in node.taints if not taint.key.startswith("node.kubernetes.io/")}
+    )
+    return ", ".join([node.labels.get(INSTANCE_TYPE) or ", ".join(size) or "(none)", *taints])
 
 
 def _held_by(cluster: Cluster, pod: Pod) -> Resources:
-    """What the pod reserves, with the GPUs of its own claims under a name that stands for any GPU."""
+    """Returns what a pod reserves, with the devices of its own claims."""
     reserved = resize.held(pod, cluster.settings.version).reserved
-    claimed = workload_counts.gpus_among(cluster, workload_counts.held_by(cluster, pod)) if pod.spec.claims else 0
-    return reserved + {"claimed/gpu": claimed * UNIT} if claimed else reserved
-
-
-def _pods_on(cluster: Cluster, node: str, may_name: Callable[[Pod], bool]) -> list[PodRow]:
-    """Returns the rows for a node's pods, the largest first."""
-    held = {pod: _held_by(cluster, pod) for pod in cluster.loads.on(node).pods.values()}
-    ranked = sorted(held, key=lambda pod: (*(-_amount(held[pod], name) for name in (GPU, CPU, MEMORY)), pod.key))
-    named = list(filter(may_name, ranked))[:MAX_PODS_DRAWN]
-    rows = [PodRow(f"{pod.key.namespace}/{pod.key.name}", held.pop(pod)) for pod in named]
-    if held:
-        rows.append(PodRow(f"other pods ({len(held)})", sum(held.values(), Resources())))
-    return rows
-
-
-def _amount(resources: Resources, resource: str) -> int:
-    return gpus(resources) * UNIT if resource == GPU else resources.get(resource, 0)
+    if not pod.spec.claims:
+        return reserved
+    claimed = workload_counts.held_by(cluster, pod)
+    return reserved + {DEVICE_CLASS_PREFIX + name: count * UNIT for name, count in claimed.items()}
