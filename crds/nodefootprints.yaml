@@ -19,6 +19,9 @@ spec:
     served: true
     storage: true
     additionalPrinterColumns:
+    - name: Pool
+      type: string
+      jsonPath: .status.summary.pool
     - name: CPU
       type: string
       jsonPath: .status.summary.cpu
@@ -128,6 +131,9 @@ spec:
                 description: 'The columns of kubectl get. For people: do not parse them.'
                 type: object
                 properties:
+                  pool:
+                    description: The node's pool, by the label of its provider or autoscaler.
+                    type: string
                   cpu:
                     description: Reserved against allocatable cpu.
                     type: string

@@ -510,6 +510,9 @@ spec:
     served: true
     storage: true
     additionalPrinterColumns:
+    - name: Pool
+      type: string
+      jsonPath: .status.summary.pool
     - name: CPU
       type: string
       jsonPath: .status.summary.cpu
@@ -619,6 +622,9 @@ spec:
                 description: 'The columns of kubectl get. For people: do not parse them.'
                 type: object
                 properties:
+                  pool:
+                    description: The node's pool, by the label of its provider or autoscaler.
+                    type: string
                   cpu:
                     description: Reserved against allocatable cpu.
                     type: string
@@ -679,15 +685,26 @@ spec:
     - name: Blocked
       type: integer
       jsonPath: .status.blocked
+    - name: Queued
+      type: integer
+      jsonPath: .status.queued.workloads
     - name: CPU
       type: string
-      jsonPath: .status.reserved.cpu
+      jsonPath: .status.summary.cpu
     - name: Memory
       type: string
-      jsonPath: .status.reserved.memory
+      jsonPath: .status.summary.memory
     - name: GPU
       type: string
-      jsonPath: .status.gpu
+      jsonPath: .status.summary.gpu
+    - name: Queued-CPU
+      type: string
+      jsonPath: .status.queued.reserved.cpu
+      priority: 1
+    - name: Queued-Memory
+      type: string
+      jsonPath: .status.queued.reserved.memory
+      priority: 1
     - name: Live
       type: integer
       jsonPath: .status.live.pods
@@ -906,6 +923,19 @@ spec:
               tightestQuota:
                 description: 'The quota entry closest to full. For people: do not parse it.'
                 type: string
+              summary:
+                description: 'The columns of kubectl get. For people: do not parse them.'
+                type: object
+                properties:
+                  cpu:
+                    description: The cpu that the workloads reserve, less what waits in a Kueue queue.
+                    type: string
+                  memory:
+                    description: The same of memory, rounded.
+                    type: string
+                  gpu:
+                    description: The same of the GPUs of all vendors.
+                    type: string
               findings:
                 description: What is wrong or surprising, worst first.
                 type: array

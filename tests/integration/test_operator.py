@@ -166,7 +166,8 @@ def test_kubectl_sorts_selects_and_explains(ns):
     assert first.split() == ["deployment-e", "1", "1500m", "1500Mi", "Ok"]
     assert "KUEUE-CPU" in ns.kubectl("get", "fp", "-o", "wide")
     eventually(lambda: ns.namespace in ns.kubectl("get", "nsfp"))
-    assert "0/8" in ns.kubectl("get", "nfp", "gpu-1")
+    header, row = (line.split() for line in ns.kubectl("get", "nfp", "gpu-1").splitlines())
+    assert "0/8" in row and header[:2] == ["NAME", "POOL"]
     assert "every ResourceQuota has room" in ns.kubectl("explain", "footprint.status.podSets.quotaAllows")
 
 

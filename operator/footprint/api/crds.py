@@ -61,6 +61,7 @@ NODE_FOOTPRINT = Definition(
     "nfp",
     namespaced=False,
     columns=(
+        Column("Pool", ".status.summary.pool"),
         Column("CPU", ".status.summary.cpu"),
         Column("Memory", ".status.summary.memory"),
         Column("GPU", ".status.summary.gpu"),
@@ -81,9 +82,12 @@ NAMESPACE_FOOTPRINT = Definition(
     columns=(
         Column("Workloads", ".status.workloads", "integer"),
         Column("Blocked", ".status.blocked", "integer"),
-        Column("CPU", ".status.reserved.cpu"),
-        Column("Memory", ".status.reserved.memory"),
-        Column("GPU", ".status.gpu"),
+        Column("Queued", ".status.queued.workloads", "integer"),
+        Column("CPU", ".status.summary.cpu"),
+        Column("Memory", ".status.summary.memory"),
+        Column("GPU", ".status.summary.gpu"),
+        Column("Queued-CPU", ".status.queued.reserved.cpu", wide=True),
+        Column("Queued-Memory", ".status.queued.reserved.memory", wide=True),
         Column("Live", ".status.live.pods", "integer", wide=True),
         Column("Live-CPU", ".status.live.reserved.cpu", wide=True),
         Column("Live-Memory", ".status.live.reserved.memory", wide=True),

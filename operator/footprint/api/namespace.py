@@ -34,6 +34,12 @@ class Portion(Type, frozen=True):
     devices: Annotated[dict[str, int] | None, doc("The devices that these workloads claim, by DeviceClass.")] = None
 
 
+class NamespaceSummary(Type, frozen=True, kw_only=True):
+    cpu: Annotated[str, doc("The cpu that the workloads reserve, less what waits in a Kueue queue.")] = ""
+    memory: Annotated[str, doc("The same of memory, rounded.")] = ""
+    gpu: Annotated[str, doc("The same of the GPUs of all vendors.")] = ""
+
+
 class NamespaceFootprintStatus(Type, frozen=True, kw_only=True):
     workloads: Annotated[int, doc("Top-level workloads that have not finished.")]
     blocked: Annotated[
@@ -56,6 +62,9 @@ class NamespaceFootprintStatus(Type, frozen=True, kw_only=True):
     bounds: Annotated[tuple[Bounds, ...], doc("The tightest bounds over all LimitRanges.")] = ()
     quotas: Annotated[tuple[QuotaReport, ...], doc("The ResourceQuotas.")] = ()
     tightest_quota: Annotated[str, doc("The quota entry closest to full. For people: do not parse it.")] = ""
+    summary: Annotated[NamespaceSummary | None, doc("The columns of kubectl get. For people: do not parse them.")] = (
+        None
+    )
     findings: Findings
     truncated: Truncated = ()
 

@@ -6,6 +6,7 @@ from footprint.api.common import Findings, Metadata, Quantities, Truncated, Type
 
 
 class NodeSummary(Type, frozen=True, kw_only=True):
+    pool: Annotated[str, doc("The node's pool, by the label of its provider or autoscaler.")] = ""
     cpu: Annotated[str, doc("Reserved against allocatable cpu.")]
     memory: Annotated[str, doc("Reserved against allocatable memory, rounded.")]
     gpu: Annotated[str, doc("Reserved against allocatable GPUs of all vendors.")] = ""

@@ -4,10 +4,12 @@
 CHART = ("helm.sh", "Chart")
 KUSTOMIZATION = ("kustomize.config.k8s.io", "Kustomization")
 JSONNET = ("jsonnet.org", "Jsonnet")
+HELMFILE = ("helmfile.readthedocs.io", "Helmfile")
 
 RENDERERS = {
     CHART: "helm template",
     KUSTOMIZATION: "kustomize build",
+    HELMFILE: "helmfile template",
     JSONNET: "jsonnet",
     ("helm.toolkit.fluxcd.io", "HelmRelease"): "helm template",
     ("helm.cattle.io", "HelmChart"): "helm template",

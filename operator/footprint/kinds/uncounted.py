@@ -3,6 +3,7 @@
 from typing import Any
 
 from footprint.core.manifest.search import container_resources, pod_specs
+from footprint.kinds.releases import RENDERERS
 
 # These make pods even when nothing in them looks like a container.
 _POD_MAKERS = {
@@ -25,6 +26,7 @@ _POD_MAKERS = {
     "dragonflydb.io": "Dragonfly",
     "elasticsearch.k8s.elastic.co": "Elasticsearch",
     "flink.apache.org": "FlinkDeployment",
+    "fluxcd.controlplane.io": "FluxInstance",
     "grafana.integreatly.org": "Grafana",
     "jaegertracing.io": "Jaeger",
     "k8s.keycloak.org": "Keycloak",
@@ -41,9 +43,11 @@ _POD_MAKERS = {
     "mongodbcommunity.mongodb.com": "MongoDBCommunity",
     "monitoring.coreos.com": "Prometheus PrometheusAgent Alertmanager ThanosRuler",
     "mysql.oracle.com": "InnoDBCluster",
+    "nvidia.com": "ClusterPolicy",
     "opensearch.opster.io": "OpenSearchCluster",
     "opentelemetry.io": "OpenTelemetryCollector",
     "operator.victoriametrics.com": "VMAgent VMAlert VMAlertmanager VMAuth VMCluster VMSingle VLCluster VLSingle",
+    "operators.coreos.com": "Subscription",
     "pgv2.percona.com": "PerconaPGCluster",
     "pingcap.com": "TidbCluster",
     "platform.confluent.io": "Kafka KRaftController Zookeeper Connect SchemaRegistry",
@@ -63,6 +67,11 @@ _POD_MAKERS = {
 }
 # Policies describe the pods that they match or amend, and make none.
 _POLICY_GROUPS = ("kyverno.io", "gatekeeper.sh", "kubewarden.io", "capsule.clastix.io")
+# These hold pod templates or amounts for other objects to use.
+_PASSIVE_KINDS = (
+    *("Template", "Class", "Quota", "Queue", "ServingRuntime", "ClusterStorageContainer", "LLMInferenceServiceConfig"),
+    *("PodDefault", "PodGroup", "Composition"),
+)
 _ENDED_PHASES = ("Succeeded", "Failed", "Error", "Completed")
 
 
@@ -73,4 +82,9 @@ def makes_pods(group: str, kind: str, obj: dict[str, Any]) -> bool:
     has_ended = isinstance(status, dict) and status.get("phase") in _ENDED_PHASES
     if not is_custom or has_ended or group.endswith(_POLICY_GROUPS):
         return False
-    return kind in _POD_MAKERS.get(group, "").split() or any(pod_specs(obj)) or any(container_resources(obj))
+    if (group, kind) == ("kubevirt.io", "VirtualMachine"):
+        spec = obj["spec"] if isinstance(obj.get("spec"), dict) else {}
+        return bool(spec.get("running", spec.get("runStrategy") not in (None, "Halted")))
+    if (group, kind) in RENDERERS or kind in _POD_MAKERS.get(group, "").split():
+        return True
+    return not kind.endswith(_PASSIVE_KINDS) and (any(pod_specs(obj)) or any(container_resources(obj)))

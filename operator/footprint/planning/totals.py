@@ -1,19 +1,24 @@
 """What some workloads still need in all, beside what their quotas and the nodes have."""
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from footprint.core.model import Key
-from footprint.core.quantity import UNIT
-from footprint.core.resources import NOTHING, PODS, Resources, total
+from footprint.core.resources import NOTHING, Resources
+from footprint.core.rules import scheduler
 from footprint.core.state.cluster import Cluster
+from footprint.core.state.column import NodeSet
+from footprint.core.state.nodes import union
 from footprint.quota import findings as quota_findings
 from footprint.quota import objects
 from footprint.quota.controller import used_by_pods
 from footprint.quota.index import quotas_in
 from footprint.quota.records import Quota
 from footprint.quota.rules import Usage, added, is_counted
+from footprint.scheduling.placer import Demand
+from footprint.workloads.demands import wanted_by
 from footprint.workloads.grouping import view_of
 from footprint.workloads.view import View
 
@@ -61,18 +66,42 @@ def _uncounted(quotas: list[Quota]) -> list[Quota]:
 
 
 def _against_nodes(cluster: Cluster, views: list[View]) -> Iterator[Total]:
-    """Yields what the workloads still need of each resource, beside what the nodes have.
+    """Yields what the workloads still need of each resource, beside what the nodes that could give it to them have.
 
-    Only Ready nodes count. A sum that fits does not show that each pod finds a node.
+    A sum that fits does not show that each pod finds a node.
     """
-    nodes = [node for node in cluster.nodes.values() if node.state == "Ready"]
-    wanted = total(
-        (group.shape.held.reserved + {PODS: UNIT}) * (group.missing + sum(not pod.node for pod in group.pods))
+    nodes = cluster.nodes
+    if not nodes:
+        return
+    ready = nodes.set_of(name for name, node in nodes.items() if node.state == "Ready")
+    needs = [
+        _Need(demand, need, ready & _accepting(cluster, demand, is_queued=bool(view.queue)))
         for view in views
-        for group in view.groups + view.runs
-    ).nonzero()
-    if nodes and wanted:
-        allocatable = total(node.allocatable for node in nodes)
-        in_use = total(Resources(cluster.loads.on(node.key.name).reserved) for node in nodes)
-        for name in sorted(wanted.keys() - cluster.settings.ignored_resources):
-            yield Total(None, name, wanted[name], in_use.get(name, 0), allocatable.get(name, 0))
+        for _, demand, _ in wanted_by(cluster, dataclasses.replace(view, groups=view.groups + view.runs))
+        if demand.count and (need := scheduler.need_of(demand.pod.spec, cluster.settings.ignored_resources).nonzero())
+    ]
+    for name in sorted({name for need in needs for name in need.each}):
+        wanting = [need for need in needs if name in need.each]
+        # A DaemonSet goes everywhere, so it would bring in the nodes that the others cannot use.
+        usable = union(need.nodes for need in [each for each in wanting if not each.demand.one_on_each] or wanting)
+        new = sum(
+            each[name] * ((accepting & usable).bit_count() if demand.one_on_each else demand.count)
+            for demand, each, accepting in wanting
+        )
+        in_use = sum(cluster.loads.on(node).reserved.get(name, 0) for node in nodes.names(usable))
+        yield Total(None, name, new, in_use, sum(nodes[node].allocatable.get(name, 0) for node in nodes.names(usable)))
+
+
+class _Need(NamedTuple):
+    demand: Demand
+    each: Resources
+    nodes: NodeSet
+
+
+def _accepting(cluster: Cluster, demand: Demand, *, is_queued: bool) -> NodeSet:
+    """The nodes that a pod selects and tolerates. Kueue may yet give a queued pod a flavor's tolerations."""
+    nodes, placement = cluster.nodes, demand.pod.spec.placement
+    if placement.node_name:
+        return nodes.bit(placement.node_name)
+    tainted = 0 if is_queued else union(nodes.untolerated(placement.tolerations).values())
+    return demand.among & nodes.selected_by(placement) & ~tainted

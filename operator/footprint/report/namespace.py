@@ -13,12 +13,20 @@ from footprint.admission.records import LIMIT_RANGE, LimitRange
 from footprint.admission.template import suspicious
 from footprint.api import API_VERSION
 from footprint.api.common import Live, Metadata, Verdict
-from footprint.api.namespace import Bounds, Defaults, NamespaceFootprint, NamespaceFootprintStatus, Portion, QuotaReport
+from footprint.api.namespace import (
+    Bounds,
+    Defaults,
+    NamespaceFootprint,
+    NamespaceFootprintStatus,
+    NamespaceSummary,
+    Portion,
+    QuotaReport,
+)
 from footprint.api.reasons import Culprit, Problem, Reason
 from footprint.core.model import Key, Owner, Requirement
 from footprint.core.model.kind import NAMESPACE
 from footprint.core.quantity import exact
-from footprint.core.resources import CPU, NOTHING, Resources, Sum, approximate, gpus, show
+from footprint.core.resources import CPU, MEMORY, NOTHING, Resources, Sum, approximate, gpus, show
 from footprint.core.state.cluster import Cluster
 from footprint.devices import workload_counts
 from footprint.quota import rules as quota_rules
@@ -108,6 +116,7 @@ def evaluate(cluster: Cluster, name: str, tally: Tally, ledger: Ledger) -> Names
         bounds=tuple(filter(None, (_bounds(kind, limit_ranges_in(cluster, name)) for kind in ("Container", "Pod")))),
         quotas=tuple(_quota(quota, ledger.total[quota]) for quota in quotas_in(cluster, name)[:MAX_QUOTAS]),
         tightest_quota=_tightest(ledger.total),
+        summary=_summary(tally),
         findings=to_findings(problems),
         truncated=("quotas",) if len(quotas_in(cluster, name)) > MAX_QUOTAS else (),
     )
@@ -125,6 +134,13 @@ def problems_of(cluster: Cluster, name: str, ledger: Ledger) -> list[Problem]:
         *newer_than_rules(cluster.settings.version),
         *refused_objects(ledger.objects.refused),
     ]
+
+
+def _summary(tally: Tally) -> NamespaceSummary:
+    held = tally.split()["running"].reserved
+    cpu, memory = (approximate(name, held[name]) if name in held else "" for name in (CPU, MEMORY))
+    claimed = tally.devices_by_state["running"].total.gpus
+    return NamespaceSummary(cpu=cpu, memory=memory, gpu=str(gpus(held) + claimed or ""))
 
 
 def _portion(tally: Tally, state: str, workloads: int) -> Portion | None:

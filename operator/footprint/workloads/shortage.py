@@ -9,8 +9,8 @@ from itertools import islice
 from footprint.api.common import Verdict
 from footprint.core.model import Node
 from footprint.core.quantity import MILLI, UNIT, round_up
-from footprint.core.resources import CPU, PODS, show
-from footprint.core.rules import kubelet, scheduler
+from footprint.core.resources import CPU, PODS, is_extended, show
+from footprint.core.rules import kubelet, scheduler, totals
 from footprint.core.state.cluster import Cluster
 from footprint.core.state.column import NodeSet
 from footprint.core.state.nodes import union
@@ -39,6 +39,24 @@ def by_first_rejection(rejections: list[Rejection], nodes: NodeSet) -> list[tupl
 
 def never(cluster: Cluster, demand: Demand, stall: Stall) -> str:
     """Says why no node could take a pod, even when empty."""
+    return _why_never(cluster, demand, stall) + _toleration_hint(demand, stall)
+
+
+def _toleration_hint(demand: Demand, stall: Stall) -> str:
+    """Names the setting under which admission would let the pod onto a node that only a taint keeps it from."""
+    extended = totals.container_requests(demand.pod.spec).only(is_extended)
+    lifted = [
+        item
+        for item in stall.rejections
+        if isinstance(item, Tainted) and item.taint.effect == "NoSchedule" and item.taint.key in extended
+    ]
+    others = union(item.nodes for item in stall.rejections if item not in lifted)
+    if demand.pod.uid or not union(item.nodes for item in lifted) & ~others:  # a stored pod has been through admission
+        return ""
+    return "; if the cluster runs ExtendedResourceToleration, set `extendedResourceToleration` in the config"
+
+
+def _why_never(cluster: Cluster, demand: Demand, stall: Stall) -> str:
     nodes, too_small = cluster.nodes, [item for item in stall.rejections if isinstance(item, TooSmall)]
     for shortage in too_small:
         if not nodes.lists(name := shortage.resource):
@@ -106,7 +124,8 @@ def not_now(cluster: Cluster, demand: Demand, stall: Stall, pods: int, *, with_a
     if roomy:
         return f"the nodes that have room are ruled out: {_most_common(rules, roomy, 3)}"
     lead = f"within reach of its volume {volume}, " if (volume := confining_volume(stall)) else ""
-    return lead + _lack_of_resources(cluster, shortages, stall.allowed, with_amounts=with_amounts)
+    lack = _lack_of_resources(cluster, shortages, stall.allowed, with_amounts=with_amounts)
+    return lead + lack + _toleration_hint(demand, stall)
 
 
 def lacks_resources(stall: Stall) -> bool:

@@ -23,6 +23,9 @@ def custom(api_version, kind, **spec):
         custom("sparkoperator.k8s.io/v1beta2", "ScheduledSparkApplication"),
         custom("example.com/v1", "Herd", roles=[{"template": {"spec": b.pod_spec()}}]),
         custom("example.com/v1", "Herd", broker={"resources": RESOURCES}),
+        custom("example.com/v1", "Herd", broker={"resources": {"cpu": 2, "memory": "4Gi"}}),
+        custom("kubevirt.io/v1", "VirtualMachine", runStrategy="Always"),
+        custom("kubevirt.io/v1", "VirtualMachine", running=True),
         custom("example.com/v1", "Herd", sidecarResources={"limits": {b.GPU: 1}}),
     ],
 )
@@ -44,6 +47,11 @@ def test_what_makes_pods_is_named_with_its_line(tmp_path, obj):
     "obj",
     [
         custom("monitoring.coreos.com/v1", "ServiceMonitor", endpoints=[{"port": "web"}]),
+        custom("serving.kserve.io/v1alpha1", "ClusterServingRuntime", **b.pod_spec()),
+        custom("argoproj.io/v1alpha1", "WorkflowTemplate", templates=[{"container": {"resources": RESOURCES}}]),
+        custom("kubevirt.io/v1", "VirtualMachine", runStrategy="Halted", template={"resources": RESOURCES}),
+        custom("kubevirt.io/v1", "VirtualMachine", running=False),
+        custom("karpenter.sh/v1alpha5", "Provisioner", limits={"resources": {"cpu": 1000}}),
         custom("cluster.x-k8s.io/v1beta1", "Cluster"),
         custom("example.com/v1", "Disk", resources={"requests": {"storage": "1Gi"}}),
         custom("kyverno.io/v1", "ClusterPolicy", rules=[{"validate": {"pattern": {"spec": b.pod_spec()}}}]),
@@ -55,6 +63,19 @@ def test_what_makes_pods_is_named_with_its_line(tmp_path, obj):
 )
 def test_what_makes_no_pods_is_passed_over(obj):
     assert s.reports(obj) == []
+
+
+@pytest.mark.parametrize(
+    "obj",
+    [
+        custom("helm.toolkit.fluxcd.io/v2", "HelmRelease", values={"resources": RESOURCES}),
+        custom("kustomize.toolkit.fluxcd.io/v1", "Kustomization", path="./apps"),
+        custom("argoproj.io/v1alpha1", "Application"),
+        custom("argoproj.io/v1alpha1", "ApplicationSet"),
+    ],
+)
+def test_a_release_is_to_be_rendered(obj):
+    assert_finding(s.status(obj), "NotCounted", obj["kind"], "render it")
 
 
 def test_a_stored_object_is_counted_by_its_pods_as_the_operator_would():
@@ -78,6 +99,10 @@ def test_a_stored_object_is_counted_by_its_pods_as_the_operator_would():
         (b.stateful_set("work", spec={"volumeClaimTemplate": [{}]}), "volumeClaimTemplate:", "`volumeClaimTemplates`"),
         (b.deployment("work", spec={"nodeSelector": {"pool": "gpu"}}), "nodeSelector:", "in the pod's spec"),
         (b.job("work", b.container(tolerations=[{"key": "a"}])), "tolerations:", "in the pod's spec"),
+        (b.job("work", env=[{"name": "a"}]), "env:", "belongs in a container"),
+        (b.job("work", b.container(livenessProbe={"httpget": {"port": 1}})), "httpget:", "`httpGet`"),
+        (b.job("work", futureField=1), "futureField:", "not a field in Kubernetes 1."),
+        (b.job("work") | {"parallelism": 2}, "parallelism: 2", "not a field"),
         (b.job("work", b.container(limit={"cpu": 1})), "limit:", "`resources.limits`"),
     ],
 )
@@ -94,7 +119,7 @@ def test_misspelt_resources_leave_no_figure_to_give(written):
     assert_finding(s.status(b.job("work", b.container() | written)), "Unreadable", "did you mean")
 
 
-def test_valid_and_unrelated_fields_are_left_alone():
+def test_valid_and_empty_fields_are_left_alone():
     fields = {
         "serviceAccount": "a",
         "hostname": "a",

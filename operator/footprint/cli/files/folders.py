@@ -13,7 +13,7 @@ from footprint.cli.errors import Failure
 from footprint.cli.files.kustomize import FILE_NAMES, Kustomization, build
 from footprint.cli.files.opening import read_file
 from footprint.core.documents.document import Document
-from footprint.kinds.releases import CHART, JSONNET, KUSTOMIZATION
+from footprint.kinds.releases import CHART, HELMFILE, JSONNET, KUSTOMIZATION
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 _CHART_FILE = "Chart.yaml"
@@ -57,7 +57,7 @@ class _Tree:
 
     def walk(self, folder: Path, recursive: bool) -> None:
         if os.path.isfile(folder / _CHART_FILE):
-            return self._pass_over(CHART, folder / _CHART_FILE, "it is a Helm chart")
+            return self._pass_over(CHART, folder, folder / _CHART_FILE, "it is a Helm chart")
         try:
             paths = sorted(path for path in folder.iterdir() if not self._is_excluded(path))
         except OSError as error:
@@ -66,7 +66,7 @@ class _Tree:
             self._kustomizations.append(kustomization)
             self._used.update(*(each.uses for each in kustomization.with_bases()))
         if program := next((path for path in paths if path.suffix == ".jsonnet"), None):
-            self._pass_over(JSONNET, program, "it is Jsonnet", path=program)
+            self._pass_over(JSONNET, program, program, "it is Jsonnet")
         inner = [path for path in paths if path.is_dir() and not path.is_symlink()]
         if not recursive and any(_is_manifest(path) for each in inner for path in each.rglob("*")):
             terminal.note(f"the folders inside {folder} were not read; add -R to read them")
@@ -89,10 +89,14 @@ class _Tree:
                 terminal.note(f"no kustomization names {path}, so it was passed over")
                 continue
             documents = read_file(str(path))
-            if documents and not any(_is_object(document.value) for document in documents):
-                terminal.note(f"{path} holds no Kubernetes object, and was passed over")
-            else:
+            if not documents or any(_is_object(document.value) for document in documents):
                 yield from documents
+            elif "helmfile" in str(path) and any(
+                "releases" in each.value for each in documents if type(each.value) is dict
+            ):
+                self._pass_over(HELMFILE, path, path, "it is a helmfile")
+            else:
+                terminal.note(f"{path} holds no Kubernetes object, and was passed over")
 
     def built_objects(self) -> Iterator[Document]:
         """Yields the objects of the kustomizations that no other includes."""
@@ -102,12 +106,12 @@ class _Tree:
                 continue
             built.update(base.folder for base in each.with_bases())
             if obstacle := each.obstacle():
-                self._pass_over(KUSTOMIZATION, each.file, obstacle)
+                self._pass_over(KUSTOMIZATION, each.file.parent, each.file, obstacle)
             else:
                 buildable.append(str(each.file.parent))
         for each in self._kustomizations:
             if each.folder not in built:
-                terminal.note(f"only what is not built includes {each.file.parent}, so it was passed over")
+                terminal.note(f"no kustomization that is built includes {each.file.parent}, so it was passed over")
         with ThreadPoolExecutor(_MAX_BUILDS_AT_ONCE) as pool:
             for documents in pool.map(build, buildable):
                 yield from documents
@@ -119,10 +123,10 @@ class _Tree:
             fnmatchcase(shown, pattern) or fnmatchcase(shown, f"*/{pattern}") for pattern in self._exclude
         )
 
-    def _pass_over(self, kind: tuple[str, str], file: Path, why: str, path: Path | None = None) -> None:
-        terminal.note(f"{path or file.parent} was passed over: {why}")
+    def _pass_over(self, kind: tuple[str, str], path: Path, file: Path, why: str) -> None:
+        terminal.note(f"{path} was passed over: {why}")
         # Named within the root, so that it is the same object on both sides of a diff.
-        name = re.sub(r"[^a-z0-9.]+", "-", ".".join(file.parent.relative_to(self._root).parts).lower()).strip("-.")
+        name = re.sub(r"[^a-z0-9.]+", "-", ".".join(path.relative_to(self._root).parts).lower()).strip("-.")
         obj = {"apiVersion": f"{kind[0]}/v1", "kind": kind[1], "metadata": {"name": name or "root"}}
         self.unrendered.append(Document(str(file), obj, lambda _: 1))
 

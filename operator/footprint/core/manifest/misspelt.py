@@ -18,8 +18,8 @@ MAX_MISSPELLINGS = 32
 CONTAINER, _POD = "V1Container", "V1PodSpec"
 # People indent a field too far or too little. These are the places that it may have come from, likeliest first.
 _HOMES = {CONTAINER: "a container", _POD: "the pod's spec, beside `containers`"}
-_AROUND_PODS = (CONTAINER, _POD, "V1PodTemplateSpec", "V1JobSpec", "V1CronJobSpec")
-_AROUND_PODS += tuple(f"V1{kind}Spec" for kind in ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"))
+_WITH_PODS = ("PodTemplate", "Job", "CronJob", "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet")
+_AROUND_PODS = {CONTAINER, _POD, *(f"V1{kind}Spec" for kind in _WITH_PODS)}
 _ANCHOR_HOLDERS = ("x-", ".")  # top-level keys that people add to hold YAML anchors
 
 
