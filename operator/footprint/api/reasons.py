@@ -89,13 +89,23 @@ class Reason(Enum):
     )
     OverQuotaTogether = Advice(
         "error",
-        "The workload fits its quotas alone, but not once the workloads before it in the files have their pods.",
-        "Raise the quota or ask for less. If the files are not deployed together, ignore this finding.",
+        "A quota has too little for several workloads together. Which of them is left short is down to chance.",
+        "Raise the quota or ask for less. If the files are alternatives, use `--alone`.",
     )
     NoRoomTogether = Advice(
         "warning",
-        "The workload fits the nodes alone, but not once the workloads before it in the files have their pods.",
-        "Add nodes or ask for less. If the files are not deployed together, ignore this finding.",
+        "The nodes have too little room for several workloads together. Which is left short is down to chance.",
+        "Add nodes or ask for less. If the files are alternatives, use `--alone`.",
+    )
+    LosesPods = Advice(
+        "error",
+        "From the plugin: after the change, a workload that runs now would be left with fewer pods than it has.",
+        "Make room for its pods first, or make the change smaller.",
+    )
+    Preempted = Advice(
+        "warning",
+        "From the plugin: after the change, pods of a higher priority would preempt some of this workload's.",
+        "Add room, or give this workload a priority that is no lower.",
     )
     ScaleUpBlocked = Advice(
         "warning",
