@@ -1004,7 +1004,7 @@ metadata:
     app.kubernetes.io/name: kube-footprint
 rules:
   - apiGroups: [""]
-    resources: [limitranges, persistentvolumeclaims, pods, replicationcontrollers, resourcequotas, serviceaccounts]
+    resources: [events, limitranges, persistentvolumeclaims, pods, replicationcontrollers, resourcequotas, serviceaccounts]
     verbs: [list, watch]
   - apiGroups: ["apps"]
     resources: [daemonsets, deployments, replicasets, statefulsets]

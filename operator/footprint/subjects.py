@@ -7,6 +7,7 @@ from footprint.core.state.catalog import Catalog
 from footprint.core.state.cluster import Cluster
 from footprint.devices import subject as devices
 from footprint.disruption import subject as disruption
+from footprint.health import subject as health
 from footprint.kinds.subject import workload_kinds
 from footprint.kueue import subject as kueue
 from footprint.quota import subject as quota
@@ -26,6 +27,7 @@ _SUBJECTS = (
     nodes.SUBJECT,
     replicas.SUBJECT,
     devices.SUBJECT,
+    health.SUBJECT,
 )
 
 

@@ -38,7 +38,8 @@ watched:
     - clustertrainingruntimes
   namespaced:
     ? ''
-    : - limitranges
+    : - events
+      - limitranges
       - persistentvolumeclaims
       - pods
       - replicationcontrollers

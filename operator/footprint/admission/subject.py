@@ -1,6 +1,6 @@
 """Registers what admission goes by."""
 
-from footprint.admission import downward_findings, reader
+from footprint.admission import downward_findings, manifests, reader
 from footprint.admission.index import EnvHistories, LimitRanges
 from footprint.admission.records import LIMIT_RANGE, RUNTIME_CLASS, SERVICE_ACCOUNT, ServiceAccount
 from footprint.core.subject import Subject
@@ -12,5 +12,5 @@ SUBJECT = Subject(
         SERVICE_ACCOUNT: lambda _, meta: ServiceAccount(**meta),
     },
     indexes=(LimitRanges, EnvHistories),
-    checks=(downward_findings.stale,),
+    checks=(downward_findings.stale, manifests.check),
 )

@@ -7,6 +7,7 @@ from typing import Any
 from footprint.controller import outputs
 from footprint.controller.informer import Informer, Json, key_of
 from footprint.controller.logs import log
+from footprint.controller.patience import Patience
 from footprint.controller.write_queue import WriteQueue
 from footprint.core.model import Key, Object, Unreadable
 from footprint.core.model.kind import ApiResource
@@ -25,11 +26,12 @@ class _Queued:
 
 
 class Cache:
-    def __init__(self, cluster: Cluster, write_queue: WriteQueue, *, annotate: bool) -> None:
+    def __init__(self, cluster: Cluster, write_queue: WriteQueue, patience: Patience, *, annotate: bool) -> None:
         self.queued: dict[Key, _Queued] = {}
         self.unsynced: set[Informer] = set()
         self._cluster = cluster
         self._write_queue = write_queue
+        self._patience = patience
         self._annotate = annotate
 
     @property
@@ -113,6 +115,7 @@ class Cache:
     def _remove(self, key: Key) -> None:
         self._observe_output(key, None)
         if key[:2] not in outputs.REPORTS:
+            self._patience.forget(key)
             self._cluster.remove(key)
 
     def _observe_output(self, key: Key, body: Json | None) -> None:
@@ -128,7 +131,7 @@ class Cache:
 
     def _read(self, key: Key, body: Json) -> Object:
         try:
-            return self._cluster.catalog.read(body, key)
+            return self._patience.steadied(self._cluster.catalog.read(body, key))
         except Exception as error:  # a fault of ours with one object must stop nothing else
             log.exception("fault while reading an object", extra={"object": str(key)})
             uid, message = body["metadata"].get("uid", ""), f"internal error: {error!r}"

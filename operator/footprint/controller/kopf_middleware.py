@@ -66,6 +66,8 @@ class KopfMiddleware:
         self.watchers.add(watcher)
         if not informer.accept_watcher(watcher, version):
             await asyncio.Event().wait()  # another of kopf's watchers has this kind now, and kopf cannot stop just one
+        if informer.resource.field_selector:  # kopf has no way to ask for one
+            request.url = request.url.update_query(fieldSelector=informer.resource.field_selector)
         if "watch" in request.url.query:
             return await self._watch(informer, request, send)
         return await self._list(informer, path, request, send)

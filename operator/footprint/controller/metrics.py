@@ -14,6 +14,7 @@ from footprint.api.common import Verdict
 from footprint.api.reasons import Reason
 from footprint.controller.outputs import REPORTS
 from footprint.controller.pipeline import Pipeline
+from footprint.core.model.context import NodeState
 from footprint.core.quantity import UNIT
 from footprint.core.resources import CPU, EPHEMERAL_STORAGE, MEMORY, importance
 from footprint.kinds.apps import POD
@@ -108,9 +109,19 @@ class Metrics(Collector):
             "In a namespace that uses Kueue, the requests of the workloads that are running, and of those queued."
         )
         yield _amounts("namespace_requests", help_text, requested, "namespace", "resource", "state")
-        help_text = "What all nodes offer to pods, in cores, bytes or units."
-        offered: dict[tuple[str, ...], int] = {(name,): nodes.allocatable(name).total(nodes.all) for name in names}
-        yield _amounts("allocatable", help_text, offered, "resource")
+        yield from self._about_nodes(names)
+
+    def _about_nodes(self, resources: list[str]) -> Iterator[Metric]:
+        cluster = self._pipeline.cluster
+        nodes = cluster.nodes
+        states = Counter[tuple[str, ...]]({(state,): 0 for state in get_args(NodeState)})
+        states.update((node.state,) for node in nodes.values())
+        yield _gauge("nodes", "Nodes, by state: Ready, Cordoned or NotReady.", states, "state")
+        offered: dict[tuple[str, ...], int] = {(name,): nodes.allocatable(name).total(nodes.all) for name in resources}
+        yield _amounts("allocatable", "What all nodes offer to pods, in cores, bytes or units.", offered, "resource")
+        ready = nodes.set_of(name for name, node in nodes.items() if node.state == "Ready")
+        free: dict[tuple[str, ...], int] = {(name,): cluster.loads.free(name).total(ready) for name in resources}
+        yield _amounts("free", "What is not reserved on Ready nodes, in cores, bytes or units.", free, "resource")
 
     def _about_writing(self) -> Iterator[Metric]:
         pipeline = self._pipeline

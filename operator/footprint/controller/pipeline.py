@@ -13,6 +13,7 @@ from footprint.controller.kopf_runner import KopfRunner
 from footprint.controller.lease import Lease
 from footprint.controller.logs import log
 from footprint.controller.options import Options
+from footprint.controller.patience import Patience
 from footprint.controller.planner import Planner
 from footprint.controller.write_queue import WriteQueue
 from footprint.controller.writer import Writer
@@ -33,7 +34,8 @@ class Pipeline:
         self.cluster.all_pods_known = not options.namespaces
         self.reporter = Reporter(self.cluster, OPERATOR_BUDGET)
         self.write_queue = WriteQueue()
-        self.cache = Cache(self.cluster, self.write_queue, annotate=options.annotate)
+        self._patience = Patience(self.cluster, clock)
+        self.cache = Cache(self.cluster, self.write_queue, self._patience, annotate=options.annotate)
         self.planner = Planner(self.reporter, self.write_queue, options, self.is_synced, clock)
         self.writer = Writer(client, self.write_queue, options.qps, self._may_write, clock)
         self.lease = Lease(client, clock) if options.leader_elect else None
@@ -76,6 +78,7 @@ class Pipeline:
         return [
             self.writer.run(),
             self.planner.run(),
+            self._patience.run(),
             self._follow_version(),
             *([self.lease.run()] if self.lease else []),
         ]

@@ -12,6 +12,7 @@ from footprint.core.manifest.spec import read_template
 from footprint.core.manifest.volumes import read_claim_templates
 from footprint.core.model import Plan, PodSet, Requirement, Rollout, Selector, Toleration
 from footprint.core.model.kind import MAIN, Kind
+from footprint.core.model.workload import Progress
 from footprint.kinds.inject import with_volumes
 
 _DAEMON_TOLERATIONS = tuple(
@@ -51,17 +52,31 @@ def read_scale_selector(obj: Field) -> Selector | None:
 def _read_deployment(obj: Field) -> Plan:
     strategy, status, paused = obj["spec"]["strategy"], obj["status"], obj["spec"]["paused"].flag()
     recreates = strategy["type"].text() == "Recreate"
-    progress = next((item["reason"].value for item in status["conditions"] if item["type"].value == "Progressing"), "")
+    progress = _progress_reason(obj)
     plan = replace(_read_replicated(obj), awaits_leavers=recreates or progress in _ADVANCING, by_children=paused)
     plan = replace(plan, has_new_template=progress == _REPLICA_SET_REFUSED and not paused)
     replicas = plan.pod_sets[0].count
     under_way = not paused and status["updatedReplicas"].count() < status["replicas"].count()
     if not replicas:
         return plan
+    if paused:
+        plan = replace(plan, progress="Paused" if status["updatedReplicas"].count() < replicas else "")
+    else:
+        plan = replace(plan, progress=read_progress(obj))
     if recreates:
         return replace(plan, replacement=Rollout(0, replicas, under_way=under_way, percentages=(None, 100)))
     rollout = read_rolling_update(strategy["rollingUpdate"], replicas, under_way=under_way)
     return replace(plan, rollout=replace(rollout, overdue=progress == "ProgressDeadlineExceeded"))
+
+
+def read_progress(obj: Field) -> Progress:
+    reason = _progress_reason(obj)
+    return "Overdue" if reason == "ProgressDeadlineExceeded" else "Advancing" if reason in _ADVANCING else ""
+
+
+def _progress_reason(obj: Field) -> str:
+    conditions = obj["status"]["conditions"]
+    return next((item["reason"].text() for item in conditions if item["type"].value == "Progressing"), "")
 
 
 def read_rolling_update(bounds: Field, replicas: int, *, under_way: bool) -> Rollout:
@@ -90,12 +105,13 @@ def _read_stateful_set(obj: Field) -> Plan:
     strategy, status = obj["spec"]["updateStrategy"], obj["status"]
     partition, revision = strategy["rollingUpdate"]["partition"].count(), status["updateRevision"].text()
     under_way = status["currentRevision"].text() != revision
+    on_delete = strategy["type"].value == "OnDelete"
     older = f"its pods below partition {partition} keep an earlier template, which the figures do not follow"
     return replace(
         plan,
         pod_sets=(replace(pod_set, template=with_volumes(pod_set.template, claims)),),
         awaits_leavers=True,
-        replacement=Rollout(0, 1, under_way=under_way and not partition and strategy["type"].value != "OnDelete"),
+        replacement=Rollout(0, 1, under_way=under_way and not (partition or on_delete), on_delete=on_delete),
         revision=revision,
         in_order=obj["spec"]["podManagementPolicy"].value != "Parallel",
         first_ordinal=obj["spec"]["ordinals"]["start"].count(),
@@ -120,11 +136,14 @@ def _daemon_update(obj: Field) -> Rollout:
     """
     strategy, status = obj["spec"]["updateStrategy"], obj["status"]
     if strategy["type"].text() == "OnDelete":
-        return Rollout(0, 1)
+        return Rollout(0, 1, on_delete=True)
     surge = strategy["rollingUpdate"]["maxSurge"]
     under_way = status["updatedNumberScheduled"].count() < status["currentNumberScheduled"].count()
     if not surge or not _hundredths(surge, 1):
-        return Rollout(0, 1, under_way=under_way)
+        bound = strategy["rollingUpdate"]["maxUnavailable"]
+        if isinstance(bound.value, str):
+            return Rollout(0, 1, under_way=under_way, unavailable_percent=_hundredths(bound, 1))
+        return Rollout(0, max(bound.count(1), 1), under_way=under_way)
     pods, percent = (0, _hundredths(surge, 1)) if isinstance(surge.value, str) else (surge.count(), 0)
     return Rollout(pods, 0, percent, under_way)
 

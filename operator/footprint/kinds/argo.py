@@ -11,7 +11,7 @@ from footprint.core.manifest.spec import read_template
 from footprint.core.model import Key, Plan, PodSet, Rollout
 from footprint.core.model.kind import MAIN, Kind
 from footprint.core.model.workload import CanaryStep, TemplateReference
-from footprint.kinds.apps import read_rolling_update, read_scale_selector
+from footprint.kinds.apps import read_progress, read_rolling_update, read_scale_selector
 
 _MAX_STEPS = 100
 
@@ -26,6 +26,7 @@ def _read(obj: Field) -> Plan:
         () if reference else (PodSet(MAIN, replicas, read_template(spec["template"])),),
         rollout=update if replicas and len(update.steps) <= _MAX_STEPS else None,
         pods_per_replica=(1,),
+        progress=read_progress(obj),
         selector=read_scale_selector(obj),
         template_from=_reference(obj, replicas) if reference else None,
         incomplete=too_long if len(update.steps) > _MAX_STEPS else "",

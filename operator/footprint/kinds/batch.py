@@ -2,11 +2,14 @@
 
 from footprint.core.manifest.field import Field
 from footprint.core.manifest.meta import has_condition
+from footprint.core.manifest.sharing import shared
 from footprint.core.manifest.spec import read_template
 from footprint.core.model import Plan, PodSet
 from footprint.core.model.kind import MAIN, Kind
+from footprint.core.model.workload import Retries
 
 _DEFAULT_BACKOFF_LIMIT = 6
+_UNLIMITED = 2**31 - 1
 
 
 def pods_at_once(job_spec: Field) -> int:
@@ -29,24 +32,26 @@ def _read_job(obj: Field) -> Plan:
         awaits_leavers=spec["suspend"].flag() or spec["podReplacementPolicy"].value == "Failed",
         draining=has_run_dry or has_condition(obj, "SuccessCriteriaMet", "FailureTarget"),
         reclaimed=pods_at_once(spec) - count,
-        retries_left=_retries_left(obj),
+        retries=shared(_retries(obj)),
     )
 
 
-def _retries_left(job: Field) -> int | None:
-    """How many more evicted pods a Job can lose. The first policy rule on disruptions says how they count."""
-    spec = job["spec"]
-    actions = (
+def _retries(job: Field) -> Retries:
+    spec, status = job["spec"], job["status"]
+    rules, per_index = list(spec["podFailurePolicy"]["rules"]), spec["backoffLimitPerIndex"]
+    on_disruption = (
         rule["action"].text()
-        for rule in spec["podFailurePolicy"]["rules"]
+        for rule in rules
         if any(condition["type"].value == "DisruptionTarget" for condition in rule["onPodConditions"])
     )
-    action = next(actions, "Count")
-    if action == "FailJob":
-        return 0
-    if action != "Count" or (spec["backoffLimitPerIndex"] and not spec["backoffLimit"]):
-        return None
-    return max(spec["backoffLimit"].count(_DEFAULT_BACKOFF_LIMIT) - job["status"]["failed"].count(), 0)
+    return Retries(
+        limit=spec["backoffLimit"].count(_UNLIMITED if per_index else _DEFAULT_BACKOFF_LIMIT),
+        failed=status["failed"].count(),
+        uncounted=status["uncountedTerminatedPods"]["failed"].texts(),
+        per_index=per_index.count() if per_index else None,
+        on_disruption=next(on_disruption, "Count"),
+        ignores_some=any(rule["action"].value == "Ignore" for rule in rules),
+    )
 
 
 def _min_count(job: Field) -> int | None:
@@ -82,7 +87,13 @@ def _read_cron_job(obj: Field) -> Plan:
         min_count=_min_count(obj["spec"]["jobTemplate"]),
     )
     kept = 0 if job_spec["ttlSecondsAfterFinished"] else obj["spec"]["successfulJobsHistoryLimit"].count(3)
-    return Plan((pod_set,), suspended=obj["spec"]["suspend"].flag(), by_children=True, finished_jobs_kept=kept)
+    return Plan(
+        (pod_set,),
+        suspended=obj["spec"]["suspend"].flag(),
+        by_children=True,
+        finished_jobs_kept=kept,
+        forbids_overlap=obj["spec"]["concurrencyPolicy"].value == "Forbid",
+    )
 
 
 KINDS = (

@@ -50,7 +50,21 @@ def _read(obj: Field) -> Plan:
         read_pod_sets(obj, read_succeeded(obj["status"]["replicatedJobsStatus"])),
         finished=has_condition(obj, "Completed", "Failed"),
         suspended=obj["spec"]["suspend"].flag(),
+        fails_with_job=_fails_with_job(obj),
     )
+
+
+def _fails_with_job(jobset: Field) -> bool:
+    """Whether it is sure to fail when any of its Jobs does. With no rule for that, it restarts while it may."""
+    policy = jobset["spec"]["failurePolicy"]
+    may_restart = jobset["status"]["restartsCountTowardsMax"].count() < policy["maxRestarts"].count()
+    fatal = ("FailJobSet",) if may_restart else ("FailJobSet", "RestartJobSet")
+    for rule in policy["rules"]:
+        if rule["action"].value not in fatal:
+            return False
+        if not (rule["targetReplicatedJobs"].value or rule["onJobFailureReasons"].value):
+            return True
+    return not may_restart
 
 
 KINDS = (Kind(group="jobset.x-k8s.io", kind="JobSet", plural="jobsets", versions=("v1alpha2",), read=_read),)

@@ -16,6 +16,7 @@ from footprint.core.model.meta import pod_group_key
 from footprint.core.subject import Reader, Subject
 from footprint.kinds import REGISTRY
 from footprint.kinds.apps import POD, read_create_failure, read_revision_number, read_spread_selector
+from footprint.kinds.names import read_name_fault
 from footprint.kinds.pod_group import read_group
 from footprint.kinds.queued import read_queued
 
@@ -52,6 +53,7 @@ def _read_workload(kind: Kind, obj: Field, meta: Meta, role: PodGroupRole | None
         remote=_is_remote(obj),
         role=role,
         misspellings=() if meta["uid"] else find_misspellings(obj.value, kind.id),
+        name_fault="" if meta["uid"] else read_name_fault(obj, meta["key"]),
         revision_number=read_revision_number(obj) if kind.kind == "ReplicaSet" else 0,
         create_failure=read_create_failure(obj) if kind.builtin else "",
     )

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from footprint.admission import prerequisites, template
+from footprint.admission import manifests, prerequisites, template
 from footprint.api.reasons import Problem, Reason
 from footprint.autoscaling.replicas import findings as replica_findings
 from footprint.core.effort import TooMuchWork
 from footprint.core.resources import NOTHING
 from footprint.core.state.cluster import Cluster
 from footprint.devices.findings import queue_doubts
+from footprint.health import controllers, recorded
 from footprint.kueue import findings as kueue_findings
 from footprint.kueue import queued_fit
 from footprint.kueue.status import QueueStatus, as_admitted, queue_status_of
@@ -22,7 +23,7 @@ from footprint.quota.index import quotas_in
 from footprint.quota.records import QUOTA
 from footprint.simulate import rollout_findings
 from footprint.storage import single_node_volumes
-from footprint.workloads import fit, recorded, staged_fit
+from footprint.workloads import fit, staged_fit
 from footprint.workloads.gaps import TOO_MUCH_WORK, doubts_about, gaps_in
 from footprint.workloads.naming import about
 from footprint.workloads.stages import stages_of
@@ -101,7 +102,7 @@ def _check_gates(
     if queue_status:
         within_quota = _check_queue(cluster, _with_runs(view), queue_status, within_quota)
     result.quota_allows, gates.quota[:] = within_quota
-    for refusal in recorded.create_failures(view, [*gates.admission, *gates.quota]):
+    for refusal in recorded.create_failures(cluster, view, [*gates.admission, *gates.quota]):
         (gates.admission if refusal.verdict == "Rejected" else gates.quota).append(refusal)
     result.placeable, gates.placement[:] = _check_placement(cluster, result.admitted, queue_status, foreseen)
     if len(view.groups) > 1 and stages_of(view)[0].is_overstated:
@@ -123,6 +124,8 @@ def _check_others(cluster: Cluster, view: View, result: Judgement, ledger: quota
     others += rollout_findings.stuck_in_order(cluster, view)
     if result.queue_status:
         others += queued_fit.idle_quota(result.queue_status, gates.problems)
+    else:
+        others += controllers.suspended(view)
     if not any(problem.verdict in ("NoNodeFits", "Rejected") for problem in (*gates.admission, *gates.placement)):
         others += single_node_volumes.check(cluster, result.admitted)
     result.scaling = replica_findings.check(cluster, result.admitted, ledger, gates.problems)
@@ -139,6 +142,7 @@ def _with_runs(view: View) -> View:
 
 
 def _admission_problems(cluster: Cluster, view: View) -> Iterator[Problem]:
+    yield from manifests.refusals(cluster, view)
     for group in view.groups:
         yield from (about(view, group, found) for found in _template_problems(group))
         yield from prerequisites.unchecked(cluster, group)

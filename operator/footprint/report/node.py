@@ -15,6 +15,7 @@ from footprint.core.state.cluster import Cluster
 from footprint.core.state.loads import Load
 from footprint.devices import node_counts
 from footprint.devices.findings import node_doubts
+from footprint.health import pods as health
 from footprint.report.findings import to_findings
 from footprint.report.workload import owned_by
 from footprint.workloads.fit import unseen_pods
@@ -35,6 +36,7 @@ def evaluate(cluster: Cluster, name: str) -> NodeFootprint | None:
     devices = node_counts.on_node(cluster, node) if node else None
     doubts += node_doubts(cluster, name, devices) if devices else ()
     problems = list(_problems(node, load, node_counts.plugin_reserved(cluster, node))) if node else []
+    problems += health.on_node(cluster, name)
     state = node.state if node else ""
     is_open = state == "Ready"
     free = {each: max(amount - load.reserved.get(each, 0), 0) * is_open for each, amount in allocatable.items()}

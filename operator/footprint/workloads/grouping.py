@@ -30,6 +30,7 @@ from footprint.core.state import gaps
 from footprint.core.state.changes import workloads_in
 from footprint.core.state.cluster import Cluster
 from footprint.core.state.nodes import union
+from footprint.health.index import Health
 from footprint.kinds.apps import POD
 from footprint.kueue import charges as kueue_charges
 from footprint.kueue import queued_devices
@@ -47,7 +48,7 @@ def view_of(cluster: Cluster, key: Key) -> View | None:
     """
     ownership = cluster.ownership
     top = ownership.members.get(key)
-    if not ownership.is_top(key) or cluster.is_gone(key) or (top and not _is_active(top)):
+    if not ownership.is_top(key) or cluster.is_gone(key) or (top and not (_is_active(top) or _lingers(cluster, top))):
         return None
     # Its deletion removes the reports, and the API server refuses new ones.
     if (namespace := cluster.get(Key(*NAMESPACE.id, "", key.namespace))) and namespace.terminating:
@@ -61,6 +62,8 @@ def view_of(cluster: Cluster, key: Key) -> View | None:
 
     view = View(subject)
     for obj in family:
+        if isinstance(obj, Pod) and obj.trouble:
+            view.troubled.append(obj)
         if isinstance(obj, Pod) and not obj.finished:
             view.pods.append(obj)
         elif isinstance(obj, KueueWorkload) and not obj.finished:
@@ -84,6 +87,10 @@ def view_of(cluster: Cluster, key: Key) -> View | None:
         view.gaps.append(gaps.UnknownKind(top.key, has_pods=bool(view.groups)))
     view.make_names_unique()
     return view if top or view.groups or view.gaps else None
+
+
+def _lingers(cluster: Cluster, obj: Object) -> bool:
+    return isinstance(obj, Pod) and obj.terminating and cluster.index(Health).is_stuck(obj)
 
 
 def _is_active(obj: Object) -> bool:
@@ -185,7 +192,7 @@ def _with_devices(cluster: Cluster, namespace: str, figures: shape.Shape) -> sha
 
 def _bare(template: PodSpec) -> PodSpec:
     """A template without what changes no figure, such as its labels, so that more workloads share the work."""
-    return replace(template, labels=NO_LABELS, volumes=(), service_account="", security=UNKNOWN_SECURITY)
+    return replace(template, labels=NO_LABELS, volumes=(), service_account="", gates=(), security=UNKNOWN_SECURITY)
 
 
 def _spread_over_nodes(cluster: Cluster, view: View, workload: Workload, group: Group) -> None:

@@ -60,6 +60,7 @@ class View:
     groups: list[Group] = field(default_factory=list)
     runs: list[Group] = field(default_factory=list)  # what its children lack: judged, but in no figure
     pods: list[Pod] = field(default_factory=list)  # all that have not finished
+    troubled: list[Pod] = field(default_factory=list)  # those that are not ready or are terminating, even if finished
     kueue_workloads: list[KueueWorkload] = field(default_factory=list)
     queue: str = ""
     rollout: Rollout | None = None

@@ -10,6 +10,7 @@ from footprint.controller import handlers
 from footprint.controller.cache import Cache
 from footprint.controller.discovery import MAX_START_SECONDS, POLL_SECONDS, Discovery
 from footprint.controller.informer import GIVE_UP_SECONDS, Informer
+from footprint.controller.patience import Patience
 from footprint.controller.watch_health import GRACE_SECONDS, STALE_SECONDS
 from footprint.controller.write_queue import WriteQueue
 from footprint.core.model import Key
@@ -30,7 +31,7 @@ class Setup:
 
     def __init__(self, resource=POD):
         self.clock, self.cluster, self.write_queue = FakeClock(), new_cluster(Settings()), WriteQueue()
-        self.cache = Cache(self.cluster, self.write_queue, annotate=True)
+        self.cache = Cache(self.cluster, self.write_queue, Patience(self.cluster, self.clock), annotate=True)
         self.answers = {"/version": {}, "/readyz": {}, "/apis": {"groups": []}}
         self.informer = Informer(resource, "", Discovery(self, self.clock), self.cache, self.clock)
         self.cache.unsynced.add(self.informer)

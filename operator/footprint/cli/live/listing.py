@@ -159,4 +159,5 @@ class Listing:
 
 
 def _path(resource: ApiResource, version: str, namespace: str) -> str:
-    return resource.path(version, quote(namespace, safe=""))
+    selector = f"?fieldSelector={quote(resource.field_selector)}" if resource.field_selector else ""
+    return resource.path(version, quote(namespace, safe="")) + selector

@@ -9,9 +9,9 @@ from footprint.cli.live.api import Refusal
 from footprint.core.model import Key, Namespace, Object, Pod, Workload
 from footprint.core.model.kind import NAMESPACE
 from footprint.core.state.cluster import Cluster
+from footprint.health.recorded import without_pod_name
 from footprint.quota.records import QUOTA
 from footprint.scheduling.records import PRIORITY_CLASS
-from footprint.workloads.recorded import without_pod_name
 
 # The API server gives its reasons only as text. Each pattern finds the name of the object that is to blame.
 _BLAMED = (

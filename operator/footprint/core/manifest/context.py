@@ -5,6 +5,7 @@ from footprint.core.manifest.meta import Meta
 from footprint.core.manifest.sharing import shared
 from footprint.core.model import Labels, Namespace, Node, Taint, TemplateSource
 from footprint.core.model.context import CORDON, NAMESPACE_NAME_LABEL, NOT_READY_KEY, UNREACHABLE_KEY
+from footprint.core.times import epoch_seconds
 
 _PINS = ("karpenter.sh/do-not-disrupt", "cluster-autoscaler.kubernetes.io/scale-down-disabled")
 
@@ -14,11 +15,12 @@ def read_node(obj: Field, meta: Meta) -> Node:
     taints = [Taint(item["key"].text(), item["value"].text(), item["effect"].text()) for item in obj["spec"]["taints"]]
     if lacks_cordon_taint := obj["spec"]["unschedulable"].flag() and CORDON not in taints:
         taints.append(CORDON)
-    condition = next((item["status"].value for item in status["conditions"] if item["type"].value == "Ready"), None)
-    is_tainted = any(taint.key in (NOT_READY_KEY, UNREACHABLE_KEY) for taint in taints)
-    ready = not is_tainted if condition is None else condition in ("True", True)
-    if not (ready or is_tainted):  # the node lifecycle controller is about to add it
-        taints.append(Taint(UNREACHABLE_KEY if condition == "Unknown" else NOT_READY_KEY, "", "NoSchedule"))
+    condition = next((item for item in status["conditions"] if item["type"].value == "Ready"), Field(None))
+    fault = next((taint.key for taint in taints if taint.key in (NOT_READY_KEY, UNREACHABLE_KEY)), "")
+    ready = condition["status"].value in ("True", True) if condition else not fault
+    fault = fault or (UNREACHABLE_KEY if condition["status"].value == "Unknown" else NOT_READY_KEY)
+    if not ready and (taint := Taint(fault, "", "NoSchedule")) not in taints:
+        taints.append(taint)  # as the node lifecycle controller is about to
     capacity = status["capacity"].resources().to_units()
     return Node(
         **meta,
@@ -31,6 +33,7 @@ def read_node(obj: Field, meta: Meta) -> Node:
         pinned_by=next((name for name in _PINS if obj["metadata"]["annotations"][name].value == "true"), ""),
         lacks_cordon_taint=lacks_cordon_taint,
         ready=ready,
+        heartbeat=epoch_seconds(condition["lastHeartbeatTime"].timestamp()) or 0,
     )
 
 

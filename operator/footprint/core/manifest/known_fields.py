@@ -18,6 +18,7 @@ KINDS = {
     ("storage.k8s.io/v1", "CSINode"): "V1CSINode",
     ("storage.k8s.io/v1", "CSIStorageCapacity"): "V1CSIStorageCapacity",
     ("storage.k8s.io/v1", "StorageClass"): "V1StorageClass",
+    ("v1", "Event"): "CoreV1Event",
     ("v1", "LimitRange"): "V1LimitRange",
     ("v1", "Namespace"): "V1Namespace",
     ("v1", "Node"): "V1Node",
@@ -30,6 +31,8 @@ KINDS = {
 }
 # Each type's fields, as NAME, or as NAME:TYPE where it or its items have fields of their own.
 TYPES = {
+    "CoreV1Event": "action apiVersion count eventTime firstTimestamp involvedObject:V1ObjectReference kind lastTimestamp message metadata:V1ObjectMeta reason related:V1ObjectReference reportingComponent reportingInstance series:CoreV1EventSeries source:V1EventSource type",
+    "CoreV1EventSeries": "count lastObservedTime",
     "CoreV1ResourceClaim": "name request",
     "StorageV1TokenRequest": "audience expirationSeconds",
     "V1AWSElasticBlockStoreVolumeSource": "fsType partition readOnly volumeID",
@@ -79,6 +82,7 @@ TYPES = {
     "V1EnvVarSource": "configMapKeyRef:V1ConfigMapKeySelector fieldRef:V1ObjectFieldSelector fileKeyRef:V1FileKeySelector resourceFieldRef:V1ResourceFieldSelector secretKeyRef:V1SecretKeySelector",
     "V1EphemeralContainer": "args command env:V1EnvVar envFrom:V1EnvFromSource image imagePullPolicy lifecycle:V1Lifecycle livenessProbe:V1Probe name ports:V1ContainerPort readinessProbe:V1Probe resizePolicy:V1ContainerResizePolicy resources:V1ResourceRequirements restartPolicy restartPolicyRules:V1ContainerRestartRule securityContext:V1SecurityContext startupProbe:V1Probe stdin stdinOnce targetContainerName terminationMessagePath terminationMessagePolicy tty volumeDevices:V1VolumeDevice volumeMounts:V1VolumeMount workingDir",
     "V1EphemeralVolumeSource": "volumeClaimTemplate:V1PersistentVolumeClaimTemplate",
+    "V1EventSource": "component host",
     "V1EvictionResponder": "name priority",
     "V1ExecAction": "command",
     "V1FCVolumeSource": "fsType lun readOnly targetWWNs wwids",

@@ -71,6 +71,7 @@ def read_pod(pod: Field, meta: Meta, role: PodGroupRole | None) -> Pod:
     is_troubled = meta["terminating"] or (node and not ready and phase not in FINISHED_PHASES)
     failures = metadata["annotations"][_INDEX_FAILURES].text()
     annotations = metadata["annotations"].mapping()
+    gates = () if node else shared(tuple(gate["name"].text() for gate in pod["spec"]["schedulingGates"]))
     return Pod(
         **meta,
         spec=spec,
@@ -85,7 +86,8 @@ def read_pod(pod: Field, meta: Meta, role: PodGroupRole | None) -> Pod:
         node=node,
         accepted=accepted,
         started=sys.intern(status["startTime"].timestamp()),
-        gated=bool(pod["spec"]["schedulingGates"].value),
+        gated=bool(gates),
+        gates=gates,
         nominated="" if node else status["nominatedNodeName"].text(),
         unschedulable="" if node else _why_unschedulable(status),
         pending=phase == "Pending",

@@ -30,6 +30,7 @@ def read_template(template: Field) -> PodSpec:
         topology=read_topology_request(template["metadata"]["annotations"]),
         volumes=tuple(read_pod_volumes(spec)),
         service_account=spec["serviceAccountName"].text() or spec["serviceAccount"].text(),
+        gates=tuple(gate["name"].text() for gate in spec["schedulingGates"]),
         security=read_security(spec, template["metadata"]["annotations"]),
     )
 

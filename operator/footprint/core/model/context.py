@@ -29,6 +29,7 @@ class Node(Object, frozen=True, kw_only=True):
     pinned_by: str = ""  # the annotation that asks autoscalers not to remove it
     lacks_cordon_taint: bool = False  # it is cordoned, and no controller has added the taint that says so
     ready: bool = True  # a node that says nothing of readiness counts as ready
+    heartbeat: int = 0  # when its kubelet last reported, which dates a dump
 
     @property
     def state(self) -> NodeState:

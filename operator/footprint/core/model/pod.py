@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 PER_POD_LABELS = frozenset(
     {"statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-index", "batch.kubernetes.io/job-completion-index"}
 )
+JOB_TRACKING = "batch.kubernetes.io/job-tracking"
+_PROMPT_FINALIZERS = (JOB_TRACKING, "kueue.x-k8s.io/managed", "foregroundDeletion", "orphan")
 
 
 class ContainerStatus(Record, frozen=True):
@@ -81,6 +83,7 @@ class Pod(Object, frozen=True, kw_only=True):
     accepted: bool = False  # a scheduler or a kubelet has agreed to `node`
     started: str = ""
     gated: bool = False
+    gates: tuple[str, ...] = ()  # the names of its scheduling gates
     nominated: str = ""  # the node where it has preempted others, while it waits for them to go
     unschedulable: str = ""  # the scheduler's own explanation, while it has one
     pending: bool = False  # its phase is Pending, with a node or without
@@ -106,6 +109,11 @@ class Pod(Object, frozen=True, kw_only=True):
     def own_allocations(self) -> "list[Allocation]":
         """The allocations in `placed_claims` that last only as long as the pod."""
         return [item.allocation for item in self.placed_claims if not (item.entry and item.entry.claim)]
+
+    @property
+    def holding_finalizers(self) -> list[str]:
+        """Its finalizers, but for those that Kubernetes and Kueue remove as a matter of course."""
+        return [name for name in self.finalizers if name not in _PROMPT_FINALIZERS]
 
     @property
     def all_labels(self) -> Labels:

@@ -179,6 +179,7 @@ class PodSpec(Record, frozen=True, cache_hash=True):
     labels: Labels = NO_LABELS
     volumes: tuple[PodVolume, ...] = ()
     service_account: str = ""
+    gates: tuple[str, ...] = ()
     security: Security = UNKNOWN_SECURITY
     topology: TopologyRequest | None = None
 

@@ -18,6 +18,10 @@ from footprint.core.quantity import divide_up
 QueuedAs = Literal["Whole", "Replicas", "Pods", "Nothing"]
 
 
+# What a Deployment says of its rollout: within its deadline, past it, or paused with pods yet to update.
+Progress = Literal["", "Advancing", "Overdue", "Paused"]
+
+
 class OlderCharge(Record, frozen=True):
     """How a Kueue that lacks a change counts and charges a pod set."""
 
@@ -65,6 +69,8 @@ class Rollout(Record, frozen=True):
     surge_percent: int = 0  # for a DaemonSet, whose count is not yet known
     under_way: bool = False
     overdue: bool = False  # past its deadline, so pods that are still terminating will free nothing
+    unavailable_percent: int = 0  # for a DaemonSet, in place of `unavailable`
+    on_delete: bool = False  # a pod is updated only when someone deletes it
     keeps_old: bool = False  # until all new pods are ready, as in a blue-green update
     steps: tuple[CanaryStep, ...] = ()  # with `keeps_old`, where old pods go step by step
     avoids_old: bool = False  # no new pod may share a node with an old one
@@ -121,6 +127,17 @@ class TemplateReference(Record, frozen=True):
     handover: Literal["Never", "OnSuccess", "Progressively", "Done"] = "Never"
 
 
+class Retries(Record, frozen=True):
+    """How many failed pods a Job allows, and how many it has counted."""
+
+    limit: int
+    failed: int
+    uncounted: tuple[str, ...]  # the uids of failed pods that are about to be added to `failed`
+    per_index: int | None
+    on_disruption: str  # the action of its `podFailurePolicy` for an evicted pod
+    ignores_some: bool
+
+
 class Plan(Record, frozen=True):
     """What a workload's controller wants: its pod sets, and how it starts, scales and replaces their pods."""
 
@@ -131,7 +148,10 @@ class Plan(Record, frozen=True):
     awaits_leavers: bool = False  # a terminating pod holds the place of its replacement
     by_children: bool = False  # while there are workloads under it, they decide which pods are made
     draining: bool = False  # it makes no more pods
-    retries_left: int | None = None  # for a Job: evicted pods that it can lose and not fail; None for any number
+    retries: Retries | None = None  # for a Job
+    fails_with_job: bool = False  # for a JobSet: it fails when any of its Jobs does
+    forbids_overlap: bool = False  # for a CronJob: it starts no Job while one is active
+    progress: Progress = ""
     in_order: bool = False  # for a StatefulSet: nothing is updated until every pod is ready
     reclaimed: int = 0  # for a Job: pods that it began with and no longer needs
     rollout: Rollout | None = None
@@ -156,6 +176,12 @@ class Plan(Record, frozen=True):
         return self.pod_sets[0].count // max(self.pods_per_replica[0], 1)
 
     @property
+    def retries_left(self) -> int | None:
+        if self.retries is None or self.retries.on_disruption == "Ignore":
+            return None
+        return max(self.retries.limit - self.retries.failed, 0) if self.retries.on_disruption == "Count" else 0
+
+    @property
     def keeps_replicas(self) -> bool:
         """Whether it keeps a number of pods running, as opposed to running them to an end or on every node."""
         return bool(self.pods_per_replica) and not self.own_scaling
@@ -171,6 +197,7 @@ class Workload(Object, frozen=True, kw_only=True):
     remote: bool = False  # its pods are made on another cluster
     role: PodGroupRole | None = None  # for the manifest of a Pod
     revision_number: int = 0  # for a ReplicaSet: its place among those of its Deployment
+    name_fault: str = ""  # why a manifest's name is refused
     create_failure: str = ""  # why its controller cannot create pods, as its ReplicaFailure condition says
     updates_stored: bool = False  # it is a manifest, and an object of its name exists
     misspellings: tuple[Misspelling, ...] = ()  # only looked for in a manifest

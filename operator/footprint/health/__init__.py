@@ -1,0 +1,1 @@
+"""Why wanted pods are not there, or not moving: what the status of pods, nodes and controllers says."""
