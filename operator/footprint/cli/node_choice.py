@@ -6,8 +6,9 @@ from difflib import get_close_matches
 from itertools import cycle, islice
 from pathlib import Path
 
+from footprint.autoscaling.nodes.members import by_size
 from footprint.autoscaling.nodes.new_nodes import NodeTemplate, template_of
-from footprint.autoscaling.nodes.pools import PoolSupply, by_size
+from footprint.autoscaling.nodes.pools import PoolSupply
 from footprint.cli import terminal
 from footprint.cli.errors import Failure
 from footprint.cli.inputs import Inputs

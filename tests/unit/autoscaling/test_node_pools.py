@@ -1,4 +1,4 @@
-"""Verdicts on clusters that a node autoscaler grows. The expectations follow Karpenter's source; it was not run."""
+"""Verdicts on clusters that a node autoscaler grows. The expectations follow the autoscalers' source."""
 
 import pytest
 
@@ -16,6 +16,11 @@ def node_pool(name="general", *requirements, limits=None, labels=None, spec=None
     rules = [{"key": key, "operator": operator, "values": values} for key, operator, *values in requirements]
     own = {"template": {"metadata": {"labels": labels}, "spec": {"requirements": rules, **template}}, "limits": limits}
     return b.manifest("karpenter.sh/v1", "NodePool", name, spec=own | (spec or {}))
+
+
+def aws_pool(*requirements, group="karpenter.k8s.aws", **fields):
+    rules = [(key if "/" in key else f"{group}/instance-{key}", *rest) for key, *rest in requirements]
+    return node_pool("general", *rules, nodeClassRef={"group": group, "kind": "NodeClass", "name": "a"}, **fields)
 
 
 def full_member(name="member", cpu=8, labels=None, **fields):
@@ -70,16 +75,18 @@ def test_a_rollout_and_a_template_that_outgrew_the_nodes_are_no_alarm():
         (node_pool(labels={"team": "a"}), {"nodeSelector": {"team": "a"}}, None),
         (node_pool("general", ("team", "Exists")), {"nodeSelector": {"team": "a"}}, None),
         (node_pool("general", ("team", "NotIn", "a")), {"nodeSelector": {"team": "a"}}, "no label team=a"),
-        (node_pool(), {"nodeSelector": {"kubernetes.io/arch": "arm64", b.ZONE: "west"}}, None),
+        (node_pool(), {"nodeSelector": {"kubernetes.io/arch": "arm64", b.ZONE: "east"}}, None),
         (node_pool("general", (b.ZONE, "In", "east")), {"nodeSelector": {b.ZONE: "west"}}, "zone=west"),
         (node_pool(), {"nodeSelector": {POOL: "other"}}, "nodepool=other"),
         (node_pool("general", ("karpenter.k8s.aws/instance-cpu", "In", "2", "3")), {}, "too little cpu"),
         (node_pool("general", ("karpenter.k8s.aws/instance-cpu", "Lt", "4")), {}, "too little cpu"),
         (node_pool("general", ("karpenter.k8s.aws/instance-cpu", "Lte", "4")), {}, "too little cpu"),
-        (node_pool("general", ("karpenter.k8s.aws/instance-cpu", "Lte", "5")), {}, None),
+        (node_pool("general", ("karpenter.k8s.aws/instance-cpu", "Lte", "5")), {}, "too little cpu"),  # AWS has no 5
+        (node_pool("general", ("karpenter.k8s.aws/instance-cpu", "Lte", "8")), {}, None),
         (node_pool(limits={"cpu": 3}), {}, "would pass its limit of 3 cpu"),
         (node_pool(limits={"cpu": 0}), {}, "would pass its limit of 0 cpu"),
-        (node_pool(limits={"cpu": 4}), {}, None),
+        (node_pool(limits={"cpu": 4}), {}, "would pass its limit of 4 cpu"),  # the kubelet has its share
+        (node_pool(limits={"cpu": 8}), {}, None),
         (node_pool(limits={"cpu": 100}) | {"status": {"resources": {"cpu": "98"}}}, {}, "limit of 100 cpu"),
         (node_pool(spec={"replicas": 0}), {}, "has a fixed number of nodes"),
         (node_pool() | {"status": {"conditions": [{"type": "Ready", "status": "False"}]}}, {}, "is not ready"),
@@ -158,6 +165,63 @@ def test_a_huge_pod_is_not_assumed_to_have_an_instance_type():
 def test_the_heaviest_pool_that_suits_is_named():
     pools = node_pool("a"), node_pool("b", spec={"weight": 5}), node_pool("c", spec={"weight": 9}, taints=[GPU_TAINT])
     s.assert_finding(s.status(*pools, SYSTEM, work()), "WaitsForNewNode", "from pool b,")
+
+
+def test_of_pools_with_equal_weight_the_later_name_comes_first():
+    s.assert_finding(s.status(node_pool("a"), node_pool("b"), SYSTEM, work()), "WaitsForNewNode", "from pool b,")
+
+
+@pytest.mark.parametrize(
+    ("rules", "requests", "verdict"),
+    [
+        # AWS's provider lists 1930m and 6903Mi for an m5.large.
+        ([(TYPE, "In", "m5.large")], {"cpu": "1930m", "memory": "6903Mi"}, "Ok"),
+        ([(TYPE, "In", "m5.large")], {"cpu": "1931m"}, "NoNodeFits"),
+        ([(TYPE, "In", "m5.large")], {"cpu": "1.5", "memory": "7000Mi"}, "Unknown"),  # with fewer pod slots
+        ([(TYPE, "In", "m5.large")], {"memory": "7200Mi"}, "NoNodeFits"),
+        ([(TYPE, "In", "t3.medium", "c6i.large")], {"memory": "4Gi"}, "NoNodeFits"),
+        ([(TYPE, "In", "m5.large", "r5.large")], {"memory": "12Gi"}, "Ok"),
+        ([(TYPE, "In", "q9.large")], {"cpu": 2}, "Unknown"),
+        ([("category", "In", "t")], {"cpu": 8}, "NoNodeFits"),
+        ([("category", "In", "c", "m"), ("size", "In", "xlarge")], {"memory": "16Gi"}, "NoNodeFits"),
+        ([("cpu", "In", "4")], {"memory": "100Gi"}, "Unknown"),
+        ([("family", "In", "m6g"), ("kubernetes.io/arch", "In", "amd64")], {"cpu": 2}, "NoNodeFits"),
+        ([("category", "In", "c", "m", "r")], {b.GPU: 1}, "NoNodeFits"),
+        ([("family", "In", "g5")], {b.GPU: 1}, "Ok"),
+        ([(TYPE, "In", "g5.xlarge")], {b.GPU: 4}, "Unknown"),
+        ([], {"example.com/dongle": 1}, "NoNodeFits"),
+        ([], {"cpu": 2, "ephemeral-storage": "100Gi"}, "Unknown"),
+    ],
+)
+def test_what_the_names_and_labels_of_aws_say_of_a_size(rules, requests, verdict):
+    status = s.status(aws_pool(*rules), SYSTEM, b.job("work", limits=requests))
+    assert status["verdict"] == verdict, status["message"]
+
+
+@pytest.mark.parametrize(
+    ("pool", "selector", "verdict"),
+    [
+        (aws_pool(), {"topology.ebs.csi.aws.com/zone": "east"}, "Ok"),
+        (aws_pool((b.ZONE, "In", "west")), {"topology.ebs.csi.aws.com/zone": "east"}, "NoNodeFits"),
+        (aws_pool(), {b.ZONE: "west"}, "Unknown"),
+        (aws_pool(), {"karpenter.sh/capacity-type": "reserved"}, "Unknown"),
+        (aws_pool(), {"kubernetes.io/os": "windows"}, "Unknown"),
+        (aws_pool(), {"karpenter.k8s.aws/instance-familly": "m5"}, "NoNodeFits"),
+        (aws_pool(), {"eks.amazonaws.com/compute-type": "auto"}, "NoNodeFits"),
+        (aws_pool(group="eks.amazonaws.com"), {"eks.amazonaws.com/compute-type": "ec2"}, "NoNodeFits"),
+        (aws_pool(group="karpenter.azure.com"), {"karpenter.azure.com/sku-family": "D"}, "Ok"),
+        (aws_pool(group="karpenter.example.com"), {"karpenter.example.com/family": "n2"}, "Unknown"),
+    ],
+)
+def test_the_labels_that_each_provider_sets(pool, selector, verdict):
+    status = s.status(pool, SYSTEM, work(nodeSelector=selector))
+    assert status["verdict"] == verdict, status["message"]
+
+
+def test_a_workload_with_many_kinds_of_pod_gets_new_nodes_too():
+    owner = {"apiVersion": "example.com/v1", "kind": "Fleet", "metadata": {"name": "work", "uid": "work"}}
+    pods = [b.owned_by(s.pending(f"work-{n}", requests={"cpu": f"{2000 + n}m"}), owner) for n in range(40)]
+    assert list(s.findings(s.status(node_pool(), SYSTEM, *pods))) == ["WaitsForNewNode"]
 
 
 @pytest.mark.parametrize(("zones", "verdict"), [(["a", "b", "c"], "Ok"), (["a", "b"], "NoNodeFits")])

@@ -4,26 +4,27 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from footprint.api.reasons import Problem, Reason
-from footprint.autoscaling.nodes.growth import Growth, Refusal, grow
+from footprint.autoscaling.nodes.growth import Growth, Refusal, grow, try_node
+from footprint.autoscaling.nodes.karpenter import described
 from footprint.autoscaling.nodes.new_nodes import NodeTemplate
 from footprint.autoscaling.nodes.pools import PoolSupply, pools_of
 from footprint.autoscaling.nodes.records import NODE_POOL, NODES, NodePool
 from footprint.core.model import Pod
 from footprint.core.model.node_labels import ZONE
-from footprint.core.resources import PODS, Resources, approximate, is_compute, is_gpu, show
+from footprint.core.resources import PODS, is_compute, is_gpu, show
 from footprint.core.rules import scheduler
 from footprint.core.state.cluster import Cluster
 from footprint.scheduling import Demand, Stall
 from footprint.scheduling.filter import Rejection
 from footprint.scheduling.filters.anti_affinity import Avoided, Repelled
 from footprint.scheduling.filters.resources import Insufficient, TooSmall
+from footprint.scheduling.filters.topology_spread import Skewed
 from footprint.workloads.demands import next_pod, wanted_by
 from footprint.workloads.gaps import doubts_about
 from footprint.workloads.rejections import phrase
 from footprint.workloads.view import View
 
 _SHORTAGES = (Reason.NoRoom, Reason.NoNodeFits, Reason.PlacementOrderMatters)
-_MAX_DEMANDS = 32
 _MAX_NAMED_POOLS = 3
 _SIMULATED_NODES = 6  # for pods that have rules about other pods; for the rest, one node shows what all would hold
 
@@ -55,7 +56,7 @@ def check(cluster: Cluster, view: View, problems: list[Problem]) -> list[Problem
     demands = [item.demand for item in wanted] or [
         Demand(next_pod(cluster, group), 1) for group in groups if group.count
     ]
-    if not 0 < len(demands) <= _MAX_DEMANDS or any(map(_names_its_node, demands)):
+    if not demands or any(map(_names_its_node, demands)):
         return problems
     found = prospects(cluster, demands, PoolSupply(cluster))
     worst = min(found, key=lambda prospect: (prospect.helps, prospect.is_sure, not prospect.needs_node))
@@ -70,7 +71,7 @@ def placeable_with_new_nodes(cluster: Cluster, view: View) -> list[int] | None:
     """For each group, how many pods have a node or would get one as the pools grow. None where no pool is tried."""
     wanted = wanted_by(cluster, view) if pools_of(cluster) else []
     demands = [item.demand for item in wanted]
-    if not 0 < len(demands) <= _MAX_DEMANDS or any(map(_names_its_node, demands)):
+    if not demands or any(map(_names_its_node, demands)):
         return None
     results = list(zip(wanted, _grown(cluster, demands, PoolSupply(cluster)), strict=True))
     return [group.count - sum(each.missing for item, each in results if item.group is group) for group in view.groups]
@@ -136,10 +137,28 @@ def _prospect(cluster: Cluster, supply: PoolSupply, result: Growth) -> Prospect:
     if not result.added:
         return Prospect(True, "waits for a new node", needs_node=False)
     templates = [template for template, _ in result.added]
-    pools = " and ".join(dict.fromkeys(template.pool.key.name for template in templates if template.pool))
+    used = list(dict.fromkeys(template.pool.key.name for template in templates if template.pool))
+    rivals = _rivals(cluster, supply, result, used)
+    pools = " or ".join(used + rivals) if rivals else " and ".join(used)
     least_sure = max(templates, key=lambda template: (bool(template.doubtful), template.is_assumed))
     assumption = _assumption(cluster, least_sure, result.demand.pod)
     return Prospect(True, f"waits for a new node from pool {pools}{assumption}", not least_sure.doubtful)
+
+
+def _rivals(cluster: Cluster, supply: PoolSupply, result: Growth, used: list[str]) -> list[str]:
+    """The other pools of the config file that would do. Which one grows is up to the autoscaler's expander."""
+    if all(template.pool and template.pool.chooses_sizes for template, _ in result.added):
+        return []
+    others = (pool for pool in supply.pools if not pool.chooses_sizes and pool.key.name not in used)
+    return [
+        pool.key.name
+        for pool in others
+        if any(
+            supply.room_for(template) and try_node(cluster, template, result.demand).count
+            for templates in supply.known_sizes(pool)
+            for template in templates
+        )
+    ]
 
 
 def _lacks_only_zones(supply: PoolSupply, result: Growth) -> NodePool | None:
@@ -153,7 +172,8 @@ def _lacks_only_zones(supply: PoolSupply, result: Growth) -> NodePool | None:
 
 
 def _is_by_zone(rejection: Rejection) -> bool:
-    return isinstance(rejection, Avoided | Repelled) and rejection.topology_key == ZONE
+    lacks_domains = isinstance(rejection, Skewed) and rejection.domains < rejection.constraint.min_domains
+    return rejection.topology_key == ZONE and (lacks_domains or isinstance(rejection, Avoided | Repelled))
 
 
 def _assumption(cluster: Cluster, template: NodeTemplate, pod: Pod) -> str:
@@ -163,35 +183,33 @@ def _assumption(cluster: Cluster, template: NodeTemplate, pod: Pod) -> str:
     """
     need = scheduler.need_of(pod.spec, cluster.settings.ignored_resources)
     if template.doubtful:
-        unseen = _listed(need.only(template.doubtful.__contains__))
-        return f", if it can make one with {unseen}, which neither its nodes nor its NodePool show"
+        return f", {template.doubtful}"
     if template.is_assumed:
-        wanted = _listed(need.only(lambda name: name != PODS)) or "the pod"
+        wanted = described(need.only(lambda name: name != PODS)) or "the pod"
         return f", assuming that it has an instance type with room for {wanted} beside the DaemonSets"
     if template.pool and template.pool.allocatable:
         return ""
     size = template.node.allocatable.only(lambda name: is_compute(name) or is_gpu(name)).nonzero()
-    return f", assuming the size of nodes that exist: {_listed(size)}"
-
-
-def _listed(amounts: Resources) -> str:
-    return ", ".join(f"{approximate(name, amounts[name])} {name}" for name in sorted(amounts))
+    return f", assuming the size of nodes that exist: {described(size)}"
 
 
 def _obstacles(supply: PoolSupply, result: Growth) -> Iterator[str]:
     """Says for each pool what rules out the node that came closest. Pools that are only full come first."""
     closest = {refusal.template.pool: refusal for refusal in sorted(result.refusals, key=_closeness)}
     for pool in sorted(supply.pools, key=lambda pool: pool not in closest or closest[pool].stall is not None):
-        yield f"pool {pool.key.name} {_obstacle(supply, pool, closest.get(pool))}"
+        why = _obstacle(supply, closest[pool]) if pool in closest else supply.obstacle(pool, result.demand.pod)
+        yield f"pool {pool.key.name} {why}"
 
 
 def _closeness(refusal: Refusal) -> tuple[bool, int, bool]:
     return refusal.stall is None, -len(refusal.stall.rejections) if refusal.stall else 0, refusal.template.is_assumed
 
 
-def _obstacle(supply: PoolSupply, pool: NodePool, refusal: Refusal | None) -> str:
-    if refusal is None:
-        return pool.inactive or "has no node to take a size from, and the config file gives no allocatable"
+def _obstacle(supply: PoolSupply, refusal: Refusal) -> str:
+    pool = refusal.template.pool
+    assert pool is not None
+    if refusal.stall is None and pool.replicas is not None:
+        return "has a fixed number of nodes"
     if refusal.stall is None:
         name = supply.exhausted_limit(refusal.template)
         limit = show(name, pool.limits[name])

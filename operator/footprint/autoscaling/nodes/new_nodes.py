@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from footprint.autoscaling.nodes.karpenter import Sizes
+from footprint.autoscaling.nodes.instance_types import InstanceType
 from footprint.autoscaling.nodes.records import NodePool
 from footprint.core.model import Key, Labels, Node, Owner, Pod, Taint
 from footprint.core.model.node_labels import HOSTNAME
@@ -24,7 +24,17 @@ from footprint.workloads.grouping import view_of
 DAEMON_SET = ("apps", "DaemonSet")
 
 # Taints that tell of one node's state, and that a new node like it would not have.
-_PASSING_TAINTS = ("node.kubernetes.io/", "ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted")
+_PASSING_TAINTS = (
+    "node.kubernetes.io/",
+    "node.cloudprovider.kubernetes.io/",
+    "cloud.google.com/impending-node-termination",
+    "NodeWithImpairedVolumes",
+    "ToBeDeletedByClusterAutoscaler",
+    "DeletionCandidateOfClusterAutoscaler",
+    *(f"{kind}-taint.cluster-autoscaler.kubernetes.io/" for kind in ("startup", "status", "ignore")),
+    "karpenter.sh/disrupted",
+    "karpenter.sh/unregistered",
+)
 
 
 class NodeTemplate(NamedTuple):
@@ -32,14 +42,19 @@ class NodeTemplate(NamedTuple):
 
     node: Node
     pool: NodePool | None = None
-    is_assumed: bool = False  # no such size was seen, so it is taken to be as large as its pods need
-    sizes: Sizes = ()  # of which an assumed node is one, when it counts against its pool's limits
-    doubtful: tuple[str, ...] = ()  # resources of which nothing shows that the pool can supply so much
+    is_assumed: bool = False  # no node of this size was seen
+    sizes: tuple[InstanceType, ...] = ()  # once its pods are known, it becomes the first of these that holds them
+    doubtful: str = ""  # a clause that says on what it depends whether the pool makes such a node
 
 
 def template_of(node: Node, pool: NodePool | None = None) -> NodeTemplate:
-    taints = tuple(taint for taint in node.taints if not taint.key.startswith(_PASSING_TAINTS))
-    return NodeTemplate(replace(node, taints=taints, lacks_cordon_taint=False, terminating=False), pool)
+    taints, soft = lasting_taints(node.taints), lasting_taints(node.soft_taints)
+    fresh = replace(node, taints=taints, soft_taints=soft, lacks_cordon_taint=False, terminating=False, ready=True)
+    return NodeTemplate(fresh, pool)
+
+
+def lasting_taints(taints: tuple[Taint, ...]) -> tuple[Taint, ...]:
+    return tuple(taint for taint in taints if not taint.key.startswith(_PASSING_TAINTS))
 
 
 def is_tied_to_node(pod: Pod) -> bool:
@@ -63,7 +78,7 @@ def unplaced_beside(cluster: Cluster, closed: Sequence[Node], taint: Taint, dema
 class NodeMaker:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster, self._serials = cluster, count(1)
-        self._daemon_pods = cluster.cached("the next pod of each DaemonSet", lambda: list(_daemon_pods(cluster)))
+        self._daemon_pods = daemon_pods(cluster)
 
     def add(self, template: NodeTemplate) -> str:
         """Adds a node with its DaemonSets' pods, and returns its name, which no real node can have."""
@@ -108,6 +123,11 @@ def _own_slices(cluster: Cluster, node: str) -> list[ResourceSlice]:
     # A pool may keep its counters in a slice that has no devices.
     slices = (item for one in pools.values() for item in inventory.pool_of(one))
     return [item for item in slices if item.nodes == NodeSelection(node)]
+
+
+def daemon_pods(cluster: Cluster) -> list[Pod]:
+    """The next pod of each DaemonSet."""
+    return cluster.cached("the next pod of each DaemonSet", lambda: list(_daemon_pods(cluster)))
 
 
 def _daemon_pods(cluster: Cluster) -> Iterator[Pod]:

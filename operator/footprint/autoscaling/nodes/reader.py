@@ -1,5 +1,7 @@
 """Reading node pools: Karpenter's NodePools, and those in the config file."""
 
+from footprint.autoscaling.nodes.label_rules import exactly
+from footprint.autoscaling.nodes.providers import PROVIDERS
 from footprint.autoscaling.nodes.records import NODES, NodePool
 from footprint.core.manifest.field import Field
 from footprint.core.manifest.meta import Meta
@@ -11,7 +13,8 @@ from footprint.core.resources import CPU, MEMORY, PODS, Resources
 
 DEFAULT_POD_SLOTS = Resources({PODS: 110 * UNIT})  # the kubelet's default
 
-_EFFECTS = ("NoSchedule", "NoExecute", "PreferNoSchedule")
+_SOFT = "PreferNoSchedule"
+_EFFECTS = ("NoSchedule", "NoExecute", _SOFT)
 
 
 def read_node_pool(obj: Field, meta: Meta) -> NodePool:
@@ -26,12 +29,21 @@ def read_node_pool(obj: Field, meta: Meta) -> NodePool:
     node_class = template["spec"]["nodeClassRef"]
     if node_class["group"]:
         labels[f"{node_class['group'].text()}/{node_class['kind'].text().lower()}"] = node_class["name"].text()
+    items, taints = template["spec"]["requirements"], _read_taints(template["spec"]["taints"])
+    requirements = tuple(map(_exclusive, read_requirements(items)))
+    # Before v1, a reference to a NodeClass may give no more than its name.
+    groups = (group for rule in requirements if (group := rule.key.partition("/")[0]) in PROVIDERS)
+    replicas = spec["replicas"].count() if spec["replicas"] else None
     return NodePool(
         **meta,
         members=members,
-        requirements=_fixed(labels) + tuple(map(_exclusive, read_requirements(template["spec"]["requirements"]))),
-        taints=_read_taints(template["spec"]["taints"]),
-        limits=spec["limits"].resources(),
+        requirements=exactly(labels) + requirements,
+        taints=tuple(taint for taint in taints if taint.effect != _SOFT),
+        soft_taints=tuple(taint for taint in taints if taint.effect == _SOFT),
+        provider=node_class["group"].text() or node_class["apiVersion"].text().partition("/")[0] or next(groups, ""),
+        min_values=tuple((item["key"].text(), item["minValues"].count()) for item in items if item["minValues"]),
+        replicas=replicas,
+        limits=spec["limits"].resources().at_most({} if replicas is None else {NODES: replicas * UNIT}),
         used=obj["status"]["resources"].resources(),
         chooses_sizes=True,
         weight=spec["weight"].count(),
@@ -60,15 +72,11 @@ def _read_configured_pool(item: Field) -> NodePool:
     return NodePool(
         key=Key("", "NodePool", "", item["name"].required().text()),
         members=labels,
-        requirements=_fixed(labels) + ((Requirement(ZONE, "In", zones),) if zones else ()),
-        taints=_read_taints(item["taints"]) if item["taints"] else None,
+        requirements=exactly(labels) + ((Requirement(ZONE, "In", zones),) if zones else ()),
+        taints=tuple(each for each in _read_taints(item["taints"]) if each.effect != _SOFT) if item["taints"] else None,
         limits=Resources({NODES: item["maxNodes"].count() * UNIT} if item["maxNodes"] else {}),
         allocatable=allocatable.filled_from(DEFAULT_POD_SLOTS).to_units() if allocatable else None,
     )
-
-
-def _fixed(labels: dict[str, str]) -> tuple[Requirement, ...]:
-    return tuple(Requirement(key, "In", (value,)) for key, value in labels.items())
 
 
 def _exclusive(rule: Requirement) -> Requirement:
@@ -84,15 +92,12 @@ def _read_taints(items: Field) -> tuple[Taint, ...]:
     for item in items:
         if item["effect"].text() not in _EFFECTS:
             raise item["effect"].error(f"must be one of {', '.join(_EFFECTS)}")
-    taints = (Taint(item["key"].required().text(), item["value"].text(), item["effect"].text()) for item in items)
-    return tuple(taint for taint in taints if taint.effect != "PreferNoSchedule")
+    return tuple(Taint(item["key"].required().text(), item["value"].text(), item["effect"].text()) for item in items)
 
 
 def _why_inactive(obj: Field, meta: Meta) -> str:
     conditions = {item["type"].text(): item["status"].text() for item in obj["status"]["conditions"]}
     if meta["terminating"]:
         return "is being deleted"
-    if obj["spec"]["replicas"]:
-        return "has a fixed number of nodes"
     # A manifest has no status, and is taken to become ready.
     return "" if conditions.get("Ready", "True") == "True" else "is not ready"

@@ -19,6 +19,12 @@ class NodePool(Object, frozen=True, kw_only=True):
     used: Resources = NOTHING  # of the limits, as Karpenter has counted it
     allocatable: Resources | None = None  # of a new node, where the config file says
     chooses_sizes: bool = False  # Karpenter picks an instance type to suit the pods
+    provider: str = ""  # the API group of its NodeClass
+    soft_taints: tuple[Taint, ...] = ()  # `PreferNoSchedule`
+    min_values: tuple[
+        tuple[str, int], ...
+    ] = ()  # labels, each with the number of values that must be left to choose from
+    replicas: int | None = None  # of a static pool, which makes no node for a pod
     weight: int = 0  # the heaviest is tried first
     inactive: str = ""  # why it makes no nodes for waiting pods
 
