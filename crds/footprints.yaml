@@ -439,6 +439,14 @@ spec:
                           type: object
                           additionalProperties:
                             type: string
+                  position:
+                    description: For Later, its place among those that wait in its ClusterQueue, from 1. Only near the front.
+                    type: integer
+                    format: int64
+                  startsBy:
+                    description: When it starts if every job uses all of its time limit and nothing else arrives, where that
+                      is known.
+                    type: string
               findings:
                 description: What is wrong or surprising, worst first.
                 type: array

@@ -19,7 +19,8 @@ def load(suite):
 
 @pytest.mark.parametrize("case", [case for suite in SUITES for case in load(suite)], ids=lambda case: case["name"])
 def test_case(case):
-    (report,) = (item for item in footprint.inspect(case["objects"]) if item.kind == "Footprint")
+    # The recorded commit is from before 0.20.0, which checks every topology node by node.
+    (report,) = (item for item in footprint.inspect(case["objects"], kueue_version="0.19") if item.kind == "Footprint")
     expect, status = case["expect"], msgspec.to_builtins(report.status)
     assert status["kueue"].get("outlook") == expect["outlook"], (status["message"], expect.get("message"))
     assert list(status["kueue"].get("assignments", ())) == expect.get("assignments", [])

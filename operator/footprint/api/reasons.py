@@ -317,6 +317,11 @@ class Reason(Enum):
         "Kueue will admit the workload once others finish. Waiting one's turn is normal, and fires no alert or Event.",
         "Wait, ask for less, allow another flavor, or use a higher priority class. See `kubectl footprint queues`.",
     )
+    RefusedByKueue = Advice(
+        "error",
+        "Kueue's webhook refuses to create the workload as it is written.",
+        "Correct the annotation or field that the message names.",
+    )
     NeverAdmitted = Advice(
         "error",
         "Kueue would not admit the workload even into empty queues, as they are configured.",
@@ -334,7 +339,7 @@ class Reason(Enum):
     )
     AdmissionUndecided = Advice(
         "info",
-        "Quota is not all that decides: an admission check or fair sharing has a say, which is not predicted.",
+        "Quota is not all that decides: an admission check or past usage has a say, which is not predicted.",
         "Read the conditions and `admissionChecks` of the Kueue Workload.",
     )
     QuotaNotReserved = Advice(

@@ -130,6 +130,13 @@ class KueueReport(Type, frozen=True, kw_only=True):
         doc("When Kueue admits it: Now, ByPreemption, Later (once others finish) or Never. Absent if not known."),
     ] = None
     assignments: Annotated[tuple[KueueAssignment, ...], doc("The flavors that it has or gets, for Now.")] = ()
+    position: Annotated[
+        int | None, doc("For Later, its place among those that wait in its ClusterQueue, from 1. Only near the front.")
+    ] = None
+    starts_by: Annotated[
+        str,
+        doc("When it starts if every job uses all of its time limit and nothing else arrives, where that is known."),
+    ] = ""
 
 
 class Condition(Type, frozen=True):

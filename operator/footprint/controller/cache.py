@@ -84,11 +84,11 @@ class Cache:
             return
         self.unsynced.discard(informer)
         is_report = informer.resource.id in outputs.REPORTS
-        access: Access = informer.state if informer.state in ("forbidden", "failing") else "watched"
+        access: Access = informer.state if informer.state in ("absent", "forbidden", "failing") else "watched"
         details = {"resource": informer.name}
         if informer.state != "watching" and is_report:
             log.error("cannot write reports: install the CRDs and RBAC", extra=details | {"state": informer.state})
-        elif access != "watched":
+        elif access in ("forbidden", "failing"):
             log.warning(f"skipping a kind that is {informer.state}", extra=details)
         elif informer.state == "watching":
             log.info("watching", extra=details)

@@ -3,6 +3,8 @@
 import gc
 from collections.abc import Coroutine
 
+from msgspec.structs import replace
+
 from footprint.connection.client import ApiError, Client
 from footprint.controller import outputs
 from footprint.controller.cache import Cache
@@ -30,7 +32,7 @@ _DEAD_SECONDS = 900  # longer than any watch lasts
 class Pipeline:
     def __init__(self, client: Client, options: Options, clock: Clock) -> None:
         self.clock = clock
-        self.cluster = new_cluster(options.settings)
+        self.cluster = new_cluster(replace(options.settings, stores_reports=True))
         self.cluster.all_pods_known = not options.namespaces
         self.reporter = Reporter(self.cluster, OPERATOR_BUDGET)
         self.write_queue = WriteQueue()

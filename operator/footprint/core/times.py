@@ -1,6 +1,7 @@
 """Kubernetes' timestamps as numbers. Nothing here reads a clock."""
 
 import re
+import time
 from calendar import timegm
 
 _TIMESTAMP = re.compile(
@@ -15,3 +16,8 @@ def epoch_seconds(timestamp: str) -> int | None:
     *parts, sign, hours, minutes = match.groups()
     offset = int(f"{sign}1") * (int(hours) * 3600 + int(minutes) * 60) if sign else 0
     return timegm(tuple(map(int, parts))) - offset
+
+
+def timestamp_of(seconds: float) -> str:
+    """Writes seconds from 1970 as Kubernetes does. A time beyond the year 9999 is written as the end of that year."""
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(min(seconds, 253_402_300_799)))

@@ -1,30 +1,35 @@
 """Whether one request can start in the queues as they stand: whole or in part, and with or without preemption."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from footprint.core.model import Key
+from footprint.core.effort import Effort
 from footprint.core.resources import PODS
+from footprint.kueue.charges import FairStrategy
+from footprint.kueue.classic_preemption import ClassicPreemptor
+from footprint.kueue.fair_sharing import FairPreemptor
 from footprint.kueue.flavors import Assigner, Assignment, Flavors, Progress
-from footprint.kueue.preemption import Preemptor, Victim, release, restore
-from footprint.kueue.records import FlavorResource, KueueWorkload
-from footprint.kueue.results import Entry, Obstacle, PodSetAssignment, PodSetRequest
+from footprint.kueue.preemption import Victim, release, restore
+from footprint.kueue.records import FlavorResource
+from footprint.kueue.results import Entry, Obstacle, PodSetRequest
+from footprint.kueue.topology import TopologyNodes
 from footprint.kueue.tree import QuotaNode
 
 MAX_PASSES = 64  # over the flavors; a resource group has no more flavors than this
 
 
-class Nodes(Protocol):
-    """What Kueue sees of the nodes, which is only those of flavors that have a topology."""
+_WORK_PER_FLAVOR = 25  # for one pod set
 
-    def misfit(self, pod_sets: Sequence[PodSetAssignment], without: Sequence[KueueWorkload]) -> Obstacle | None:
-        """Returns why the pods would not fit once the pods of the `without` Workloads had gone, or None if they fit."""
 
-    def take(
-        self, pod_sets: Sequence[PodSetAssignment], without: Sequence[KueueWorkload]
-    ) -> Sequence[PodSetAssignment]:
-        """Holds the pods' room from now on, and adds to each pod set the domain that it got."""
+class Queues(NamedTuple):
+    """The quota trees and the nodes in one state, and the rules by which Kueue admits to them."""
+
+    tree: Mapping[str, QuotaNode]  # by ClusterQueue
+    nodes: TopologyNodes
+    flavors: Flavors
+    strategies: tuple[FairStrategy, ...]  # empty without fair sharing
+    effort: Effort
 
 
 class Attempt(NamedTuple):
@@ -33,9 +38,9 @@ class Attempt(NamedTuple):
     victims: Sequence[Victim] = ()
 
 
-def attempt(entry: Entry, node: QuotaNode, flavors: Flavors, nodes: Nodes, gone: set[Key]) -> Attempt:
-    """Tries to admit one entry, whole or in part. `gone` are the Workloads that earlier preemptors have taken."""
-    return _Attempts(entry, node, flavors, nodes, gone).run()
+def attempt(entry: Entry, queues: Queues) -> Attempt:
+    """Tries to admit one entry, whole or in part. It changes nothing."""
+    return _Attempts(entry, queues).run()
 
 
 def has_quota(node: QuotaNode, result: Attempt) -> bool:
@@ -47,11 +52,17 @@ def has_quota(node: QuotaNode, result: Attempt) -> bool:
 
 
 class _Attempts:
-    def __init__(self, entry: Entry, node: QuotaNode, flavors: Flavors, nodes: Nodes, gone: set[Key]) -> None:
+    def __init__(self, entry: Entry, queues: Queues) -> None:
+        node = queues.tree[entry.request.cluster_queue]
         assert node.queue
-        self._node, self._nodes, self._pod_sets = node, nodes, entry.request.pod_sets
-        self._preemptor = Preemptor(node, node.queue, entry.request.priority, entry.queued_at, gone)
-        self._assigner = Assigner(node, node.queue, flavors, self._preemptor)
+        self._node, self._nodes, self._pod_sets = node, queues.nodes, entry.request.pod_sets
+        self._effort, self._work = queues.effort, _WORK_PER_FLAVOR * (len(node.queue.flavors) + 1) * len(self._pod_sets)
+        self._preemptor = (
+            FairPreemptor(node, entry, queues.effort, queues.strategies)
+            if queues.strategies
+            else ClassicPreemptor(node, entry, queues.effort)
+        )
+        self._assigner = Assigner(node, node.queue, queues.flavors, self._preemptor)
 
     def run(self) -> Attempt:
         """Makes passes over the flavors until one admits the request.
@@ -78,6 +89,7 @@ class _Attempts:
 
     def _try(self, cut: int, start: Progress) -> Attempt:
         """Tries to admit `cut` fewer pods, taken from the pod sets in proportion to what each can spare."""
+        self._effort.spend(self._work)
         spare = sum(map(_spare, self._pod_sets)) or 1
         counts = [pod_set.count - _spare(pod_set) * cut // spare for pod_set in self._pod_sets]
         assignment = self._assigner.assign(self._pod_sets, counts, start)
@@ -85,7 +97,7 @@ class _Attempts:
             return Attempt(False, assignment)
 
         def misfit(victims: Sequence[Victim]) -> Obstacle | None:
-            return self._nodes.misfit(assignment.pod_sets, [victim.kueue_workload for victim in victims])
+            return self._nodes.misfit(assignment.pod_sets, [victim.kueue_workload.key for victim in victims])
 
         if not assignment.short:
             if not (obstacle := misfit(())):

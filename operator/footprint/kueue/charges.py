@@ -1,7 +1,7 @@
 """What Kueue charges for one pod."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec.structs import replace
 
@@ -13,9 +13,12 @@ from footprint.core.model import (
     PodSet,
     PodSpec,
     Record,
+    Requirement,
     Requirements,
+    Selector,
     kueue_versions,
 )
+from footprint.core.model.context import NAMESPACE_NAME_LABEL
 from footprint.core.model.kueue_versions import LAST_LIMITRANGE_FIRST, Change, KueueVersion
 from footprint.core.quantity import UNIT, divide_up
 from footprint.core.resources import Resources
@@ -23,6 +26,13 @@ from footprint.core.rules import totals
 from footprint.kueue.records import ResourceFlavor
 
 Defaulting = Literal["limits-first", "limitrange-first"]
+FairStrategy = Literal["LessThanOrEqualToFinalShare", "LessThanInitialShare"]
+FAIR_STRATEGIES: tuple[FairStrategy, ...] = get_args(FairStrategy)
+
+
+def all_namespaces_but(own: str) -> Selector:
+    """The namespaces that Kueue manages by default: all but kube-system and its own."""
+    return (Requirement(NAMESPACE_NAME_LABEL, "NotIn", ("kube-system", own)),)
 
 
 class Transformation(Record, frozen=True):
@@ -38,7 +48,10 @@ class KueueSettings(Record, frozen=True, kw_only=True):
     excluded_prefixes: tuple[str, ...] = ()
     transformations: tuple[Transformation, ...] = ()
     ignore_undeclared: bool = False  # a resource that the ClusterQueue does not cover is neither checked nor booked
-    fair_sharing: bool = False
+    fair_strategies: tuple[FairStrategy, ...] = ()  # empty without fair sharing
+    integrations: frozenset[str] | None = None  # the frameworks that are enabled; None for all
+    managed_namespaces: Selector = all_namespaces_but("kueue-system")
+    manages_without_queue: bool = False
     device_classes: Labels | None = None  # each mapped DeviceClass, with its quota's name; None with no Configuration
     classes_with_sources: frozenset[str] = frozenset()  # those charged by a counter or a capacity, not by the device
 

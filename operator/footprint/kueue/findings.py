@@ -5,17 +5,22 @@ from collections.abc import Iterator
 from footprint.api.reasons import Problem, Reason
 from footprint.core.state.cluster import Cluster
 from footprint.kueue import queue_obstacles as words
+from footprint.kueue import webhook
 from footprint.kueue.records import CLUSTER_QUEUE, KUEUE_WORKLOAD, LOCAL_QUEUE, WORKLOAD_PRIORITY_CLASS, KueueWorkload
-from footprint.kueue.requests import MAX_PARTS
 from footprint.kueue.results import Closed
 from footprint.kueue.status import Part, QueueStatus
 from footprint.scheduling.records import PRIORITY_CLASS
 from footprint.workloads.gaps import doubts_about
 from footprint.workloads.view import View
 
+_UNDECIDED = {
+    "TooMuchWork": (Reason.TooMuchWork, "it takes too much work to tell what those ahead of it leave"),
+    "Unreadable": (Reason.IncompleteData, "a Workload that cannot be read may take that"),
+}
+
 
 def check(cluster: Cluster, view: View, queue_status: QueueStatus) -> list[Problem]:
-    problems = [*_doubts(cluster, view, queue_status), *_undecided(cluster, queue_status)]
+    problems = [*_doubts(cluster, view, queue_status), *_undecided(queue_status)]
     worst = queue_status.worst
     if worst and queue_status.outlook in ("Later", "Never"):
         return [_held_back(cluster, view, queue_status, worst), *problems]
@@ -25,6 +30,12 @@ def check(cluster: Cluster, view: View, queue_status: QueueStatus) -> list[Probl
         *_partial(queue_status),
         *problems,
     ]
+
+
+def refusals(cluster: Cluster, view: View) -> Iterator[Problem]:
+    """Reports why Kueue's webhook refuses a queued workload."""
+    for why in dict.fromkeys(webhook.refusals(cluster, view)):
+        yield Problem(Reason.RefusedByKueue, f"Kueue's webhook refuses it: {why}", "Rejected")
 
 
 def _held_back(cluster: Cluster, view: View, queue_status: QueueStatus, part: Part) -> Problem:
@@ -41,8 +52,8 @@ def _held_back(cluster: Cluster, view: View, queue_status: QueueStatus, part: Pa
         return Problem(Reason.NeverAdmitted, f"{queue} can never admit it: {why}", "OverQuota")
     if not queue_status.near_the_front:  # the shortfall moves with each admission, and would rewrite the whole queue
         why = f"others are ahead of it, and it needs {words.usage_text(outcome.usage)}"
-    waiting = sum(other.outcome.outlook == "Later" for other in queue_status.parts)
-    who = f"{waiting} of its {len(queue_status.parts)} Workloads wait" if len(queue_status.parts) > 1 else "it waits"
+    waiting = queue_status.unlisted + sum(other.outcome.outlook == "Later" for other in queue_status.parts)
+    who = f"{waiting} of its {queue_status.expected} Workloads wait" if queue_status.expected > 1 else "it waits"
     return Problem(Reason.WaitingInQueue, f"{who} in {queue}: {why}", "OverQuota")
 
 
@@ -81,19 +92,15 @@ def _partial(queue_status: QueueStatus) -> Iterator[Problem]:
             yield Problem(Reason.PartiallyAdmitted, f"{message}, as job-min-parallelism allows")
 
 
-def _undecided(cluster: Cluster, queue_status: QueueStatus) -> Iterator[Problem]:
+def _undecided(queue_status: QueueStatus) -> Iterator[Problem]:
     if queue_status.checks:
         message = (
             f"besides quota it needs AdmissionCheck {words.listed(queue_status.checks)}, whose answer cannot be seen"
         )
         yield Problem(Reason.AdmissionUndecided, message)
-    if (queue := queue_status.policy) and queue_status.outlook in ("Later", "ByPreemption"):
-        if queue.cohort and (queue.fair_sharing or cluster.settings.kueue.fair_sharing):
-            message = f"fair sharing in cohort {queue.cohort} decides who borrows and who is preempted"
-            yield Problem(Reason.AdmissionUndecided, f"{message}; the outlook is what quota and priority allow")
-        if queue.usage_based:
-            message = f"ClusterQueue {queue.key.name} orders workloads by their LocalQueues' past usage"
-            yield Problem(Reason.AdmissionUndecided, f"{message}; the outlook goes by priority and age")
+    if (queue := queue_status.policy) and queue.usage_based and queue_status.outlook in ("Later", "ByPreemption"):
+        message = f"ClusterQueue {queue.key.name} orders workloads by their LocalQueues' past usage"
+        yield Problem(Reason.AdmissionUndecided, f"{message}; the outlook goes by priority and age")
 
 
 def _doubts(cluster: Cluster, view: View, queue_status: QueueStatus) -> Iterator[Problem]:
@@ -110,8 +117,9 @@ def _doubts(cluster: Cluster, view: View, queue_status: QueueStatus) -> Iterator
         if not doubts and resource not in (LOCAL_QUEUE, CLUSTER_QUEUE):
             message = f"{resource.kind} {unseen.name} is not in the input, and may change Kueue's answer"
             yield Problem(Reason.IncompleteData, message, "Unknown")
-    if queue_status.unjudged and queue_status.parts and queue_status.policy and queue_status.outlook is None:
-        yield Problem(Reason.IncompleteData, f"only its first {MAX_PARTS:,} Workloads are judged", "Unknown")
+    if (undecided := queue_status.undecided) and queue_status.outlook is None:
+        reason, why = _UNDECIDED[undecided.cause]
+        yield Problem(reason, f"ClusterQueue {queue_status.cluster_queue} may have quota for it, but {why}", "Unknown")
     if queue_status.outlook == "Later" and cluster.is_partly_seen(KUEUE_WORKLOAD):
         message = "other namespaces' Workloads are not read, so preemption and the order of the queue are not seen"
         yield Problem(Reason.AdmissionUndecided, message)

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
-from footprint.core.model import Key, Labels, Record
+from footprint.core.model import NO_LABELS, Key, Labels, Record
 from footprint.core.quantity import UNIT
 from footprint.core.resources import PODS, Resources, total
 from footprint.kueue import matching, preemption
 from footprint.kueue.preemption import Preemptor
 from footprint.kueue.records import GROUP, ClusterQueue, FlavorResource, ResourceFlavor, ResourceGroup, Topology, Usage
-from footprint.kueue.results import Obstacle, PodSetAssignment, PodSetRequest, Shortfall, Uncovered
+from footprint.kueue.results import FlavorKept, Obstacle, PodSetAssignment, PodSetRequest, Shortfall, Uncovered
 from footprint.kueue.tree import QuotaNode
 
 # For a pod set and a resource group, by their indexes: the index of the flavor at which to start.
@@ -80,7 +80,7 @@ class Assigner:
         result = Assignment()
         assigned: dict[int, PodSetAssignment] = {}
         for indexes in topology_groups(pod_sets):
-            amounts = {index: self._charge(pod_sets[index]) * counts[index] for index in indexes}
+            amounts = {index: self._needs(pod_sets[index], counts[index]) for index in indexes}
             together = [pod_sets[index] for index in indexes]
             flavors = self._assign_together(result, together, indexes[0], total(amounts.values()), start)
             if flavors is None:
@@ -94,8 +94,11 @@ class Assigner:
         result.pod_sets = [assigned[index] for index in sorted(assigned)]
         return result
 
-    def _charge(self, pod_set: PodSetRequest) -> Resources:
-        return Resources(pod_set.charge | {PODS: UNIT}) if self._queue.covers(PODS) else pod_set.charge
+    def _needs(self, pod_set: PodSetRequest, count: int) -> Resources:
+        charge = Resources(pod_set.charge | {PODS: UNIT}) if self._queue.covers(PODS) else pod_set.charge
+        if booked := pod_set.booked:
+            return charge * count - booked.charge.only(charge.__contains__) * booked.count
+        return charge * count
 
     def _assign_together(
         self, result: Assignment, pod_sets: list[PodSetRequest], index: int, amounts: Resources, start: Progress
@@ -163,6 +166,9 @@ class Assigner:
 
     def _mismatch(self, pod_sets: list[PodSetRequest], flavor: ResourceFlavor, group: ResourceGroup) -> Obstacle | None:
         for pod_set in pod_sets:
+            kept = pod_set.booked.flavors if pod_set.booked else NO_LABELS
+            if any(kept.get(resource, flavor.key.name) != flavor.key.name for resource in group.resources):
+                return FlavorKept(pod_set.name, flavor.key.name)
             found = matching.topology_mismatch(pod_set, flavor, group, self._flavors.topologies, self._topology_implied)
             if found := found or matching.mismatch(pod_set, flavor):
                 return found
@@ -174,7 +180,7 @@ class Assigner:
         if needed <= available:
             return _Fit(Mode.FIT, lender.height)
         is_entitled = needed <= node.quota(key).nominal or lender.parent is not None
-        if needed > node.maximum(key) or not (is_entitled or self._queue.preemption.while_borrowing):
+        if needed > node.maximum(key) or not (is_entitled or self._preemptor.may_borrow):
             return _Fit(Mode.NO_FIT)
         victims = self._preemptor.victims({key: needed}, [key], lambda _: True)
         if not victims:

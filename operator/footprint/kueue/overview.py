@@ -6,13 +6,19 @@ from dataclasses import dataclass, field
 
 from footprint.api.reasons import Problem
 from footprint.core.model import Key, Workload
-from footprint.core.model.context import CORDON
 from footprint.core.model.kind import NODE
 from footprint.core.resources import CPU, MEMORY, Sum, is_gpu
 from footprint.core.state.cluster import Cluster
 from footprint.kinds.apps import POD
 from footprint.kueue.holdings import pods_of
-from footprint.kueue.overview_findings import closed_queue, idle_workload, quota_above_nodes, unseen_flavor
+from footprint.kueue.lineup import outcomes_in
+from footprint.kueue.overview_findings import (
+    closed_queue,
+    idle_workload,
+    quota_above_nodes,
+    undecided_queue,
+    unseen_flavor,
+)
 from footprint.kueue.queued_fit import flavor_without_nodes
 from footprint.kueue.queues import ClusterQueues, queues_of
 from footprint.kueue.records import (
@@ -27,6 +33,7 @@ from footprint.kueue.records import (
     Usage,
 )
 from footprint.kueue.results import Outlook
+from footprint.kueue.topology import usable_nodes
 from footprint.kueue.tree import QuotaNode, total_usage
 from footprint.workloads.fit import unseen_pods
 from footprint.workloads.gaps import doubts_about
@@ -65,7 +72,7 @@ class Queue:
 
 @dataclass(frozen=True, slots=True)
 class FlavorSupply:
-    """One flavor's resource: what all queues promise, and what its nodes have. Cordoned nodes offer nothing."""
+    """One flavor's resource: what all queues promise, and what its nodes have. Only usable nodes offer anything."""
 
     flavor: str
     resource: str
@@ -87,7 +94,7 @@ class QueueOverview:
 
 def overview(cluster: Cluster) -> QueueOverview:
     queues = queues_of(cluster)
-    leaves = queues.present_tree()
+    leaves = queues.present(queues.setup.queues).tree
     roots = sorted({node.root for node in leaves.values()}, key=lambda node: (node.queue is not None, node.name))
     survey = _Survey(cluster, queues)
     trees = [survey.queue(root) for root in roots]
@@ -104,6 +111,7 @@ def overview(cluster: Cluster) -> QueueOverview:
         for resource in (CLUSTER_QUEUE, COHORT, FLAVOR, LOCAL_QUEUE, KUEUE_WORKLOAD, NODE)
         for doubt in doubts_about(cluster, resource)
     ]
+    doubts += (undecided_queue(name) for name in leaves if name in queues.lines and queues.contest(name).forecast.doubt)
     if not cluster.knows_all(FLAVOR):
         unseen = sorted({item.flavor for item in flavors}.difference(named))
         doubts += map(unseen_flavor, unseen)
@@ -132,11 +140,14 @@ class _Survey:
 
     def _cluster_queue(self, name: str, nominal: Usage) -> Queue:
         queues, reserved = self._queues, self._queues.reserved[name]
-        outcomes = [queues.forecast.outcome(entry) for entry in queues.lines.get(name, ())]
-        waiting = Counter[Outlook](outcome.outlook for outcome in outcomes)
+        waiting, asked = Counter[Outlook](), list[Usage]()
+        for _, outcome, copies in outcomes_in(queues, name):
+            if outcome:
+                waiting[outcome.outlook] += copies
+                asked.append({key: amount * copies for key, amount in outcome.usage.items()})
         waiting.update({"Never": shut_out} if (shut_out := queues.shut_out[name]) else {})
         idle = total_usage(self._idle(kueue_workload) for kueue_workload in reserved.kueue_workloads)
-        quotas = _quotas(nominal, reserved.usage, total_usage(outcome.usage for outcome in outcomes), idle)
+        quotas = _quotas(nominal, reserved.usage, total_usage(asked), idle)
         return Queue(CLUSTER_QUEUE.kind, name, quotas, reserved.workloads, waiting)
 
     def _idle(self, kueue_workload: KueueWorkload) -> Usage:
@@ -211,7 +222,7 @@ def _on_nodes(cluster: Cluster, flavor: ResourceFlavor) -> tuple[int, Sum, Sum]:
     """How many nodes the flavor has, what they have allocatable, and what is free on them."""
     nodes, allocatable, free = cluster.nodes, Sum(), Sum()
     matching = nodes.with_labels(flavor.labels)
-    for name in nodes.names(matching & ~nodes.untolerated(()).get(CORDON, 0)):
+    for name in nodes.names(usable_nodes(cluster, flavor)):
         offered, reserved = nodes.known(name).allocatable, cluster.loads.on(name).reserved
         allocatable.add(offered)
         free.add({resource: max(amount - reserved.get(resource, 0), 0) for resource, amount in offered.items()})

@@ -16,6 +16,10 @@ def unseen_flavor(name: str) -> Problem:
     return Problem(Reason.IncompleteData, f"ResourceFlavor {name} is not known")
 
 
+def undecided_queue(name: str) -> Problem:
+    return Problem(Reason.IncompleteData, f"it is not known which Workloads start next in ClusterQueue {name}")
+
+
 def idle_workload(top: Key, kueue_workload: KueueWorkload, usage: Usage, unplaced: int, not_created: int) -> Problem:
     counts = ((unplaced, "with no node"), (not_created, "not created"))
     states = " and ".join(f"{count} {state}" for count, state in counts if count)

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from footprint.core.model import Key
 from footprint.core.resources import Resources, show
 from footprint.core.state.cluster import Cluster
-from footprint.kueue.records import FlavorResource
+from footprint.kueue.records import FlavorResource, OutOfQueue
 from footprint.kueue.results import (
-    BackingOff,
     Behind,
     Closed,
+    FlavorKept,
     NoDomain,
     Obstacle,
     SelectorMismatch,
@@ -40,7 +40,20 @@ _CLOSED = {
     "SharedResourceClaim": "Kueue does not admit pods that name ResourceClaim {name}; use a ResourceClaimTemplate",
     "VariableDeviceRequest": "Kueue does not admit firstAvailable or All, which ResourceClaimTemplate {name} uses",
     "DeviceClassUnmapped": "DeviceClass {name} is not in Kueue's deviceClassMappings",
+    "SeveralMultiKueueChecks": "ClusterQueue {queue} is inactive, because {name} is its second MultiKueue check",
+    "MultiKueueForSomeFlavors": "ClusterQueue {queue} is inactive, because its MultiKueue check {name} skips a flavor",
+    "MultiKueueWithProvisioning": "ClusterQueue {queue} is inactive, because it has a provisioning check beside {name}",
+    "KueueMissing": "Kueue is not installed, so nothing will release it",
+    "IntegrationOff": "{name} is not among Kueue's integrations, so nothing will release it",
+    "NamespaceUnmanaged": "Kueue's managedJobsNamespaceSelector leaves out this namespace, so nothing will release it",
+    "NoQueueName": "it names no queue, and Kueue holds such workloads back under manageJobsWithoutQueueName",
     "BadSparkSize": "Kueue cannot read the size {name}; write it as Spark does, such as 512m or 4g",
+}
+_HELD = {
+    "BackingOff": "it was evicted, and Kueue waits a while before it queues it again",
+    "AdmissionGate": "its admission-gated-by annotation keeps it out of the queue until {gates} lifts that",
+    "OnHold": "its Workload is on hold, and out of the queue until its controller releases it",
+    "WaitingForReplacementPods": "it is out of the queue until its group's missing pods are replaced",
 }
 _TOPOLOGY = {
     "FlavorHasNone": "flavor {flavor} has no topology, and the pods ask for one",
@@ -66,7 +79,7 @@ def describe(
     texts = []
     for item in ranked:
         text = _describe(cluster, namespace, item, ever)
-        if name_pod_sets and not isinstance(item, Behind | BackingOff | Closed):
+        if name_pod_sets and not isinstance(item, Behind | OutOfQueue | Closed):
             text = f"for pod set {item.pod_set}, {text}"
         texts.append(text)
     return listed(texts, "; ")
@@ -97,8 +110,10 @@ def _describe(cluster: Cluster, namespace: str, obstacle: Obstacle, ever: bool) 
             return (
                 f"it is behind {who}, which waits at the head of StrictFIFO ClusterQueue {head.request.cluster_queue}"
             )
-        case BackingOff():
-            return "it was evicted, and Kueue waits a while before it queues it again"
+        case OutOfQueue(cause=cause, gates=gates):
+            return _HELD[cause].format(gates=gates)
+        case FlavorKept(flavor=flavor):
+            return f"an elastic job keeps its flavors, and cannot move to flavor {flavor}"
         case Closed():
             return closed(obstacle, "")
 

@@ -6,6 +6,7 @@ from footprint.core.manifest.field import Field
 from footprint.core.manifest.meta import Meta
 from footprint.core.manifest.placement import read_selector, read_tolerations
 from footprint.core.model import Taint
+from footprint.core.quantity import UNIT
 from footprint.core.resources import Resources
 from footprint.kueue.records import (
     AdmissionCheck,
@@ -21,6 +22,7 @@ from footprint.kueue.records import (
     ResourceFlavor,
     ResourceGroup,
     Topology,
+    Usage,
     WorkloadPriorityClass,
 )
 
@@ -47,21 +49,18 @@ def read_cluster_queue(obj: Field, meta: Meta) -> ClusterQueue:
         fungibility=_fungibility(spec["flavorFungibility"]),
         preemption=_preemption(spec["preemption"]),
         checks=tuple(checks),
+        weight=_weight(spec),
         usage_based=spec["admissionScope"]["admissionMode"].text() == "UsageBasedAdmissionFairSharing",
         fair_sharing=bool(status["fairSharing"]),
-        reserved={
-            FlavorResource(flavor["name"].text(), resource["name"].text()): amount
-            for flavor in status["flavorsReservation"]
-            for resource in flavor["resources"]
-            if (amount := resource["total"].quantity())
-        },
+        reserved=_reserved(status["flavorsReservation"]) if status["flavorsReservation"] else None,
         reserving_workloads=status["reservingWorkloads"].count(),
+        pending_workloads=status["pendingWorkloads"].count(),
     )
 
 
 def read_cohort(obj: Field, meta: Meta) -> Cohort:
     _, quotas = _resource_groups(obj["spec"]["resourceGroups"])
-    return Cohort(**meta, parent=obj["spec"]["parentName"].text(), quotas=quotas)
+    return Cohort(**meta, parent=obj["spec"]["parentName"].text(), quotas=quotas, weight=_weight(obj["spec"]))
 
 
 def read_local_queue(obj: Field, meta: Meta) -> LocalQueue:
@@ -104,6 +103,22 @@ def read_admission_check(obj: Field, meta: Meta) -> AdmissionCheck:
     active = [item["status"].value for item in obj["status"]["conditions"] if item["type"].value == "Active"]
     inactive = active != ["True"] and bool(active or meta["uid"])
     return AdmissionCheck(**meta, controller=obj["spec"]["controllerName"].text(), inactive=inactive)
+
+
+def _weight(spec: Field) -> float:
+    weight = spec["fairSharing"]["weight"]
+    if weight and weight.quantity() < 0:
+        raise weight.error("must not be negative")
+    return weight.quantity() / UNIT if weight else 1.0
+
+
+def _reserved(flavors: Field) -> Usage:
+    return {
+        FlavorResource(flavor["name"].text(), resource["name"].text()): amount
+        for flavor in flavors
+        for resource in flavor["resources"]
+        if (amount := resource["total"].quantity())
+    }
 
 
 def _cohort_name(spec: Field, meta: Meta) -> str:

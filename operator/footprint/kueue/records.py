@@ -1,15 +1,18 @@
 """Kueue's objects: its queues, their quotas, and the Workloads that wait in them."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import Literal, NamedTuple
 
-from footprint.core.model.context import Taint
+from footprint.core.manifest.sharing import shared
+from footprint.core.model.context import Taint, Unreadable
 from footprint.core.model.kind import ApiResource
 from footprint.core.model.meta import NO_LABELS, Labels, Object, Record
 from footprint.core.model.spec import PodSpec, Selector, Toleration, TopologyRequest
 from footprint.core.resources import Resources
 
 GROUP = "kueue.x-k8s.io"
+DEFAULT_NAME = "default"  # of the LocalQueue, and the WorkloadPriorityClass, for a workload that names none
 
 PreemptionPolicy = Literal["Never", "LowerPriority", "LowerOrNewerEqualPriority", "Any"]
 
@@ -58,6 +61,7 @@ class CheckRule(Record, frozen=True):
 class Cohort(Object, frozen=True, kw_only=True):
     parent: str
     quotas: dict[FlavorResource, FlavorQuota]
+    weight: float  # in fair sharing
 
 
 class ClusterQueue(Object, frozen=True, kw_only=True):
@@ -71,12 +75,14 @@ class ClusterQueue(Object, frozen=True, kw_only=True):
     fungibility: Fungibility
     preemption: Preemption
     checks: tuple[CheckRule, ...]
+    weight: float  # in fair sharing
     usage_based: bool  # admission fair sharing orders its workloads
 
     # From its status.
     fair_sharing: bool
-    reserved: Usage
+    reserved: Usage | None  # None until Kueue has counted
     reserving_workloads: int
+    pending_workloads: int
 
     @property
     def flavors(self) -> list[str]:
@@ -133,6 +139,13 @@ class BookedPodSet(Record, frozen=True):
     domains: tuple[tuple[Labels, int], ...] = ()  # the node labels that topology gave its pods, and to how many
 
 
+class OutOfQueue(Record, frozen=True):
+    """What keeps a Workload out of its queue for the time being."""
+
+    cause: Literal["BackingOff", "AdmissionGate", "OnHold", "WaitingForReplacementPods"]
+    gates: str = ""  # the controllers that its admission-gated-by annotation names
+
+
 class KueueWorkload(Object, frozen=True, kw_only=True):
     """A Kueue Workload: what its owner asks for, and what Kueue has reserved."""
 
@@ -142,16 +155,19 @@ class KueueWorkload(Object, frozen=True, kw_only=True):
     queued_at: str  # its place among those of equal priority
     active: bool
     finished: bool
-    backing_off: bool  # evicted, and not yet back in its queue
-    refusal: str  # Kueue's message, while QuotaReserved is False
+    held: OutOfQueue | None = None
+    refusal: str = ""  # Kueue's message, while QuotaReserved is False
+    replaces: str = ""  # for a slice of an elastic job, the name of the Workload that it takes over from
+    seconds_left: int | None = None  # of its maximum execution time, when it was or will be admitted
 
     cluster_queue: str  # empty until quota is reserved
-    pod_sets: tuple[BookedPodSet, ...]
+    pod_sets: tuple[BookedPodSet, ...] = ()
     usage: Usage
     reserved_at: str
-    admitted: bool
-    evicted: bool
-    pending_checks: tuple[str, ...]
+    admitted: bool = False
+    admitted_at: str = ""
+    evicted: bool = False
+    pending_checks: tuple[str, ...] = ()
 
     @property
     def has_topology(self) -> bool:
@@ -160,12 +176,27 @@ class KueueWorkload(Object, frozen=True, kw_only=True):
     @property
     def is_queued(self) -> bool:
         """Whether Kueue's scheduler considers it, while it has no quota."""
-        return self.active and not self.backing_off
+        return self.active and not self.held
 
     def indexed_by(self) -> tuple[str, ...]:
         if self.finished:
             return ()
         return (reserved_in(self.cluster_queue) if self.cluster_queue else waiting_in(self.queue),)
+
+
+class UnreadableWorkload(Unreadable, frozen=True, kw_only=True):
+    """A Kueue Workload whose pod templates cannot be read. It holds quota, or a place in its queue, all the same."""
+
+    rest: KueueWorkload
+
+
+def usage_of(pod_sets: Iterable[BookedPodSet]) -> Usage:
+    usage: Usage = {}
+    for pod_set in pod_sets:
+        for resource, flavor in pod_set.flavors.items():
+            key = shared(FlavorResource(flavor, resource))
+            usage[key] = usage.get(key, 0) + pod_set.charge.get(resource, 0) * pod_set.count
+    return usage
 
 
 def reserved_in(cluster_queue: str) -> str:

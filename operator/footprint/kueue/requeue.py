@@ -51,7 +51,11 @@ def drain_queue(cluster: Cluster, queue: ClusterQueue | LocalQueue) -> list[Key]
 def _evict(cluster: Cluster, kueue_workload: KueueWorkload) -> None:
     pods.delete(cluster, pods_of(cluster, kueue_workload))
     if cluster.get(kueue_workload.key):  # or else it went with its pod
-        cluster.put(replace(kueue_workload, cluster_queue="", pod_sets=(), usage={}, reserved_at="", admitted=False))
+        cluster.put(
+            replace(
+                kueue_workload, cluster_queue="", pod_sets=(), usage={}, reserved_at="", admitted=False, admitted_at=""
+            )
+        )
 
 
 def _lost_domains(cluster: Cluster, kueue_workload: KueueWorkload) -> int:

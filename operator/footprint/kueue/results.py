@@ -7,7 +7,7 @@ from msgspec import field
 from footprint.core.model import NO_LABELS, Key, Labels, PodSpec, Record, Taint, TopologyRequest
 from footprint.core.model.kind import ApiResource
 from footprint.core.resources import Resources
-from footprint.kueue.records import FlavorResource, KueueWorkload, Usage
+from footprint.kueue.records import BookedPodSet, FlavorResource, KueueWorkload, OutOfQueue, Usage
 
 Outlook = Literal["Now", "ByPreemption", "Later", "Never"]  # best first
 
@@ -21,6 +21,7 @@ class PodSetRequest(Record, frozen=True, cache_hash=True):
     spec: PodSpec
     min_count: int | None = None
     topology: TopologyRequest | None = None
+    booked: BookedPodSet | None = None  # in the Workload that this one replaces, whose flavors and quota it keeps
 
 
 class Request(Record, frozen=True, cache_hash=True):
@@ -29,7 +30,8 @@ class Request(Record, frozen=True, cache_hash=True):
     cluster_queue: str
     priority: int
     pod_sets: tuple[PodSetRequest, ...]
-    least: Resources  # what it is charged in all, at the smallest counts that it accepts
+    least: Resources  # the quota that it needs in all, at the smallest counts that it accepts
+    replaces: Key | None = None  # for a slice of an elastic job
 
 
 class Entry(Record, frozen=True):
@@ -38,7 +40,18 @@ class Entry(Record, frozen=True):
     key: Key  # of its Workload, or of the workload that is yet to get one
     queued_at: str
     request: Request
-    part: int = 0  # tells apart the requests of a workload that Kueue admits in parts
+    unit: int = 0  # tells apart the different requests of one workload
+    copies: int = 1  # equal Workloads, as for the pods of a Deployment
+    seconds_left: int | None = None  # of its maximum execution time
+    is_unreadable: bool = False  # so it may ask for more than `request` says
+
+    @property
+    def id(self) -> tuple[Key, int]:
+        return self.key, self.unit
+
+
+def queue_order(entry: Entry) -> tuple[int, str, Key, int]:
+    return -entry.request.priority, entry.queued_at, entry.key, entry.unit
 
 
 class PodSetAssignment(Record, frozen=True):
@@ -79,6 +92,13 @@ class TopologyMismatch(Record, frozen=True):
     level: str = ""
 
 
+class FlavorKept(Record, frozen=True):
+    """An elastic job grows only on the flavors that it has."""
+
+    pod_set: str
+    flavor: str
+
+
 class Shortfall(Record, frozen=True):
     pod_set: str
     quota: FlavorResource
@@ -110,7 +130,9 @@ class Closed(Record, frozen=True):
         "LocalQueueMissing", "LocalQueueStopped", "ClusterQueueMissing", "ClusterQueueStopped",
         "ClusterQueueTerminating", "FlavorMissing", "TopologyMissing", "CheckMissing", "CheckInactive", "CohortCycle",
         "NoNamespaceSelector", "NamespaceNotSelected", "PriorityClassMissing", "Deactivated", "BadSparkSize",
-        "SharedResourceClaim", "VariableDeviceRequest", "DeviceClassUnmapped",
+        "SharedResourceClaim", "VariableDeviceRequest", "DeviceClassUnmapped", "SeveralMultiKueueChecks",
+        "MultiKueueForSomeFlavors", "MultiKueueWithProvisioning", "KueueMissing", "IntegrationOff",
+        "NamespaceUnmanaged", "NoQueueName",
     ]  # fmt: skip
     name: str
 
@@ -122,10 +144,6 @@ class Unseen(Record, frozen=True):
     name: str
 
 
-class BackingOff(Record, frozen=True):
-    """It was evicted, and Kueue lets some time pass before it queues it again."""
-
-
 Obstacle = (
     Uncovered
     | UntoleratedTaint
@@ -135,13 +153,22 @@ Obstacle = (
     | NoDomain
     | Behind
     | Closed
-    | BackingOff
+    | OutOfQueue
+    | FlavorKept
 )
 
 
-class Outcome(Record, frozen=True):
+class AdmissionOutcome(Record, frozen=True):
+    """What Kueue does with one Workload."""
+
     outlook: Outlook
     assignments: tuple[PodSetAssignment, ...] = ()  # for Later, those that empty queues would give
     usage: Usage = field(default_factory=dict)
     victims: tuple[KueueWorkload, ...] = ()
     obstacles: tuple[Obstacle, ...] = ()
+
+
+class UnknownTurn(Record, frozen=True):
+    """There is quota for a Workload, and it is not known whether others take that first."""
+
+    cause: Literal["TooMuchWork", "Unreadable"]

@@ -9,41 +9,41 @@ from typing import NamedTuple, get_args
 
 from msgspec.structs import replace
 
-from footprint.core.model import NO_LABELS, Key, Labels, Placement, PodSpec, Toleration, Workload
+from footprint.core.model import NO_LABELS, Key, Labels, Placement, PodSpec, Toleration
 from footprint.core.model.spec import SHAPES_CACHED
 from footprint.core.state.cluster import Cluster
-from footprint.kinds.queued import is_suspendable
 from footprint.kueue import charges as kueue_charges
 from footprint.kueue import requests
-from footprint.kueue.queues import ClusterQueues, queues_of
+from footprint.kueue.queues import queues_of
 from footprint.kueue.records import (
     ADMISSION_CHECK,
     FLAVOR,
-    LOCAL_QUEUE,
     AdmissionCheck,
     BookedPodSet,
     ClusterQueue,
     KueueWorkload,
-    LocalQueue,
+    OutOfQueue,
     ResourceFlavor,
 )
 from footprint.kueue.results import (
-    BackingOff,
+    AdmissionOutcome,
     Closed,
     Entry,
     NoDomain,
-    Outcome,
     Outlook,
     PodSetAssignment,
     PodSetRequest,
+    UnknownTurn,
     Unseen,
+    queue_order,
 )
-from footprint.kueue.setup import Route, provides_nodes
+from footprint.kueue.setup import provides_nodes
+from footprint.kueue.webhook import Handover, handover_of
 from footprint.workloads.grouping import view_of
 from footprint.workloads.shape import Shape
 from footprint.workloads.view import Flavored, Group, View
 
-_DEFAULT_QUEUE = "default"
+_MAX_WAITING_PARTS = 1000  # that are listed for one entry; all others share their outcome
 _TOLERATES_ALL = ResourceFlavor(key=Key(*FLAVOR.id, "", ""), tolerations=(Toleration(operator="Exists"),))
 _OUTLOOKS: tuple[Outlook, ...] = get_args(Outlook)
 
@@ -51,7 +51,7 @@ _OUTLOOKS: tuple[Outlook, ...] = get_args(Outlook)
 class Part(NamedTuple):
     """One Kueue Workload of a workload, whether it exists or not."""
 
-    outcome: Outcome
+    outcome: AdmissionOutcome
     kueue_workload: KueueWorkload | None = None
     entry: Entry | None = None  # None where it has quota, or never reaches a ClusterQueue
 
@@ -69,10 +69,14 @@ class QueueStatus:
     policy: ClusterQueue | None = None  # where some part waits
     parts: list[Part] = field(default_factory=list)
     unjudged: int = 0  # parts without quota whose outcome is not known
+    unlisted: int = 0  # parts that wait as the last of `parts` does, and are too many to list
+    undecided: UnknownTurn | None = None
     unseen: list[Unseen] = field(default_factory=list)
     checks: list[str] = field(default_factory=list)  # admission checks that are still to pass
     awaits_nodes: bool = False  # one of them provides its nodes
     near_the_front: bool = True
+    position: int | None = None  # of its first part that waits
+    starts_by: float | None = None  # of its last
 
     @property
     def worst(self) -> Part | None:
@@ -91,40 +95,30 @@ class QueueStatus:
 
     @property
     def expected(self) -> int:
-        return self.unjudged + len(self.parts)
+        return self.unjudged + self.unlisted + len(self.parts)
 
     @property
     def without_quota(self) -> int:
-        return self.unjudged + sum(not part.has_quota for part in self.parts)
+        return self.unjudged + self.unlisted + sum(not part.has_quota for part in self.parts)
 
 
 def queue_status_of(cluster: Cluster, view: View) -> QueueStatus | None:
     """Returns where a workload stands with Kueue, or None if it is not queued."""
-    queue = view.kueue_workloads[0].queue if view.kueue_workloads else view.queue or _default_queue(cluster, view)
-    if not (queue or view.kueue_workloads):
+    if (handover := handover_of(cluster, view)) is None:
         return None
-    queue_status = QueueStatus(queue)
+    queue_status = QueueStatus(handover.queue)
+    wants_pods = any(group.count for group in view.groups)
+    waiting = [item for item in view.kueue_workloads if not item.cluster_queue and (wants_pods or not item.held)]
+    units = requests.unsubmitted_units(cluster, view, handover)
+    # The next slice of an elastic job speaks for the one that it replaces.
+    replaced = {item.replaces for item in waiting} | {unit.replaces.key.name for unit in units if unit.replaces}
     for kueue_workload in view.kueue_workloads:
-        if kueue_workload.cluster_queue:
+        if kueue_workload.cluster_queue and kueue_workload.key.name not in replaced:
             queue_status.cluster_queue = queue_status.cluster_queue or kueue_workload.cluster_queue
             queue_status.parts.append(Part(_as_booked(cluster, kueue_workload), kueue_workload))
             queue_status.checks += kueue_workload.pending_checks
-    waiting = [kueue_workload for kueue_workload in view.kueue_workloads if not kueue_workload.cluster_queue]
-    units = requests.unsubmitted_units(cluster, view)
     if waiting or units:
-        queues = queues_of(cluster)
-        route = queues.setup.route(view.key.namespace, queue)
-        queue_status.cluster_queue, queue_status.policy = queue_status.cluster_queue or route.name, route.queue
-        queue_status.unseen += route.unseen
-        queue_status.unjudged = len(waiting) + sum(unit.missing for unit in units)
-        parts = [part for kueue_workload in waiting if (part := _waiting_part(cluster, queues, route, kueue_workload))]
-        parts += _unsubmitted_parts(cluster, queues, route, view, units, queue_status) if units else ()
-        queue_status.unjudged -= len(parts)
-        parts.sort(key=lambda part: _OUTLOOKS.index(part.outcome.outlook))
-        queue_status.parts += parts
-        first = next((part.entry for part in parts if part.entry and part.outcome.outlook == "Later"), None)
-        queue_status.near_the_front = first is None or not view.subject.uid or queues.is_near_the_front(first)
-        queue_status.checks += _checks_ahead(route.queue, parts)
+        _Waiting(cluster, view, handover, queue_status).judge(waiting, units)
     queue_status.checks = sorted(set(queue_status.checks))
     queue_status.awaits_nodes = any(
         provides_nodes(cluster.find(AdmissionCheck, ADMISSION_CHECK, name)) for name in queue_status.checks
@@ -132,19 +126,70 @@ def queue_status_of(cluster: Cluster, view: View) -> QueueStatus | None:
     return queue_status
 
 
-def _default_queue(cluster: Cluster, view: View) -> str:
-    """Returns the LocalQueue of a workload that names none, or an empty string.
+class _Waiting:
+    """Adds to a workload's status the parts that have no quota."""
 
-    Kueue's webhook puts a new job that names no queue in its namespace's LocalQueue `default`.
-    """
-    top = None if view.subject.uid else cluster.get(view.key)
-    is_job = isinstance(top, Workload) and is_suspendable(cluster.catalog.kinds[view.key[:2]])
-    return (
-        _DEFAULT_QUEUE if is_job and cluster.find(LocalQueue, LOCAL_QUEUE, _DEFAULT_QUEUE, view.key.namespace) else ""
-    )
+    def __init__(self, cluster: Cluster, view: View, handover: Handover, queue_status: QueueStatus) -> None:
+        self._cluster, self._view, self._status = cluster, view, queue_status
+        self._queues = queues_of(cluster)
+        self._route = self._queues.setup.route(view.key.namespace, handover.queue, handover.fault)
+        self._parts: list[Part] = []
+
+    def judge(self, waiting: list[KueueWorkload], units: list[requests.Unit]) -> None:
+        cluster, route, status = self._cluster, self._route, self._status
+        status.cluster_queue, status.policy = status.cluster_queue or route.name, route.queue
+        status.unseen += route.unseen
+        asks: list[tuple[Entry, OutOfQueue | None, KueueWorkload | None]] = []
+        for item in waiting:
+            if closed := route.closed if item.active else Closed("Deactivated", item.key.name):
+                self._parts.append(Part(AdmissionOutcome("Never", obstacles=(closed,)), item))
+            elif route.queue:
+                asks.append((requests.entry_of(cluster, item, route.name), item.held, item))
+        if units:
+            submission = requests.submission_of(cluster, self._view, units, route.name)
+            if closed := route.closed or submission.closed:
+                self._parts.append(Part(AdmissionOutcome("Never", obstacles=(closed,))))
+            elif route.queue:
+                status.unseen += filter(None, [submission.unseen])
+                asks += ((entry, submission.held, None) for entry in submission.entries)
+        if asks:
+            self._judge_entries(asks)
+        status.unjudged = len(waiting) + sum(unit.missing for unit in units) - len(self._parts) - status.unlisted
+        status.parts += sorted(self._parts, key=lambda part: _OUTLOOKS.index(part.outcome.outlook))
+        status.checks += _checks_ahead(route.queue, self._parts)
+
+    def _judge_entries(self, asks: list[tuple[Entry, OutOfQueue | None, KueueWorkload | None]]) -> None:
+        status, contest = self._status, self._queues.contest(self._route.name)
+        queued = [entry for entry, held, _ in asks if not held]
+        if sum(entry.copies for entry in queued) > 1:  # one alone needs no cycles of its own to be judged last
+            contest = contest.including(queued)
+        later = []
+        for entry, held, kueue_workload in asks:
+            started = [] if held else contest.forecast.started(entry)[: entry.copies]
+            self._parts += (Part(outcome, kueue_workload, entry) for outcome in started)
+            if not (rest := entry.copies - len(started)):
+                continue
+            outcome = contest.forecast.outcome_of_rest(entry)
+            if isinstance(outcome, UnknownTurn):
+                status.undecided = outcome
+                continue
+            if held and outcome.outlook != "Never":
+                outcome = AdmissionOutcome("Later", outcome.assignments, outcome.usage, obstacles=(held,))
+            elif outcome.outlook == "Later":
+                later.append(entry)
+            self._parts += [Part(outcome, kueue_workload, entry)] * min(rest, _MAX_WAITING_PARTS)
+            status.unlisted += max(rest - _MAX_WAITING_PARTS, 0)
+        if not later:
+            return
+        first = min(later, key=queue_order)
+        status.near_the_front = not self._view.subject.uid or contest.is_near_the_front(first)
+        if status.near_the_front or not self._cluster.settings.stores_reports:
+            status.position = contest.position(first)
+            times = [time for entry in later if (time := contest.starts_by(entry)) is not None]
+            status.starts_by = max(times) if len(times) == len(later) else None
 
 
-def _as_booked(cluster: Cluster, kueue_workload: KueueWorkload) -> Outcome:
+def _as_booked(cluster: Cluster, kueue_workload: KueueWorkload) -> AdmissionOutcome:
     assignments = tuple(
         PodSetAssignment(
             PodSetRequest(item.name, item.count, item.charge, PodSpec(())),
@@ -154,7 +199,7 @@ def _as_booked(cluster: Cluster, kueue_workload: KueueWorkload) -> Outcome:
         )
         for item in kueue_workload.pod_sets
     )
-    return Outcome("Now", assignments, kueue_workload.usage)
+    return AdmissionOutcome("Now", assignments, kueue_workload.usage)
 
 
 def _booked_domain(cluster: Cluster, kueue_workload: KueueWorkload, pod_set: BookedPodSet) -> Labels:
@@ -170,35 +215,6 @@ def _booked_domain(cluster: Cluster, kueue_workload: KueueWorkload, pod_set: Boo
         if request.required in known:
             return Labels({request.required: known[request.required]})
     return NO_LABELS
-
-
-def _waiting_part(cluster: Cluster, queues: ClusterQueues, route: Route, kueue_workload: KueueWorkload) -> Part | None:
-    if closed := route.closed if kueue_workload.active else Closed("Deactivated", kueue_workload.key.name):
-        return Part(Outcome("Never", obstacles=(closed,)), kueue_workload)
-    if route.queue is None:
-        return None
-    entry = requests.entry_of(cluster, kueue_workload, route.name)
-    outcome = queues.forecast.outcome(entry)
-    if kueue_workload.backing_off and outcome.outlook != "Never":
-        outcome = Outcome("Later", outcome.assignments, outcome.usage, obstacles=(BackingOff(),))
-    return Part(outcome, kueue_workload, entry)
-
-
-def _unsubmitted_parts(
-    cluster: Cluster,
-    queues: ClusterQueues,
-    route: Route,
-    view: View,
-    units: list[requests.Unit],
-    queue_status: QueueStatus,
-) -> list[Part]:
-    submission = requests.submission_of(cluster, view, units, route.name)
-    if closed := route.closed or submission.closed:
-        return [Part(Outcome("Never", obstacles=(closed,)))]
-    if route.queue is None:
-        return []
-    queue_status.unseen += filter(None, [submission.unseen])
-    return [Part(queues.forecast.outcome(entry), None, entry) for entry in submission.entries]
 
 
 def _checks_ahead(queue: ClusterQueue | None, parts: list[Part]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from footprint.core.subject import Subject
 from footprint.kueue import reader
+from footprint.kueue.indexes import Deadlines, UnreadableWorkloads, Unsubmitted
 from footprint.kueue.mismatches import kueue_mismatches
 from footprint.kueue.records import (
     ADMISSION_CHECK,
@@ -13,7 +14,6 @@ from footprint.kueue.records import (
     TOPOLOGY,
     WORKLOAD_PRIORITY_CLASS,
 )
-from footprint.kueue.unsubmitted import Unsubmitted
 from footprint.kueue.version import VersionEvidence
 from footprint.kueue.workload_reader import read_kueue_workload
 
@@ -28,6 +28,6 @@ SUBJECT = Subject(
         TOPOLOGY: reader.read_topology,
         ADMISSION_CHECK: reader.read_admission_check,
     },
-    indexes=(Unsubmitted, VersionEvidence),
+    indexes=(Unsubmitted, UnreadableWorkloads, Deadlines, VersionEvidence),
     checks=(kueue_mismatches,),
 )

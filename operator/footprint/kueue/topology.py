@@ -7,10 +7,11 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from footprint.core.model import NO_LABELS, Key, Labels, Pod, PodSpec, TopologyRequest
-from footprint.core.model.context import CORDON
+from footprint.core.model.kueue_versions import Change
 from footprint.core.model.node_labels import HOSTNAME
 from footprint.core.resources import Sum
 from footprint.core.rules import scheduler
+from footprint.core.state.changes import NODES
 from footprint.core.state.cluster import Cluster
 from footprint.core.state.column import NodeSet
 from footprint.kueue import charges as kueue_charges
@@ -21,6 +22,7 @@ from footprint.kueue.results import NoDomain, Obstacle, PodSetAssignment, Topolo
 from footprint.scheduling import Demand, Placer
 
 _MAX_DOMAINS_TRIED = 16  # for a group of pod sets, whose rooms depend on each other
+_WORK_PER_NODE = 10
 _SIMULATED_POD = Key("", "Pod", "", "")
 
 _Changes = list[tuple[Pod, int]]  # pods to count on their nodes, or with a sign of -1 to stop counting
@@ -47,33 +49,35 @@ class TopologyNodes:
     def __init__(self, cluster: Cluster, flavors: Flavors, reserved: Sequence[KueueWorkload], *, emptied: bool) -> None:
         self._cluster, self._flavors, self._emptied = cluster, flavors, emptied
         self._reserved = reserved
-        self._taken: _Changes = []
+        self._taken: dict[Key, _Changes] = {}  # by the Workloads that have started since
+        self._gone: set[Key] = set()
 
     @cached_property
     def _holdings(self) -> dict[Key, tuple[list[Pod], list[Pod]]]:
         return {item.key: held_on_nodes(self._cluster, item) for item in self._reserved if item.has_topology}
 
-    def misfit(self, pod_sets: Sequence[PodSetAssignment], without: Sequence[KueueWorkload]) -> Obstacle | None:
+    def misfit(self, pod_sets: Sequence[PodSetAssignment], without: Sequence[Key]) -> Obstacle | None:
+        """Returns why the pods would not fit once those of the `without` Workloads had gone, or None if they fit."""
         result = self._place(pod_sets, without)
         return None if isinstance(result, tuple) else result
 
-    def take(
-        self, pod_sets: Sequence[PodSetAssignment], without: Sequence[KueueWorkload]
-    ) -> Sequence[PodSetAssignment]:
+    def release(self, kueue_workload: Key) -> None:
+        """Frees the room of a Workload that has ended, or been evicted."""
+        self._gone.add(kueue_workload)
+
+    def take(self, key: Key, pod_sets: Sequence[PodSetAssignment], without: Sequence[Key]) -> list[PodSetAssignment]:
+        """Holds the pods' room for the Workload `key`, and adds to each pod set the domain that it got."""
         result = self._place(pod_sets, without)
         assert isinstance(result, tuple)
         domains, changes = result
-        self._taken += changes
-        for bound, unbound in (
-            self._holdings[kueue_workload.key] for kueue_workload in without if kueue_workload.has_topology
-        ):
-            self._taken += ((pod, -1) for pod in (*bound, *unbound))
+        if changes:
+            self._taken[key] = changes
         return [
             replace(item, domain=domains[index]) if index in domains else item for index, item in enumerate(pod_sets)
         ]
 
     def _place(
-        self, pod_sets: Sequence[PodSetAssignment], without: Sequence[KueueWorkload]
+        self, pod_sets: Sequence[PodSetAssignment], without: Sequence[Key]
     ) -> tuple[dict[int, Labels], _Changes] | Obstacle:
         """The required domain of each pod set that has one, by index, and all the pods on their nodes."""
         domains: dict[int, Labels] = {}
@@ -93,14 +97,14 @@ class TopologyNodes:
                 placed += result[1]
         return domains, placed
 
-    def _changes(self, without: Sequence[KueueWorkload]) -> Iterator[tuple[Pod, int]]:
-        gone = {kueue_workload.key for kueue_workload in without}
+    def _changes(self, without: Sequence[Key]) -> Iterator[tuple[Pod, int]]:
+        gone = self._gone.union(without)
         for key, (bound, unbound) in self._holdings.items():
             if self._emptied or key in gone:
                 yield from ((pod, -1) for pod in bound)
             else:
                 yield from ((pod, 1) for pod in unbound)
-        yield from self._taken
+        yield from (change for key, changes in self._taken.items() if key not in gone for change in changes)
 
     def _place_group(
         self, group: list[PodSetAssignment], flavor: ResourceFlavor, changes: _Changes
@@ -138,11 +142,13 @@ class TopologyNodes:
     def _survey(self, item: PodSetAssignment, flavor: ResourceFlavor, among: NodeSet, changes: _Changes) -> _Domain:
         """The flavor's domains, each with its room for the pod set."""
         nodes, levels = self._cluster.nodes, self._flavors.topologies[flavor.topology].levels
-        among &= nodes.with_labels(flavor.labels) & ~nodes.untolerated(()).get(CORDON, 0)
+        among &= usable_nodes(self._cluster, flavor)
         for level in levels:
             among &= nodes.having(level)
         spec = kueue_charges.on_flavors(item.pod_set.spec, [flavor])
-        rooms = self._room_on_each(spec, among, changes) if levels[-1] == HOSTNAME else None
+        self._cluster.effort.spend(_WORK_PER_NODE * among.bit_count() + len(changes))
+        by_node = levels[-1] == HOSTNAME or self._cluster.settings.kueue.has(Change.TopologyByNode)
+        rooms = self._room_on_each(spec, among, changes) if by_node else None
         slices = dict(item.pod_set.topology.slices) if item.pod_set.topology else {}
 
         def survey(labels: Labels, names: list[str], below: Sequence[str]) -> _Domain:
@@ -172,7 +178,7 @@ class TopologyNodes:
     def _pooled_room(self, spec: PodSpec, names: list[str], changes: _Changes) -> int:
         """Returns how many pods fit in a domain of several nodes.
 
-        Where the lowest level is not the node, Kueue adds up a domain's nodes, and heeds no taint or selector.
+        Before 0.20, Kueue adds up the nodes of a lowest level that is not the node, and heeds no taint or selector.
         """
         free, members = Sum(), set(names)
         for name in names:
@@ -193,6 +199,17 @@ class TopologyNodes:
         shares = _shares(domain, item.count, fullest_first=not (request.required or request.preferred))
         first, spec = self._cluster.nodes.first, item.pod_set.spec
         return [(Pod(key=_SIMULATED_POD, spec=spec, node=first(leaf.nodes), copies=count), 1) for leaf, count in shares]
+
+
+def usable_nodes(cluster: Cluster, flavor: ResourceFlavor) -> NodeSet:
+    """The flavor's nodes that are Ready and not cordoned. Kueue counts no others, whatever the pods tolerate."""
+    nodes = cluster.nodes
+    return nodes.with_labels(flavor.labels) & cluster.cached(_usable, lambda: nodes.set_of(_usable(cluster)))
+
+
+def _usable(cluster: Cluster) -> Iterator[str]:
+    cluster.tracker.read(NODES)
+    return (name for name in cluster.nodes if cluster.nodes.known(name).state == "Ready")
 
 
 def _tightest(domains: list[_Domain], count: int) -> _Domain | None:

@@ -3,12 +3,22 @@
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from footprint.core.model import Key
+from footprint.core.resources import Sum
 from footprint.kueue.records import ClusterQueue, Cohort, FlavorQuota, FlavorResource, KueueWorkload, Usage
 
 MAX_DEPTH = 64
 
 _NO_QUOTA = FlavorQuota()
+
+
+class Share(NamedTuple):
+    """How much a queue or cohort borrows, as fair sharing compares it. The lower is served first and preempted last."""
+
+    has_no_weight: bool = False  # and borrows, which puts it above all that have one
+    value: float = 0  # the largest part, over all resources, of what its cohort can lend; divided by its weight
 
 
 @dataclass(slots=True, eq=False)
@@ -19,17 +29,20 @@ class QuotaNode:
     quotas: Mapping[FlavorResource, FlavorQuota]
     queue: ClusterQueue | None = None
     parent: "QuotaNode | None" = None
+    weight: float = 1
     children: list["QuotaNode"] = field(default_factory=list)
     height: int = 0  # the distance to its furthest leaf
     capacity: Usage = field(default_factory=dict)  # its own nominal quota, and what its children lend
     usage: Usage = field(default_factory=dict)  # for a cohort, what its children use beyond what they keep
-    kueue_workloads: Collection[KueueWorkload] = ()  # the Workloads that hold a ClusterQueue's quota
-    lowest_priority: float = math.inf  # among all such Workloads under it
+    kueue_workloads: dict[Key, KueueWorkload] = field(default_factory=dict)  # those that could be preempted here
+    lowest_priority: float = math.inf  # no such Workload under it has a lower one
     borrowers: dict[FlavorResource, set["QuotaNode"]] = field(default_factory=dict)  # those of its children
+    _lendable: Sum | None = None
+    _share: Share | None = None
 
     def hold(self, kueue_workloads: Collection[KueueWorkload]) -> None:
-        """Records which Workloads could be preempted here. Their usage is added separately."""
-        self.kueue_workloads = kueue_workloads
+        """Adds Workloads that could be preempted here. Their usage is added separately."""
+        self.kueue_workloads.update((item.key, item) for item in kueue_workloads)
         lowest = min((kueue_workload.priority for kueue_workload in kueue_workloads), default=math.inf)
         for node in self.lineage():
             node.lowest_priority = min(node.lowest_priority, lowest)
@@ -72,7 +85,7 @@ class QuotaNode:
             change = amount * sign
             while node and change:
                 before, kept = node.usage.get(key, 0), node.kept(key)
-                node.usage[key] = before + change
+                node.usage[key], node._share = before + change, None
                 if node.parent:
                     borrowers = node.parent.borrowers.setdefault(key, set())
                     (borrowers.add if node.unused(key) < 0 else borrowers.discard)(node)
@@ -86,6 +99,23 @@ class QuotaNode:
 
     def borrows(self, keys: Collection[FlavorResource]) -> bool:
         return any(self.unused(key) < 0 for key in keys)
+
+    @property
+    def share(self) -> Share:
+        """Its dominant resource share."""
+        if self._share is None:
+            borrowed = by_resource({key: -unused for key in self.capacity if (unused := self.unused(key)) < 0})
+            lendable = self.parent.lendable if self.parent else Sum()
+            ratio = max((amount / lendable[name] for name, amount in borrowed.items() if lendable.get(name)), default=0)
+            self._share = Share(False, ratio / self.weight) if self.weight else Share(ratio > 0, ratio)
+        return self._share
+
+    @property
+    def lendable(self) -> Sum:
+        """The most of each resource that a cohort could give its children, over all flavors."""
+        if self._lendable is None:
+            self._lendable = by_resource({key: self.maximum(key) for key in self.root.capacity})
+        return self._lendable
 
     @property
     def root(self) -> "QuotaNode":
@@ -121,10 +151,11 @@ def build(queues: Collection[ClusterQueue], cohorts: Mapping[str, Cohort]) -> di
         parent = None
         for depth, name in enumerate(reversed(cohorts_above(start, cohorts) or ())):
             if name not in inner:
-                inner[name] = QuotaNode(name, cohorts[name].quotas if name in cohorts else {}, parent=parent)
+                quotas, weight = (cohort.quotas, cohort.weight) if (cohort := cohorts.get(name)) else ({}, 1)
+                inner[name] = QuotaNode(name, quotas, None, parent, weight)
                 depths[name] = depth
             parent = inner[name]
-    leaves = [QuotaNode(queue.key.name, queue.quotas, queue, inner.get(queue.cohort)) for queue in queues]
+    leaves = [QuotaNode(queue.key.name, queue.quotas, queue, inner.get(queue.cohort), queue.weight) for queue in queues]
     for node in (*leaves, *sorted(inner.values(), key=lambda cohort: -depths[cohort.name])):
         _add(node.capacity, {key: quota.nominal for key, quota in node.quotas.items()})
         if parent := node.parent:
@@ -137,6 +168,13 @@ def build(queues: Collection[ClusterQueue], cohorts: Mapping[str, Cohort]) -> di
 def _add(running: Usage, amounts: Usage) -> None:
     for key, amount in amounts.items():
         running[key] = running.get(key, 0) + amount
+
+
+def by_resource(usage: Usage) -> Sum:
+    result = Sum()
+    for key, amount in usage.items():
+        result[key.resource] = result.get(key.resource, 0) + amount
+    return result
 
 
 def total_usage(parts: Iterable[Usage]) -> Usage:

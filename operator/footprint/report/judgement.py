@@ -97,6 +97,7 @@ def _check_gates(
     """Fills in what the quotas, Kueue and the nodes say."""
     gates = result.gates
     queue_status = result.queue_status = queue_status_of(cluster, view)
+    gates.admission.extend(kueue_findings.refusals(cluster, view) if queue_status else ())
     result.admitted = as_admitted(cluster, view, queue_status)
     within_quota = _check_quota(cluster, _with_runs(view), ledger, foreseen)
     if queue_status:

@@ -7,6 +7,7 @@ from footprint.api.reasons import Reason
 from footprint.api.workload import KueueAssignment, KueueReport
 from footprint.core.model import Labels
 from footprint.core.resources import total
+from footprint.core.times import timestamp_of
 from footprint.kueue.status import QueueStatus
 from footprint.workloads.view import View
 
@@ -20,6 +21,7 @@ def of_workload(view: View, queue_status: QueueStatus | None) -> KueueReport | N
     booked = total(
         item.charge * item.count for kueue_workload in view.kueue_workloads for item in kueue_workload.pod_sets
     )
+    waits = queue_status.outlook == "Later"
     return KueueReport(
         queue=queue_status.queue,
         cluster_queue=queue_status.cluster_queue,
@@ -29,6 +31,8 @@ def of_workload(view: View, queue_status: QueueStatus | None) -> KueueReport | N
         booked=booked.to_text() if view.kueue_workloads else None,
         outlook=queue_status.outlook,
         assignments=_assignments(queue_status) if queue_status.outlook == "Now" else (),
+        position=queue_status.position if waits else None,
+        starts_by=timestamp_of(queue_status.starts_by) if waits and queue_status.starts_by else "",
     )
 
 

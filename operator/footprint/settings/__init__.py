@@ -24,6 +24,7 @@ class Settings(Record, frozen=True, kw_only=True):
     ignored_resources: frozenset[str] = frozenset()  # cluster-level resources that the scheduler does not look for
     gpu_device_classes: frozenset[str] | None = None  # None leaves it to the names of each class and its driver
     extended_resource_toleration: bool = False  # the admission plugin of that name is on
+    stores_reports: bool = False  # as the operator does, so that each figure that moves costs a write
     scoring_strategy: ScoringStrategy = "LeastAllocated"
 
 

@@ -7,10 +7,18 @@ from footprint.autoscaling.nodes.reader import read_configured_pools
 from footprint.core.documents.document import DocumentError
 from footprint.core.documents.parsing import parse_text
 from footprint.core.manifest.field import Field, InputError
+from footprint.core.manifest.placement import read_selector
 from footprint.core.model import Labels, kueue_versions
 from footprint.core.model.kueue_versions import KueueVersion
 from footprint.kinds.custom import read_kinds
-from footprint.kueue.charges import Defaulting, KueueSettings, Transformation
+from footprint.kueue.charges import (
+    FAIR_STRATEGIES,
+    Defaulting,
+    FairStrategy,
+    KueueSettings,
+    Transformation,
+    all_namespaces_but,
+)
 from footprint.settings import NEWEST_VERIFIED, OLDEST_KNOWN, ScoringStrategy, Settings, parse_version
 
 _CONFIG_MAP_KEY = "controller_manager_config.yaml"
@@ -67,7 +75,7 @@ def _read_kueue(document: Field, version: str | None, defaulting: Defaulting | N
         document = _unwrap(document["data"][_CONFIG_MAP_KEY].required())
     if document and document["kind"].text() != "Configuration":
         raise document["kind"].error("must be Kueue's Configuration, or the ConfigMap that holds it")
-    resources, is_v1beta1 = document["resources"], document["apiVersion"].text().endswith("/v1beta1")
+    resources, frameworks = document["resources"], document["integrations"]["frameworks"]
     resources.only_keys("excludeResourcePrefixes", "transformations", "deviceClassMappings", "quotaCheckStrategy")
     transformations: dict[str, Transformation] = {}
     for item in resources["transformations"]:
@@ -75,6 +83,7 @@ def _read_kueue(document: Field, version: str | None, defaulting: Defaulting | N
         if transformations.setdefault(rule.input, rule) is not rule:
             raise item["input"].error(f"{rule.input} is transformed twice")
     mappings = [(name, item) for item in resources["deviceClassMappings"] for name in item["deviceClassNames"].texts()]
+    managed = read_selector(document["managedJobsNamespaceSelector"])
     return KueueSettings(
         device_classes=Labels({name: item["name"].required().text() for name, item in mappings}) if document else None,
         classes_with_sources=frozenset(name for name, item in mappings if item["sources"].value),
@@ -83,9 +92,24 @@ def _read_kueue(document: Field, version: str | None, defaulting: Defaulting | N
         excluded_prefixes=resources["excludeResourcePrefixes"].texts(),
         transformations=tuple(transformations.values()),
         ignore_undeclared=_ignores_undeclared(resources),
-        # v1beta1 has a switch, and in v1beta2 the section itself is the switch.
-        fair_sharing=document["fairSharing"]["enable"].flag(bool(document["fairSharing"]) and not is_v1beta1),
+        fair_strategies=_fair_strategies(document),
+        integrations=frozenset(frameworks.texts()) if frameworks else None,
+        managed_namespaces=all_namespaces_but(document["namespace"].text() or "kueue-system")
+        if managed is None
+        else managed,
+        manages_without_queue=document["manageJobsWithoutQueueName"].flag(),
     )
+
+
+def _fair_strategies(document: Field) -> tuple[FairStrategy, ...]:
+    section, written = document["fairSharing"], document["fairSharing"]["preemptionStrategies"]
+    # v1beta1 has a switch, and in v1beta2 the section itself is the switch.
+    if not section["enable"].flag(bool(section) and not document["apiVersion"].text().endswith("/v1beta1")):
+        return ()
+    strategies = tuple(name for name in FAIR_STRATEGIES if name in written.texts())
+    if strategies != written.texts():
+        raise written.error(f"must be one of {' and '.join(FAIR_STRATEGIES)}, or both in that order")
+    return strategies or FAIR_STRATEGIES
 
 
 def _kueue_version(text: str) -> KueueVersion:

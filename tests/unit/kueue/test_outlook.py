@@ -156,9 +156,6 @@ def test_partial_admission_is_judged_at_the_admitted_count():
 def test_what_cannot_be_seen_is_said():
     checked = status(*QUEUE, CHECKED, check(), k.job())
     assert (outlook(checked), "AdmissionCheck budget" in reasons(checked)["AdmissionUndecided"]) == ("Now", True)
-    config = {"apiVersion": "config.kueue.x-k8s.io/v1beta2", "kind": "Configuration", "fairSharing": {}}
-    shared = status(*QUEUE, k.cluster_queue(cohortName="all"), *running("other", 8), k.job(), kueue_config=config)
-    assert (outlook(shared), "fair sharing" in reasons(shared)["AdmissionUndecided"]) == ("Later", True)
 
 
 def test_nodes_that_an_admission_check_provides_need_not_exist():

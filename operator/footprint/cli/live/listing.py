@@ -106,6 +106,7 @@ class Listing:
                 elif resource is not NAMESPACE:  # no figure depends on it
                     self._forbidden[resource.qualified_name] = None
             return
+        self._cluster.set_access(resource, namespace, "absent")
 
     def _pages(self, resource: ApiResource, version: str, namespace: str) -> Listed:
         path, listed = _path(resource, version, namespace), list[tuple[str, str]]()

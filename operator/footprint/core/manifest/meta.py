@@ -8,6 +8,7 @@ from footprint.core.manifest.sharing import shared
 from footprint.core.model import Key, Owner
 
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
+ADMISSION_GATES = "kueue.x-k8s.io/admission-gated-by"
 
 
 class Meta(TypedDict):

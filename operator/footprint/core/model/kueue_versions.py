@@ -1,4 +1,4 @@
-"""The changes between Kueue's versions that alter what it charges."""
+"""The changes between Kueue's versions that alter what it charges or admits."""
 
 import re
 from enum import Enum, auto
@@ -16,9 +16,20 @@ class Change(Enum):
     MultipliesByExcluded = auto()  # an excluded resource still works as `multiplyBy`
     PercentSurge = auto()  # a LeaderWorkerSet's surge is charged for a percentage too
     RayCollector = auto()  # Ray's history collector is charged
+    PodIntegrations = auto()  # pods, Deployments, StatefulSets and LeaderWorkerSets are managed as shipped
+    ElasticJobs = auto()
+    AdmissionGates = auto()  # the admission-gated-by annotation is heeded
+    DefaultPriorityClass = auto()  # a job that names no WorkloadPriorityClass gets the one called default
+    TopologyByNode = auto()  # nodes are checked one by one, whatever a topology's lowest level is
+    RayUpgrades = auto()  # a RayService that upgrades with no downtime has to be elastic
 
 
 _ALL_FROM: KueueVersion = (0, 20, 0)
+_EARLIER: dict[Change, KueueVersion] = {
+    Change.PodIntegrations: (0, 16, 0),
+    Change.ElasticJobs: (0, 18, 0),
+    Change.AdmissionGates: (0, 19, 0),
+}
 _BACKPORTS: dict[Change, tuple[KueueVersion, ...]] = {
     Change.LimitsFirst: ((0, 18, 7), (0, 19, 3)),
     Change.SparkRequests: ((0, 18, 10), (0, 19, 6)),
@@ -29,7 +40,8 @@ _BACKPORTS: dict[Change, tuple[KueueVersion, ...]] = {
 
 def has(version: KueueVersion, change: Change) -> bool:
     backports = _BACKPORTS.get(change, ())
-    return version >= _ALL_FROM or any(version[:2] == first[:2] and version >= first for first in backports)
+    is_backported = any(version[:2] == first[:2] and version >= first for first in backports)
+    return is_backported or version >= _EARLIER.get(change, _ALL_FROM)
 
 
 def parse(text: str) -> KueueVersion | None:

@@ -145,6 +145,7 @@ class TopologyRequest(Record, frozen=True):
     preferred: str = ""
     slices: tuple[tuple[str, int], ...] = ()  # level and size, widest first
     group: str = ""  # pod sets of one group share their flavors and their domain
+    fault: str = ""  # why Kueue's webhook refuses these annotations
 
     @property
     def levels(self) -> list[str]:

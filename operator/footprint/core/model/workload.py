@@ -187,12 +187,27 @@ class Plan(Record, frozen=True):
         return bool(self.pods_per_replica) and not self.own_scaling
 
 
+class QueueTerms(Record, frozen=True):
+    """What a workload asks of Kueue, besides a queue and a priority."""
+
+    max_seconds: int | None = None  # its maximum execution time, over all its admissions
+    deadline: int | None = None  # a Job's activeDeadlineSeconds, which count anew each time that it is resumed
+    started_at: str = ""  # only with a deadline
+    elastic: bool = False
+    gates: str = ""  # the controllers that its admission-gated-by annotation names
+    upgrades_beside: bool = False  # a RayService that starts a second cluster to upgrade
+
+
+NO_TERMS = QueueTerms()
+
+
 class Workload(Object, frozen=True, kw_only=True):
     plan: Plan
     selector: Selector | None = None  # only for the kinds whose pods the scheduler spreads by default
     queue: str = ""
     queue_priority_class: str = ""
     queued_as: QueuedAs = "Whole"
+    terms: QueueTerms = NO_TERMS
     kueue_version: KueueVersion | None = None  # for Kueue's own Deployment
     remote: bool = False  # its pods are made on another cluster
     role: PodGroupRole | None = None  # for the manifest of a Pod

@@ -67,6 +67,7 @@ class Cluster:
         self._objects = ObjectStore(self.tracker)  # all but pods and workloads
         self._unreadable: dict[Scope, dict[Key, Unreadable]] = {}
         self._watched: set[Scope] = set()
+        self._access: dict[Scope, Access] = {}
         self._unlisted: dict[Scope, Access] = {}
         self._forks: list[list[Callable[[], object]]] = []  # the steps that undo each, innermost last
         self._arrivals: dict[Key, int] = {}  # of the top-level workloads
@@ -172,6 +173,10 @@ class Cluster:
         """Whether the kind is read from the cluster: in this namespace, or with none given, in all."""
         return not self._watched.isdisjoint({(*resource.id, namespace), (*resource.id, "")})
 
+    def is_absent(self, resource: ApiResource) -> bool:
+        """Whether the API server does not serve a kind that is read across the cluster."""
+        return self._access.get((*resource.id, "")) == "absent"
+
     def unlisted(self, resource: ApiResource, namespace: str = "") -> Unlisted | None:
         """Why the kind cannot be listed, if listing it is forbidden or fails."""
         access = self._unlisted.get((*resource.id, namespace)) or self._unlisted.get((*resource.id, ""))
@@ -255,12 +260,13 @@ class Cluster:
     def set_access(self, resource: ApiResource, namespace: str, access: Access) -> None:
         """Records whether a kind can be read in a namespace.
 
-        Where a kind is watched, an object that we lack does not exist. Elsewhere, we cannot tell.
+        Where a kind is watched or absent, an object that we lack does not exist. Elsewhere, we cannot tell.
         """
         scope = (*resource.id, namespace)
-        if access == ("watched" if scope in self._watched else self._unlisted.get(scope)):
+        if access == self._access.get(scope):
             return
-        if access == "watched":
+        self._access[scope] = access
+        if access in ("watched", "absent"):
             self._watched.add(scope)
             self._unlisted.pop(scope, None)
         else:

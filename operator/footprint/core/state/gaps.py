@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from footprint.core.model import Key, Unreadable
 from footprint.core.model.kind import ApiResource
 
-Access = Literal["watched", "forbidden", "failing"]
+Access = Literal["watched", "absent", "forbidden", "failing"]
 
 
 class Unlisted(NamedTuple):
