@@ -21,6 +21,7 @@ ANNOTATIONS = {
     pod.REQUESTS: "What Kueue charges for the pod's spec.",
     pod.RESERVED: "What the scheduler holds for it, a resize included.",
     pod.LIMITS: "Its limits, summed as Kubernetes does.",
+    pod.DEVICES: "Only once the claims that it has to itself are allocated: their devices, counted by DeviceClass.",
     pod.RESIZE: "Only while a resize is unfinished. It has the fields of `status.resize.pods[]`, less `pod`.",
     pod.DOWNWARD: "Only on a pod that uses `resourceFieldRef`. It has the fields of `status.podSets[].downward[]`.",
     pod.TRUNCATED: "Only if some of the others were [cut](#bounds): their names, after the prefix.",

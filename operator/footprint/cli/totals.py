@@ -1,45 +1,69 @@
-"""The totals with which `inspect` ends for files."""
+"""The totals with which `inspect` ends."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from footprint.api.common import Quantities
 from footprint.api.workload import Footprint
 from footprint.cli import figures, terminal
-from footprint.core.resources import approximate
+from footprint.core.quantity import UNIT
+from footprint.core.resources import DEVICE_CLASS_PREFIX, PODS, Resources, approximate
+from footprint.core.resources import show as show_amount
 from footprint.planning.sums import Sums, added, has_uncounted_pods
-from footprint.planning.totals import Total
+from footprint.planning.totals import Size, Total, Totals
 
 
-def show(sums: Sums, footprints: Sequence[Footprint], totals: Sequence[Total]) -> None:
-    reserved = _amounts([sums.reserved])
-    devices = (figures.counted(count, f"{name} device") for name, count in (sums.devices or {}).items())
-    parts = (figures.counted(sums.workloads, "workload"), figures.counted(sums.pods, "pod"), reserved, *devices)
+def show(sums: Sums, footprints: Sequence[Footprint], totals: Totals) -> None:
+    amounts = _amounts(Size(added([sums.reserved]), Resources(sums.devices or {})))
+    parts = (figures.counted(sums.workloads, "workload"), figures.counted(sums.pods, "pod"), amounts)
     terminal.heading(f"In all: {', '.join(filter(None, parts))}")
-    statuses = [footprint.status for footprint in footprints]
-    at_most = _amounts(each.autoscaling.reserved_at_max if each.autoscaling else each.reserved for each in statuses)
-    if at_most != reserved:
-        uncounted = " (devices are not counted)" if sums.devices else ""
-        terminal.line(f"With every autoscaler at its maximum: {at_most}{uncounted}", hang=2)
+    if (at_most := _amounts(totals.at_maximum)) != _amounts(totals.now):
+        terminal.line(f"With every autoscaler at its maximum: {at_most}", hang=2)
+    if totals.at_peak != totals.at_maximum:
+        peak = (figures.counted(totals.at_peak.reserved[PODS] // UNIT, "pod"), _amounts(totals.at_peak))
+        terminal.line(f"At the peak, with every update surging: {', '.join(filter(None, peak))}", hang=2)
     if unknown := sum(map(has_uncounted_pods, footprints)):
         terminal.line(f"These totals are partial: the pods of {figures.counted(unknown, 'workload')} are not known.")
-    if totals:
+    if totals.rows:
+        _show_rows(totals.rows)
+
+
+def _show_rows(rows: Sequence[Total]) -> None:
+    qualified = len({item.quota.key.namespace for item in rows if item.quota}) > 1
+    growing = [item for item in rows if item.peak > item.in_use + item.new]
+    terminal.line()
+    terminal.records([_row(item, qualified=qualified) | (_peak(item) if growing else {}) for item in rows])
+    short = [item for item in growing if item.quota and item.peak > item.limit]
+    if short:
         terminal.line()
-        qualified = len({item.quota.key.namespace for item in totals if item.quota}) > 1
-        terminal.records([_row(item, qualified=qualified) for item in totals])
+    for item in short:
+        limit, peak = (show_amount(item.resource, amount) for amount in (item.limit, item.peak))
+        message = f"{_subject(item, qualified=qualified)}: {item.resource} is {limit}, and the peak needs {peak}"
+        terminal.line(f"warning: {message}", hang=2, label=terminal.coloured("warning"))
 
 
-def _amounts(amounts: Iterable[Quantities]) -> str:
-    summed = added(amounts).nonzero()
-    return ", ".join(f"{approximate(name, summed[name])} {name}" for name in figures.in_order(summed.to_text()))
+def _amounts(size: Size) -> str:
+    reserved = size.reserved.nonzero()
+    parts = [f"{approximate(name, reserved[name])} {name}" for name in figures.in_order(reserved.keys() - {PODS})]
+    return ", ".join(filter(None, [*parts, figures.listed_devices(dict(sorted(size.devices.items())))]))
+
+
+def _subject(item: Total, *, qualified: bool) -> str:
+    key = item.quota and item.quota.key
+    return f"quota/{key.name}" + f" in {key.namespace}" * qualified if key else "nodes"
 
 
 def _row(item: Total, *, qualified: bool) -> terminal.Row:
-    key, name, left = item.quota and item.quota.key, item.resource, item.limit - item.in_use - item.new
+    name, left = item.resource, item.limit - item.in_use - item.new
+    is_class = not item.quota and name.startswith(DEVICE_CLASS_PREFIX)
     return {
-        "AGAINST": f"quota/{key.name}" + f" in {key.namespace}" * qualified if key else "nodes",
-        "RESOURCE": name,
+        "AGAINST": _subject(item, qualified=qualified),
+        "RESOURCE": f"{name.removeprefix(DEVICE_CLASS_PREFIX)} devices" if is_class else name,
         "NEW": approximate(name, item.new),
         "IN-USE": approximate(name, item.in_use),
         "LIMIT": approximate(name, item.limit),
         "LEFT": approximate(name, left) if left >= 0 else terminal.Cell(f"{approximate(name, -left)} short", "red"),
     }
+
+
+def _peak(item: Total) -> terminal.Row:
+    text = approximate(item.resource, item.peak)
+    return {"PEAK": terminal.Cell(text, "yellow") if item.peak > item.limit else text}

@@ -85,6 +85,8 @@ class DeviceIndex(Index):
                 self._tracker.changed(_SLICES)
             elif isinstance(obj, ResourceClaim) and obj.allocation:
                 self.count([obj.allocation], sign)
+                if obj.owner and obj.pod_claim:  # the pod's annotations count its devices
+                    self._tracker.changes.pods[obj.owner.key] = None
 
     def assume_pod(self, pod: Pod, sign: int) -> None:
         if not pod.placed_claims and (allocations := allocations_of(self.cluster, pod)):

@@ -1,26 +1,26 @@
-"""What some workloads still need in all, beside what their quotas and the nodes have."""
+"""What some workloads need in all, now and at their peak, beside what their quotas and the nodes have."""
 
 import dataclasses
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import reduce
 from typing import NamedTuple
 
-from footprint.core.model import Key
-from footprint.core.resources import NOTHING, Resources
-from footprint.core.rules import scheduler
+from footprint.core.model import Key, Node
+from footprint.core.quantity import UNIT
+from footprint.core.resources import DEVICE_CLASS_PREFIX, NOTHING, PODS, Resources, total
 from footprint.core.state.cluster import Cluster
-from footprint.core.state.column import NodeSet
-from footprint.core.state.nodes import union
+from footprint.devices import node_counts, workload_counts
+from footprint.devices.resource_claims import backing_classes
 from footprint.quota import findings as quota_findings
 from footprint.quota import objects
 from footprint.quota.controller import used_by_pods
 from footprint.quota.index import quotas_in
 from footprint.quota.records import Quota
 from footprint.quota.rules import Usage, added, is_counted
-from footprint.scheduling.placer import Demand
-from footprint.workloads.demands import wanted_by
 from footprint.workloads.grouping import view_of
-from footprint.workloads.view import View
+from footprint.workloads.stages import stages_of
+from footprint.workloads.view import Group, View
 
 
 class Total(NamedTuple):
@@ -29,79 +29,164 @@ class Total(NamedTuple):
     new: int  # what has yet to be created, or to find a node
     in_use: int
     limit: int
+    peak: int  # what is in use included
 
 
-def totals_of(cluster: Cluster, keys: Iterable[Key]) -> list[Total]:
-    """Counts every pod that is wanted, whether it would be let in or not. Only what some new object needs is listed."""
+class Size(NamedTuple):
+    reserved: Resources  # with the number of pods
+    devices: Resources  # claimed, by DeviceClass
+
+
+class Totals(NamedTuple):
+    rows: list[Total]
+    now: Size
+    at_maximum: Size  # of every autoscaler
+    at_peak: Size  # when every update also surges
+
+
+def totals_of(cluster: Cluster, keys: Iterable[Key]) -> Totals:
+    """Counts every pod that is wanted, whether it would be let in or not. A row is for something that would grow."""
     views = [view for key in keys if (view := view_of(cluster, key))]
-    by_namespace: defaultdict[str, list[View]] = defaultdict(list)
-    for view in views:
-        by_namespace[view.key.namespace].append(view)
+    scaled = list(map(_at_maximum, views))
+    peaks = list(map(_surging, scaled))
+    by_namespace: defaultdict[str, list[tuple[View, View]]] = defaultdict(list)
+    for view, peak in zip(views, peaks, strict=True):
+        by_namespace[view.key.namespace].append((view, peak))
     of_quotas = (item for name in sorted(by_namespace) for item in _against_quotas(cluster, name, by_namespace[name]))
-    return [*of_quotas, *_against_nodes(cluster, views)]
+    rows = [*of_quotas, *_against_nodes(cluster, views, peaks)]
+    return Totals(rows, *(_size(cluster, each) for each in (views, scaled, peaks)))
 
 
-def _against_quotas(cluster: Cluster, namespace: str, views: list[View]) -> Iterator[Total]:
-    state = cluster.namespace(namespace)
+def _at_maximum(view: View) -> View:
+    if not (view.autoscaler and view.groups and (workload := view.groups[0].workload)):
+        return view
+    return _grown(view, [size * view.autoscaler.maximum for size in workload.plan.pods_per_replica])
+
+
+def _surging(view: View) -> View:
+    first = view.groups[0] if view.groups else None
+    update = first.workload.plan.rollout if first and first.workload and first.workload.key == view.key else None
+    if not (first and update and first.count):
+        return view
+    return _grown(view, [update.at_replicas(first.count).peak(first.count)])
+
+
+def _grown(view: View, counts: list[int]) -> View:
+    """The view with at least so many pods in its first groups."""
+
+    def grown(group: Group, count: int) -> Group:
+        return group if count <= group.count else dataclasses.replace(group, count=count, empty_nodes=None)
+
+    groups = [grown(group, count) for group, count in zip(view.groups, counts, strict=False)]
+    return dataclasses.replace(view, groups=groups + view.groups[len(groups) :])
+
+
+def _largest(amounts: Iterable[Resources]) -> Resources:
+    return reduce(Resources.at_least, amounts)
+
+
+def _one_pod(group: Group) -> Resources:
+    return group.shape.held.reserved + {PODS: UNIT}
+
+
+def _size(cluster: Cluster, views: list[View]) -> Size:
+    reserved = total(
+        _largest(total(_one_pod(group) * group.count for group in stage.view.groups) for stage in stages_of(view))
+        for view in views
+    )
+    return Size(reserved, _claimed(cluster, views).by_class)
+
+
+def _claimed(cluster: Cluster, views: list[View]) -> workload_counts.Devices:
+    return workload_counts.of_workloads((view.key, workload_counts.count(cluster, view).claimed) for view in views)
+
+
+def _against_quotas(cluster: Cluster, namespace: str, views: list[tuple[View, View]]) -> Iterator[Total]:
     if not (quotas := list(quotas_in(cluster, namespace))):
         return
     others = quota_findings.ledger_of(cluster, namespace).objects
-    wanted: Usage = others.wanted
-    for view in views:
-        for _, amounts in objects.before_pods(cluster, view):
-            wanted = added(wanted, objects.unscoped(quotas, amounts))
-        for group in view.groups + view.runs:
-            for count, needs in quota_findings.new_pod_needs(cluster, group, group.missing, quotas):
-                wanted = added(wanted, needs, count)
-    of_pods = used_by_pods(cluster, state.tops, uncounted) if (uncounted := _uncounted(quotas)) else {}
+    wanted = at_peak = others.wanted
+    for view, peak in views:
+        needs = _new_needs(cluster, view, quotas)
+        wanted = added(wanted, needs)
+        at_peak = added(at_peak, needs if peak is view else _new_needs(cluster, peak, quotas))
+    uncounted = [each for each in quotas if not is_counted(each)]
+    of_pods = used_by_pods(cluster, cluster.namespace(namespace).tops, uncounted) if uncounted else {}
     for each in quotas:
         in_use = others.less_new(each, others.of(each, of_pods.get(each, each.used or NOTHING)))
-        for entry, new in sorted(wanted.get(each, NOTHING).nonzero().items()):
+        new = wanted.get(each, NOTHING)
+        for entry, most in sorted(new.at_least(at_peak.get(each, NOTHING)).nonzero().items()):
             if entry in each.hard:
-                yield Total(each, entry, new, in_use.get(entry, 0), each.hard[entry])
+                used = in_use.get(entry, 0)
+                yield Total(each, entry, new.get(entry, 0), used, each.hard[entry], used + most)
 
 
-def _uncounted(quotas: list[Quota]) -> list[Quota]:
-    return [each for each in quotas if not is_counted(each)]
+def _new_needs(cluster: Cluster, view: View, quotas: list[Quota]) -> Usage:
+    """What a workload's missing pods and objects need of each quota, in the stage that needs most."""
+    stages = []
+    for stage in stages_of(view):
+        usage: Usage = dict.fromkeys(quotas, NOTHING)
+        for _, amounts in objects.before_pods(cluster, view):
+            usage = added(usage, objects.unscoped(quotas, amounts))
+        for group in stage.view.groups + view.runs:
+            for count, needs in quota_findings.new_pod_needs(cluster, group, group.missing, quotas):
+                usage = added(usage, needs, count)
+        stages.append(usage)
+    return {each: _largest(usage[each] for usage in stages) for each in quotas}
 
 
-def _against_nodes(cluster: Cluster, views: list[View]) -> Iterator[Total]:
-    """Yields what the workloads still need of each resource, beside what the nodes that could give it to them have.
+def _against_nodes(cluster: Cluster, views: list[View], peaks: list[View]) -> Iterator[Total]:
+    """Yields what the workloads still need of each resource, beside what the nodes have.
 
-    A sum that fits does not show that each pod finds a node.
+    Only Ready nodes count. A sum that fits does not show that each pod finds a node.
     """
-    nodes = cluster.nodes
+    nodes = [node for node in cluster.nodes.values() if node.state == "Ready"]
     if not nodes:
         return
-    ready = nodes.set_of(name for name, node in nodes.items() if node.state == "Ready")
-    needs = [
-        _Need(demand, need, ready & _accepting(cluster, demand, is_queued=bool(view.queue)))
-        for view in views
-        for _, demand, _ in wanted_by(cluster, dataclasses.replace(view, groups=view.groups + view.runs))
-        if demand.count and (need := scheduler.need_of(demand.pod.spec, cluster.settings.ignored_resources).nonzero())
+    new, at_peak = _unplaced(cluster, views), _unplaced(cluster, peaks)
+    most = new.at_least(at_peak).nonzero()
+    allocatable = total(node.allocatable for node in nodes)
+    in_use = total(node_counts.plugin_reserved(cluster, node) for node in nodes)
+    if any(name.startswith(DEVICE_CLASS_PREFIX) for name in most):
+        own, held = _devices_of(cluster, nodes)
+        allocatable, in_use = allocatable + own, in_use.only(lambda name: name not in own) + held
+    for name in sorted(most.keys() - cluster.settings.ignored_resources):
+        if name in allocatable or not name.startswith(DEVICE_CLASS_PREFIX):  # or the devices are no node's own
+            used = in_use.get(name, 0)
+            yield Total(None, name, new.get(name, 0), used, allocatable.get(name, 0), used + most[name])
+
+
+def _unplaced(cluster: Cluster, views: list[View]) -> Resources:
+    """What the pods that have no node yet need. Devices go by the resource name that every DeviceClass has."""
+
+    def of_groups(groups: list[Group]) -> Resources:
+        return total(_one_pod(group) * (group.missing + sum(not pod.node for pod in group.pods)) for group in groups)
+
+    wanted = total(_largest(of_groups(stage.view.groups + view.runs) for stage in stages_of(view)) for view in views)
+    backed = {name: each for name, each in backing_classes(cluster).items() if not cluster.nodes.lists(name)}
+    claimed = _claimed(cluster, views)
+    unnamed = (claimed.by_class - claimed.allocated).items()
+    return total(
+        [
+            wanted.only(lambda name: name not in backed and not name.startswith(DEVICE_CLASS_PREFIX)),
+            Resources({DEVICE_CLASS_PREFIX + name: count * UNIT for name, count in unnamed}),
+            *(
+                Resources({DEVICE_CLASS_PREFIX + each: wanted[name]})
+                for name, each in backed.items()
+                if name in wanted and not name.startswith(DEVICE_CLASS_PREFIX)
+            ),
+        ]
+    )
+
+
+def _devices_of(cluster: Cluster, nodes: list[Node]) -> tuple[Resources, Resources]:
+    """The nodes' own devices, and those of them that claims hold."""
+    supplies = [
+        (DEVICE_CLASS_PREFIX + name, supply)
+        for node in nodes
+        for name, supply in node_counts.on_node(cluster, node).by_class.items()
     ]
-    for name in sorted({name for need in needs for name in need.each}):
-        wanting = [need for need in needs if name in need.each]
-        # A DaemonSet goes everywhere, so it would bring in the nodes that the others cannot use.
-        usable = union(need.nodes for need in [each for each in wanting if not each.demand.one_on_each] or wanting)
-        new = sum(
-            each[name] * ((accepting & usable).bit_count() if demand.one_on_each else demand.count)
-            for demand, each, accepting in wanting
-        )
-        in_use = sum(cluster.loads.on(node).reserved.get(name, 0) for node in nodes.names(usable))
-        yield Total(None, name, new, in_use, sum(nodes[node].allocatable.get(name, 0) for node in nodes.names(usable)))
-
-
-class _Need(NamedTuple):
-    demand: Demand
-    each: Resources
-    nodes: NodeSet
-
-
-def _accepting(cluster: Cluster, demand: Demand, *, is_queued: bool) -> NodeSet:
-    """The nodes that a pod selects and tolerates. Kueue may yet give a queued pod a flavor's tolerations."""
-    nodes, placement = cluster.nodes, demand.pod.spec.placement
-    if placement.node_name:
-        return nodes.bit(placement.node_name)
-    tainted = 0 if is_queued else union(nodes.untolerated(placement.tolerations).values())
-    return demand.among & nodes.selected_by(placement) & ~tainted
+    return (
+        total(Resources({name: supply.allocatable * UNIT}) for name, supply in supplies),
+        total(Resources({name: supply.reserved * UNIT}) for name, supply in supplies),
+    )

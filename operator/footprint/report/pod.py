@@ -12,13 +12,15 @@ from footprint.core.model import Labels, Pod, Version
 from footprint.core.model.spec import SHAPES_CACHED
 from footprint.core.rules import resize
 from footprint.core.state.cluster import Cluster
+from footprint.devices import workload_counts
 from footprint.report.bounds import bounded_annotation
 from footprint.report.findings import one_line
 from footprint.workloads import shape
 
 MAX_DOWNWARD = 256
-REQUESTS, RESERVED, LIMITS, RESIZE, DOWNWARD, TRUNCATED = ANNOTATIONS = tuple(
-    ANNOTATION_PREFIX + name for name in ("requests", "reserved", "limits", "resize", "downward", "truncated")
+REQUESTS, RESERVED, LIMITS, DEVICES, RESIZE, DOWNWARD, TRUNCATED = ANNOTATIONS = tuple(
+    ANNOTATION_PREFIX + name
+    for name in ("requests", "reserved", "limits", "devices", "resize", "downward", "truncated")
 )
 
 
@@ -26,6 +28,8 @@ def annotations(cluster: Cluster, pod: Pod) -> Labels:
     settings = cluster.settings
     figures = shape.of_stored(pod.spec, resize.held(pod, settings.version), settings.kueue)
     others: dict[str, object] = {}
+    if devices := workload_counts.held_by(cluster, pod):
+        others[DEVICES] = dict(devices)
     if unfinished := resize_of(pod, settings.version):
         others[RESIZE] = unfinished
     if pod.spec.field_refs:

@@ -174,7 +174,7 @@ def test_a_claim_in_the_files_is_charged_once_however_many_workloads_arrive(hard
 
 def test_the_totals_give_the_autoscalers_maximum(tmp_path):
     path = saved(tmp_path, b.deployment("web", requests={"cpu": 1}), b.pod_autoscaler("web", 1, 6))
-    assert plugin("inspect", "-f", path).lines[-1] == "With every autoscaler at its maximum: 6 cpu"
+    assert plugin("inspect", "-f", path).lines[-2] == "With every autoscaler at its maximum: 6 cpu"
     assert "at its autoscaler's maximum of 6 6 cpu" in plugin("explain", "-f", path).lines
 
 

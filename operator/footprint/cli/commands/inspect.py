@@ -60,8 +60,8 @@ def command(names: tuple[str, ...], output: str, fail_on: str, ignore: frozenset
     keys, label = choosing.workloads(inputs, chosen), inputs.request.group_by
     groups = totals_by_label(inputs.cluster, keys, inputs.group_values) if label else []
     is_whole = not (chosen or inputs.request.selector)
-    ends_with_totals = is_whole and inputs.request.files and output in ("table", "wide") and not label
-    needed = totals_of(inputs.cluster, keys) if ends_with_totals else []  # before the workloads take their room
+    ends_with_totals = is_whole and not label and (output == "wide" or (output == "table" and inputs.request.files))
+    needed = totals_of(inputs.cluster, keys) if ends_with_totals else None  # before the workloads take their room
     reports = reports_of(inputs, keys, with_context=is_whole, ignore=ignore)
     entries = [_Entry(*pair) for pair in reports.items()]
     footprints = {key: report for key, report in reports.items() if isinstance(report, Footprint)}
@@ -77,7 +77,7 @@ def command(names: tuple[str, ...], output: str, fail_on: str, ignore: frozenset
             formats.write_github(str(key), finding, place)
     else:
         _show(inputs, entries, groups, wide=output == "wide")
-        if ends_with_totals and footprints:
+        if needed and footprints:
             totals.show(sums_of(inputs.forecast.reporter, footprints), list(footprints.values()), needed)
     inputs.finish(findings.exit_status((found for _, report in entries for found in report.status.findings), fail_on))
 
