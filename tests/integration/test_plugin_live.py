@@ -82,7 +82,11 @@ def test_a_user_of_one_namespace_gets_the_rest_and_a_note(ns, tmp_path):
         "deployment-web": "Ok",
         "job-queued": "Unknown",
     }
-    assert result.status == 0 and "you may not list nodes" in result.err
+    assert result.status == 0 and "you may not list nodes and " in result.err and len(result.err) < 100
+    ns.kubectl("label", "namespace", ns.namespace, "pod-security.kubernetes.io/enforce=baseline")
+    host = saved(tmp_path, b.job("host", hostPID=True))
+    refused = plugin("inspect", "--kubeconfig", kubeconfig, "-f", host, "--cluster", "-o", "json").statuses["job-host"]
+    assert refused["verdict"] == "Rejected" and "baseline" in refused["message"]
     assert "name a namespace of yours" in plugin("inspect", "--kubeconfig", kubeconfig, "-A").err
 
 

@@ -9,6 +9,7 @@ from footprint.api.reasons import Problem, Reason
 from footprint.core.model import Key, Node, Owner
 from footprint.core.model.context import CORDON
 from footprint.core.model.kind import NODE
+from footprint.core.model.node_labels import pool_of
 from footprint.core.quantity import UNIT
 from footprint.core.resources import CPU, MEMORY, NOTHING, PODS, Resources, approximate, show
 from footprint.core.state.cluster import Cluster
@@ -51,7 +52,7 @@ def evaluate(cluster: Cluster, name: str) -> NodeFootprint | None:
         pods=len(load.pods),
         overcommitted=any(problem.reason is Reason.NodeOvercommitted for problem in problems),
         partial=bool(doubts),
-        summary=_summary(allocatable, load, devices.gpus) if devices else None,
+        summary=_summary(node, load, devices.gpus) if node and devices else None,
         findings=to_findings(problems + doubts),
     )
     metadata = Metadata(name, owner_references=owned_by(Owner(obj.key, obj.api_version, obj.uid)))
@@ -80,12 +81,15 @@ def _percent(part: int, whole: int) -> str:
     return f" ({part * 100 // whole}%)" if whole else ""
 
 
-def _summary(allocatable: Resources, load: Load, gpus: node_counts.Supply) -> NodeSummary:
+def _summary(node: Node, load: Load, gpus: node_counts.Supply) -> NodeSummary:
+    allocatable = node.allocatable
+
     def against(name: str) -> str:
         reserved, offered = load.reserved.get(name, 0), allocatable.get(name, 0)
         return f"{approximate(name, reserved)}/{approximate(name, offered)}{_percent(reserved, offered)}"
 
     return NodeSummary(
+        pool=pool_of(node),
         cpu=against(CPU),
         memory=against(MEMORY),
         gpu=f"{gpus.reserved}/{gpus.allocatable}" if any(gpus) else "",

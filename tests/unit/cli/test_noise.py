@@ -67,3 +67,7 @@ def test_a_namespace_holds_what_is_not_queued():
     queues = k.flavor(), k.cluster_queue(), k.local_queue()
     status = s.namespace_status(*queues, k.job("waits", cpu=500), b.job("runs", requests={"cpu": "1500m"}))
     assert (status["summary"], status["reserved"]) == ({"cpu": "1.5"}, {"cpu": "501500m"})
+
+
+def test_a_node_shows_its_pool():
+    assert s.node_status(b.node("a", labels={"eks.amazonaws.com/nodegroup": "web"}))["summary"]["pool"] == "web"

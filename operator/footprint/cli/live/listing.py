@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 from urllib.parse import quote
@@ -14,6 +15,7 @@ from footprint.connection.decoding import Page, decode_item
 from footprint.core.model import Key
 from footprint.core.model.kind import NAMESPACE, NODE, ApiResource
 from footprint.core.state.cluster import Cluster
+from footprint.core.state.gaps import Access
 from footprint.devices.records import DEVICE_CLASS, RESOURCE_CLAIM, RESOURCE_SLICE
 from footprint.kinds.apps import POD
 
@@ -44,6 +46,7 @@ class Listing:
         self._forbidden: dict[str, None] = {}
         self._failed: dict[str, str] = {}
         self._sees_workloads = False
+        self.access: dict[tuple[ApiResource, str], Access] = {}  # to each kind, in each namespace that was asked for
 
     def read(self, namespaces: Sequence[str]) -> Listed:
         """Yields the objects of these namespaces, and those that have none.
@@ -67,15 +70,25 @@ class Listing:
         for resource, namespace in lists:
             fallback = [name for name in namespaces if name] if resource.crosses_namespaces else []
             yield from self._list_or_skip(resource, namespace, fallback)
+        if self._cluster.unlisted(NAMESPACE):
+            yield from self._namespaces_by_name([name for name in namespaces if name])
         terminal.progress()
         self._explain_gaps(namespaces)
+
+    def _namespaces_by_name(self, names: list[str]) -> Listed:
+        """A role in a namespace lets its holder read that Namespace, whose labels Pod Security goes by."""
+        for name in names:
+            with suppress(Refusal):
+                yield NAMESPACE, fetch(self._api, NAMESPACE, "v1", Key(*NAMESPACE.id, "", name))
 
     def _explain_gaps(self, namespaces: Sequence[str]) -> None:
         if namespaces and not self._sees_workloads:
             where = "across the cluster" if "" in namespaces else f"in namespace {', '.join(namespaces)}"
             raise Failure(f"you may not list pods or any other workload {where}; name a namespace of yours with -n")
         if self._forbidden:
-            terminal.note(f"you may not list {', '.join(self._forbidden)}; what depends on them is left unknown")
+            first, *others = self._forbidden
+            more = f" and {others[0] if len(others) == 1 else f'{len(others)} other kinds'}" if others else ""
+            terminal.note(f"you may not list {first}{more}; what depends on them is left unknown")
         for name, why in self._failed.items():
             terminal.note(f"{name} could not be listed, so what depends on them is left unknown; {why}")
 
@@ -100,13 +113,13 @@ class Listing:
                     return
                 if status != 403 and resource.required:
                     raise
-                self._cluster.set_access(resource, namespace, "forbidden" if status == 403 else "failing")
+                self._set_access(resource, namespace, "forbidden" if status == 403 else "failing")
                 if status != 403:
                     self._failed[resource.qualified_name] = str(error)
                 elif resource is not NAMESPACE:  # no figure depends on it
                     self._forbidden[resource.qualified_name] = None
             return
-        self._cluster.set_access(resource, namespace, "absent")
+        self._set_access(resource, namespace, "absent")
 
     def _pages(self, resource: ApiResource, version: str, namespace: str) -> Listed:
         path, listed = _path(resource, version, namespace), list[tuple[str, str]]()
@@ -134,7 +147,11 @@ class Listing:
                 page = self._api.get_page(path)
                 while listed:  # some of them may have been deleted since
                     self._cluster.remove(Key(*resource.id, *listed.pop()))
-        self._cluster.set_access(resource, namespace, "watched")
+        self._set_access(resource, namespace, "watched")
+
+    def _set_access(self, resource: ApiResource, namespace: str, access: Access) -> None:
+        self.access[resource, namespace] = access
+        self._cluster.set_access(resource, namespace, access)
 
     def _later_page(self, path: str, token: str) -> Page:
         """Returns the page that a continue token names. It waits out a few 429s and 5xxs, to keep the pages so far."""
