@@ -12,6 +12,7 @@ from footprint.connection.client import Client
 from footprint.controller import handlers, informer, main, options
 from footprint.controller.clock import Clock
 from footprint.controller.pipeline import Pipeline
+from footprint.health.records import EVENT, Event
 from tests.support import builders as b
 from tests.support.convergence import wait_until_converged
 from tests.support.credentials import operator_kubeconfig
@@ -178,3 +179,20 @@ def test_an_optional_kind_that_keeps_failing_is_skipped_until_it_recovers(cluste
         broken.end()
         wait_until_converged(cluster)
         assert "raycluster-ray" in footprint_names(ns)
+
+
+def test_only_failed_create_events_are_listed_and_watched(ns, run_here):
+    def record(name, reason):
+        about = {"kind": "Job", "name": "work", "namespace": ns.namespace}
+        ns.create(b.manifest("v1", "Event", name, reason=reason, involvedObject=about))
+
+    def cached(pipeline):
+        return [event.key.name for event in pipeline.cluster.objects(Event, EVENT, ns.namespace)]
+
+    record("listed", "FailedCreate")
+    record("not-listed", "Scheduled")
+    ask = run_here(operator_kubeconfig(ns))
+    eventually(lambda: ask(cached), ["listed"])
+    record("not-watched", "Scheduled")
+    record("watched", "FailedCreate")
+    eventually(lambda: ask(cached), ["listed", "watched"])
