@@ -30,15 +30,16 @@ class InputError(ValueError):
         self.path = path
 
 
-class Field:
+class Field(msgspec.Struct, eq=False, gc=False):
     """A place in a document. A missing field and a null are the same, and both can be descended into."""
 
-    __slots__ = ("_parent", "_step", "value")
+    # Reading a pod makes some fifty of these, and a Struct is made in C.
+    value: Any
+    _parent: "Field | None" = None
+    _step: str | int = ""
 
-    def __init__(self, value: Any, parent: "Field | None" = None, step: str | int = "") -> None:
-        self.value = value
-        self._parent = parent
-        self._step = step
+    def __repr__(self) -> str:
+        return f"Field({dotted(self.path)})"  # the document may hold secrets
 
     def __getitem__(self, key: str) -> "Field":
         value = self.value

@@ -17,8 +17,9 @@ class Column:
         self._unit = unit
         self._values = [max(value, 0) // unit for value in values]
         width = max(self._values, default=0).bit_length()
-        rows = [f"{value:0{width}b}" for value in reversed(self._values)] if width else []
-        self._digits = [int("".join(digit), 2) for digit in zip(*rows, strict=True)][::-1]  # lowest first
+        rows = {value: f"{value:0{width}b}" for value in set(self._values)}
+        table = "".join(map(rows.__getitem__, reversed(self._values)))
+        self._digits = [int(table[digit::width], 2) for digit in reversed(range(width))]  # lowest first
 
     def set(self, position: int, value: int) -> None:
         value = max(value, 0) // self._unit
