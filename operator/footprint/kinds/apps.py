@@ -24,6 +24,7 @@ _DAEMON_TOLERATIONS = tuple(
     for name in names
 )
 _ADVANCING = ("NewReplicaSetCreated", "FoundNewReplicaSet", "ReplicaSetUpdated")
+_RECREATE = "its update strategy Recreate needs a feature gate that is off by default, and is not judged"
 _REPLICA_SET_REFUSED = "ReplicaSetCreateError"
 _HOST_NETWORK_TOLERATION = Toleration("node.kubernetes.io/network-unavailable", "Exists", effect="NoSchedule")
 
@@ -115,7 +116,7 @@ def _read_stateful_set(obj: Field) -> Plan:
         revision=revision,
         in_order=obj["spec"]["podManagementPolicy"].value != "Parallel",
         first_ordinal=obj["spec"]["ordinals"]["start"].count(),
-        incomplete=older if partition and under_way else "",
+        incomplete=_RECREATE if strategy["type"].value == "Recreate" else older if partition and under_way else "",
     )
 
 

@@ -4,9 +4,11 @@ from footprint.core.manifest.field import Field
 from footprint.core.manifest.meta import has_condition
 from footprint.core.manifest.sharing import shared
 from footprint.core.manifest.spec import read_template
-from footprint.core.model import Plan, PodSet
+from footprint.core.model import Plan, PodSet, PodSpec
 from footprint.core.model.kind import MAIN, Kind
+from footprint.core.model.spec import GANG
 from footprint.core.model.workload import Retries
+from footprint.kinds.inject import with_unmodelled
 
 _DEFAULT_BACKOFF_LIMIT = 6
 _UNLIMITED = 2**31 - 1
@@ -15,6 +17,11 @@ _UNLIMITED = 2**31 - 1
 def pods_at_once(job_spec: Field) -> int:
     parallelism = job_spec["parallelism"].count(1)
     return min(parallelism, job_spec["completions"].count(parallelism))
+
+
+def read_job_template(job_spec: Field) -> PodSpec:
+    template = read_template(job_spec["template"])
+    return with_unmodelled(template, GANG) if job_spec["scheduling"].value else template
 
 
 def _read_job(obj: Field) -> Plan:
@@ -26,7 +33,7 @@ def _read_job(obj: Field) -> Plan:
         count = min(count, max(completions - _ended(obj, completions), 0))
     has_run_dry = not spec["completions"] and obj["status"]["succeeded"].count() > 0
     return Plan(
-        (PodSet(MAIN, count, read_template(spec["template"]), min_count=_min_count(obj)),),
+        (PodSet(MAIN, count, read_job_template(spec), min_count=_min_count(obj)),),
         finished=has_condition(obj, "Complete", "Failed"),
         suspended=spec["suspend"].flag(),
         awaits_leavers=spec["suspend"].flag() or spec["podReplacementPolicy"].value == "Failed",
@@ -83,7 +90,7 @@ def _read_cron_job(obj: Field) -> Plan:
     pod_set = PodSet(
         MAIN,
         pods_at_once(job_spec),
-        read_template(job_spec["template"]),
+        read_job_template(job_spec),
         min_count=_min_count(obj["spec"]["jobTemplate"]),
     )
     kept = 0 if job_spec["ttlSecondsAfterFinished"] else obj["spec"]["successfulJobsHistoryLimit"].count(3)

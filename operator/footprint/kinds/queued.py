@@ -17,7 +17,7 @@ _NOT_SUSPENDED: dict[tuple[str, str], QueuedAs] = {
     ("apps", "Deployment"): "Pods",
     ("apps", "StatefulSet"): "Whole",
     ("batch", "CronJob"): "Whole",
-    ("keda.sh", "ScaledJob"): "Nothing",  # only the Jobs that it has made
+    ("keda.sh", "ScaledJob"): "Replicas",
     ("leaderworkerset.x-k8s.io", "LeaderWorkerSet"): "Replicas",
 }
 
@@ -36,13 +36,15 @@ def read_queued(obj: Field, kind: Kind, plan: Plan) -> Queued:
 
     Where only the pod template names a queue, Kueue admits the pods one by one.
     """
-    labels = (obj["spec"]["jobTemplate"] if kind.id == ("batch", "CronJob") else obj)["metadata"]["labels"]
+    labels = _labels(obj, kind)
     queue, priority_class = labels[QUEUE_LABEL].text(), labels[PRIORITY_CLASS_LABEL].text()
     of_pods = plan.pod_sets[0].template.labels if len(plan.pod_sets) == 1 else NO_LABELS
     if not queue and QUEUE_LABEL in of_pods:
         priority_class = of_pods.get(PRIORITY_CLASS_LABEL, "")
         return Queued(queue=of_pods[QUEUE_LABEL], queue_priority_class=priority_class, queued_as="Pods", terms=NO_TERMS)
     queued_as = _NOT_SUSPENDED.get(kind.id, "Whole" if is_suspendable(kind) else "Nothing")
+    if plan.own_scaling and not plan.pods_per_replica[0]:  # its Jobs have no pods
+        queued_as = "Nothing"
     return Queued(
         queue=queue,
         queue_priority_class=priority_class,
@@ -51,10 +53,20 @@ def read_queued(obj: Field, kind: Kind, plan: Plan) -> Queued:
     )
 
 
+def _labels(obj: Field, kind: Kind) -> Field:
+    """The labels that Kueue sees: the workload's own, or those that it gives its Jobs."""
+    metadata = (obj["spec"]["jobTemplate"] if kind.id == ("batch", "CronJob") else obj)["metadata"]
+    if kind.id != ("keda.sh", "ScaledJob"):
+        return metadata["labels"]
+    excluded = metadata["annotations"]["scaledjob.keda.sh/job-excluded-labels"].text().split(",")
+    copied = {name: value for name, value in metadata["labels"].mapping().items() if name not in excluded}
+    return Field(copied, metadata, "labels")
+
+
 def _read_terms(obj: Field, kind: Kind) -> QueueTerms:
     job = obj["spec"]["jobTemplate"] if kind.id == ("batch", "CronJob") else obj
     annotations, spec = job["metadata"]["annotations"], job["spec"]
-    limit = job["metadata"]["labels"]["kueue.x-k8s.io/max-exec-time-seconds"].text()
+    limit = _labels(obj, kind)["kueue.x-k8s.io/max-exec-time-seconds"].text()
     deadline = spec["activeDeadlineSeconds"] if kind.group == "batch" else None
     terms = QueueTerms(
         int(limit) or None if re.fullmatch("[0-9]{1,9}", limit) else None,

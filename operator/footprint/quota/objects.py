@@ -54,7 +54,8 @@ def claim_needs(cluster: Cluster, quotas: Sequence[Quota], claim: ClaimSpec, *, 
 def claims_to_make(cluster: Cluster, pod: Pod) -> Iterator[ClaimSpec]:
     """The claims that are made from templates for a new pod."""
     for volume in pod.volumes:
-        if volume.template and not (volume.claim and cluster.get(claim_key(pod.key.namespace, volume.claim))):
+        is_made = volume.made_once or (volume.claim and cluster.get(claim_key(pod.key.namespace, volume.claim)))
+        if volume.template and not is_made:
             yield volume.template
 
 
@@ -101,6 +102,10 @@ def before_pods(cluster: Cluster, view: View) -> Iterator[tuple[str, Resources]]
     kind, is_new, wants_pods = top.key[:2], _is_new(cluster, top), any(group.missing for group in view.groups)
     if is_new:
         yield top.key.kind, _one_workload(cluster, top)
+    for volume in top.plan.pod_sets[0].template.volumes if is_new and top.plan.pod_sets else ():
+        if volume.made_once and (claim := volume.template):
+            class_name = default_class(cluster) if claim.storage_class is None else claim.storage_class
+            yield CLAIM.kind, rules.one_claim(claim, class_name)
     children = [child for child in cluster.ownership.children(top.key) if isinstance(child, Workload)]
     if kind in _MAKES_REPLICA_SETS and (
         top.plan.has_new_template or ((is_new or wants_pods) and not _has_current_replica_set(view, children))

@@ -2,6 +2,7 @@
 
 from footprint.core.subject import Subject
 from footprint.scheduling.filters.anti_affinity import AntiAffinity, OthersAntiAffinity
+from footprint.scheduling.filters.declared_features import DeclaredFeatures
 from footprint.scheduling.filters.host_ports import HostPorts
 from footprint.scheduling.filters.kubelet_resources import KubeletResources
 from footprint.scheduling.filters.node_affinity import NodeAffinity
@@ -21,6 +22,7 @@ SUBJECT = Subject(
     filters=(
         NodeAffinity,
         Taints,
+        DeclaredFeatures,
         NodeResources,
         KubeletResources,
         HostPorts,

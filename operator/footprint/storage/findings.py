@@ -6,10 +6,13 @@ from footprint.core.state.cluster import Cluster
 from footprint.scheduling import Demand, Stall
 from footprint.storage.attach_limits import TooManyVolumes
 from footprint.storage.filter import ClaimPending, ClaimUnusable, NoVolume, OutOfReach, VolumesUsedUp
+from footprint.storage.installed_drivers import DriverMissing
 from footprint.storage.single_pod_claims import ClaimInUse
 from footprint.workloads.rejections import cause, phrase
 
-_StorageRejection = ClaimUnusable | ClaimPending | ClaimInUse | OutOfReach | NoVolume | VolumesUsedUp | TooManyVolumes
+_StorageRejection = (
+    ClaimUnusable | ClaimPending | ClaimInUse | OutOfReach | NoVolume | VolumesUsedUp | TooManyVolumes | DriverMissing
+)
 
 
 def _claim(volume: PodVolume) -> str:
@@ -44,6 +47,8 @@ def _phrase(rejection: _StorageRejection) -> str:
             }[obstacle]
         case VolumesUsedUp():
             return "too few free volumes for its claims"
+        case DriverMissing(driver):
+            return f"CSI driver {driver} is not installed"
         case TooManyVolumes():
             return "no more volumes can be attached"
 

@@ -77,7 +77,10 @@ def read_storage_class(obj: Field, meta: Meta) -> StorageClass:
 def read_csi_driver(obj: Field, meta: Meta) -> CSIDriver:
     spec = obj["spec"]
     return CSIDriver(
-        **meta, attaches=spec["attachRequired"].flag(True), reports_capacity=spec["storageCapacity"].flag()
+        **meta,
+        attaches=spec["attachRequired"].flag(True),
+        reports_capacity=spec["storageCapacity"].flag(),
+        must_be_on_node=spec["preventPodSchedulingIfMissing"].flag(),
     )
 
 
@@ -87,7 +90,8 @@ def read_csi_node(obj: Field, meta: Meta) -> CSINode:
         for driver in obj["spec"]["drivers"]
         if driver["allocatable"]["count"]
     )
-    return CSINode(**meta, limits=shared(limits))
+    drivers = tuple(driver["name"].text() for driver in obj["spec"]["drivers"])
+    return CSINode(**meta, limits=shared(limits), drivers=shared(drivers))
 
 
 def read_storage_capacity(obj: Field, meta: Meta) -> StorageCapacity:

@@ -51,6 +51,7 @@ class StorageClass(Object, frozen=True, kw_only=True):
 class CSIDriver(Object, frozen=True, kw_only=True):
     attaches: bool
     reports_capacity: bool
+    must_be_on_node: bool = False  # `preventPodSchedulingIfMissing`
 
 
 class AttachLimit(Record, frozen=True):
@@ -60,6 +61,7 @@ class AttachLimit(Record, frozen=True):
 
 class CSINode(Object, frozen=True, kw_only=True):
     limits: tuple[AttachLimit, ...]
+    drivers: tuple[str, ...] = ()
 
 
 class StorageCapacity(Object, frozen=True, kw_only=True):

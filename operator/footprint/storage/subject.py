@@ -4,6 +4,7 @@ from footprint.core.subject import Subject
 from footprint.storage import findings, reader  # noqa: F401 - findings registers the filters' words
 from footprint.storage.attach_limits import AttachLimitIndex, AttachLimits
 from footprint.storage.filter import Volumes
+from footprint.storage.installed_drivers import InstalledDrivers
 from footprint.storage.records import CLAIM, CSI_DRIVER, CSI_NODE, STORAGE_CAPACITY, STORAGE_CLASS, VOLUME
 from footprint.storage.single_pod_claims import SinglePodClaims
 
@@ -17,5 +18,5 @@ SUBJECT = Subject(
         STORAGE_CAPACITY: reader.read_storage_capacity,
     },
     indexes=(AttachLimitIndex,),
-    filters=(Volumes, SinglePodClaims, AttachLimits),
+    filters=(Volumes, SinglePodClaims, InstalledDrivers, AttachLimits),
 )

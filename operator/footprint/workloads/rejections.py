@@ -14,6 +14,7 @@ from footprint.core.state.nodes import union
 from footprint.scheduling import Demand, Stall
 from footprint.scheduling.filter import Doubt, Rejection, Unmodelled, Unseen
 from footprint.scheduling.filters.anti_affinity import Avoided, Repelled
+from footprint.scheduling.filters.declared_features import FeatureMissing
 from footprint.scheduling.filters.host_ports import PortInUse
 from footprint.scheduling.filters.node_affinity import LabelMissing, NodeAffinityUnmet, OtherNodeNamed
 from footprint.scheduling.filters.pod_affinity import AffinityKeyMissing, NoPartner
@@ -31,6 +32,7 @@ _SchedulingRejection = (
     | LabelMissing
     | NodeAffinityUnmet
     | Tainted
+    | FeatureMissing
     | TooSmall
     | Insufficient
     | PortInUse
@@ -78,6 +80,8 @@ def _phrase(rejection: _SchedulingRejection) -> str:
             return (
                 "cordoned" if taint == CORDON else f"taint {taint.key}{taint.value and '='}{taint.value}:{taint.effect}"
             )
+        case FeatureMissing(feature):
+            return f"its kubelet does not declare the feature {feature}"
         case TooSmall(resource) | Insufficient(resource):
             amount = "no pod slot" if resource == PODS else f"too little {resource}"
             return f"{amount} {'allocatable' if rejection.lasting else 'free'}"

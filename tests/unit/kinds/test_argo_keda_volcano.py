@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support import builders as b
+from tests.support import kueue as k
 from tests.unit.kinds.support import counts, live_pod, reports, status, stored, template, with_metadata
 
 
@@ -89,3 +90,26 @@ def test_a_scaled_job_counts_the_jobs_that_run():
     jobs[0]["status"] = {"conditions": [{"type": "Complete", "status": "True"}]}
     assert (status(work)["count"], status(work, *jobs)["count"]) == (0, 4)
     assert status(with_metadata(work, annotations={"autoscaling.keda.sh/paused": "true"}))["verdict"] == "Ok"
+
+
+def test_every_pod_of_a_volcano_job_mounts_its_volumes():
+    tasks = [{"replicas": 2, "template": template()}, {"replicas": 1, "template": template()}]
+    named = volcano_job(*tasks, volumes=[{"volumeClaimName": "absent"}])
+    assert "absent was not found" in status(named, b.node("a"), stored(b.claim("other")))["message"]
+    made = volcano_job(*tasks, volumes=[{"volumeClaim": b.claim("any", size="10Gi")["spec"]}])
+    verdicts = [status(made, b.quota(hard={"requests.storage": size}))["verdict"] for size in ("9Gi", "10Gi")]
+    assert verdicts == ["OverQuota", "Ok"]
+
+
+def one_queue(cpu):
+    return k.flavor(), k.cluster_queue(quotas={"plain": {"cpu": cpu}}), k.local_queue("team")
+
+
+def test_each_job_of_a_scaled_job_goes_to_its_queue():
+    labels = {"kueue.x-k8s.io/queue-name": "team"}
+    work = with_metadata(scaled_job(minReplicaCount=3), labels=labels)
+    outlooks = [status(work, *one_queue(cpu))["kueue"]["outlook"] for cpu in (1, 2, 6)]
+    assert outlooks == ["Never", "Later", "Now"]
+    assert status(with_metadata(scaled_job(), labels=labels), *one_queue(2))["verdict"] == "Ok"
+    excluded = with_metadata(work, annotations={"scaledjob.keda.sh/job-excluded-labels": ",".join(labels)})
+    assert "kueue" not in status(excluded, *one_queue(1))

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from footprint.core.manifest.field import Field
 from footprint.core.manifest.sharing import shared
 from footprint.core.model import NodeTerm, Placement, PodTerm, Requirement, Selector, Spread, Toleration
+from footprint.core.model.spec import GANG
 
 MAX_RULES = 2000  # the terms, expressions, values and tolerations of one pod, all counted together
 
@@ -163,5 +164,7 @@ def crosses_namespaces(affinity: Field) -> bool:
 def _unmodelled(spec: Field) -> Iterator[str]:
     if any(volume[source] for volume in spec["volumes"] for source in _INLINE_DISKS.intersection(volume.mapping())):
         yield "disks that are attached without a claim"
+    if spec.value.get("schedulingGroup") or spec.value.get("workloadRef"):
+        yield GANG
     if (scheduler := spec["schedulerName"].text()) not in ("", "default-scheduler"):
         yield f"scheduler {scheduler}"

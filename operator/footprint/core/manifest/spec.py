@@ -44,6 +44,8 @@ def read_spec(spec: Field, *, placed: bool = False) -> PodSpec:
     sidecars = [item for item in inits if _init_type(item) == "Sidecar"]
     host_network = spec["hostNetwork"].flag()
     placement = read_placement(spec, placed=placed)
+    if features := tuple(_node_features(spec, [*inits, *mains], placed=placed)):
+        placement = replace(placement, features=features)
     if not placed and count_host_ports([*inits, *mains], host_network) > MAX_HOST_PORTS:
         placement = replace(placement, unmodelled=(*placement.unmodelled, f"more than {MAX_HOST_PORTS:,} host ports"))
         host_ports, faults = tuple[HostPort, ...](), tuple[str, ...]()
@@ -70,6 +72,17 @@ def read_spec(spec: Field, *, placed: bool = False) -> PodSpec:
             port_faults=faults,
         )
     )
+
+
+def _node_features(spec: Field, containers: list[Field], *, placed: bool) -> Iterator[str]:
+    """Yields the features that the pod needs its node to declare."""
+    rules = (rule for item in containers if "restartPolicyRules" in item.value for rule in item["restartPolicyRules"])
+    if any(rule["action"].value == "RestartAllContainers" for rule in rules):
+        yield "RestartAllContainersOnContainerExits"
+    if spec.value.get("hostUsers") is False and spec["hostNetwork"].flag():
+        yield "UserNamespacesHostNetworkSupport"
+    if not placed and any(mount["bindMountOptions"].value for item in containers for mount in item["volumeMounts"]):
+        yield "VolumeBindMountOptions"
 
 
 def read_container(container: Field, kind: ContainerType = "Container") -> Container:

@@ -32,6 +32,10 @@ class Node(Object, frozen=True, kw_only=True):
     heartbeat: int = 0  # when its kubelet last reported, which dates a dump
 
     @property
+    def is_simulated(self) -> bool:
+        return "+" in self.key.name  # which no real node's name can have
+
+    @property
     def state(self) -> NodeState:
         """Only a Ready node has room that counts as free."""
         return "NotReady" if not self.ready else "Cordoned" if CORDON in self.taints else "Ready"

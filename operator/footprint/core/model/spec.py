@@ -111,6 +111,7 @@ class PodVolume(Record, frozen=True):
     claim: str
     template: ClaimSpec | None = None  # the claim is made from this if it does not exist
     by_ordinal: bool = False  # from `volumeClaimTemplates`, so that the claim outlives its pod
+    made_once: bool = False  # the workload's controller makes the claim, for all its pods
 
 
 class PodClaim(Record, frozen=True):
@@ -132,10 +133,12 @@ class Placement(Record, frozen=True, cache_hash=True):
     preferred_nodes: tuple[NodeTerm, ...] = ()
     preferred_pods: tuple[PodTerm, ...] = ()
     preferred_spread: tuple[Spread, ...] = ()  # `ScheduleAnyway`
+    features: tuple[str, ...] = ()  # that the node must have in its `declaredFeatures`
     unmodelled: tuple[str, ...] = ()  # hard constraints that we cannot judge, named for people
 
 
 ANYWHERE = Placement()
+GANG = "the scheduling of its group of pods together"  # in `unmodelled`
 
 
 class TopologyRequest(Record, frozen=True):

@@ -61,8 +61,14 @@ def tolerates(toleration: Toleration, taint: Taint) -> bool:
     return (
         toleration.effect in ("", taint.effect)
         and toleration.key in ("", taint.key)
-        and (toleration.operator == "Exists" or (toleration.operator == "Equal" and toleration.value == taint.value))
+        and (toleration.operator == "Exists" or _tolerates_value(toleration, taint.value))
     )
+
+
+def _tolerates_value(toleration: Toleration, value: str) -> bool:
+    if toleration.operator in ("Gt", "Lt"):
+        return satisfies(value, Requirement("", toleration.operator, (toleration.value,)))
+    return toleration.operator == "Equal" and toleration.value == value
 
 
 def selector_of(rule: PodTerm | Spread, labels: Mapping[str, str]) -> Selector | None:

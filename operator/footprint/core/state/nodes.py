@@ -268,6 +268,10 @@ class NodeIndex(Mapping[str, Node]):
         """A column of amounts of one resource, which are zero where no node lists it."""
         return self.column((name, resource), amount_of, unit_of(resource)) if self.lists(resource) else _ZEROS
 
+    def flagged(self, name: Hashable, holds: Callable[[Node], bool]) -> NodeSet:
+        """The nodes of which something holds, kept as a column."""
+        return self.column(name, holds).at_least(1, self.all)
+
     def column(self, name: Hashable, value_of: Callable[[Node], int], unit: int = 1) -> Column:
         """A number for each node, kept under a name. It is worked out again only for nodes that have changed."""
         column, used_at = self._columns.pop(name, None) or (None, self._clock)
