@@ -10,6 +10,7 @@ from tests.benchmark import (
     devices,
     hostile_tenant,
     largest,
+    node_pools,
     offline,
     outage,
     pending,
@@ -42,6 +43,7 @@ SELF_CONTAINED = {
     "devices": devices.devices,
     "outage": outage.outage,
     "scaling": scaling.scaling,
+    "nodepools": node_pools.node_pools,
     "statefulset": stateful_set.stateful_set,
 }
 ONLY_BY_NAME = {"soak": soak.soak}

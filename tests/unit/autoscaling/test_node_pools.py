@@ -88,6 +88,8 @@ def test_a_rollout_and_a_template_that_outgrew_the_nodes_are_no_alarm():
         (node_pool(limits={"cpu": 4}), {}, "would pass its limit of 4 cpu"),  # the kubelet has its share
         (node_pool(limits={"cpu": 8}), {}, None),
         (node_pool(limits={"cpu": 100}) | {"status": {"resources": {"cpu": "98"}}}, {}, "limit of 100 cpu"),
+        (node_pool("general", (b.ZONE, "In")), {}, "topology.kubernetes.io/zone is not met"),
+        (aws_pool(("category", "In", "m")), {"limits": {b.GPU: 1}}, "has no instance type with 1 nvidia.com/gpu"),
         (node_pool(spec={"replicas": 0}), {}, "has a fixed number of nodes"),
         (node_pool() | {"status": {"conditions": [{"type": "Ready", "status": "False"}]}}, {}, "is not ready"),
     ],

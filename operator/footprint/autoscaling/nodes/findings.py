@@ -8,7 +8,7 @@ from footprint.autoscaling.nodes.growth import Growth, Refusal, grow, try_node
 from footprint.autoscaling.nodes.karpenter import described
 from footprint.autoscaling.nodes.new_nodes import NodeTemplate
 from footprint.autoscaling.nodes.pools import PoolSupply, pools_of
-from footprint.autoscaling.nodes.records import NODE_POOL, NODES, NodePool
+from footprint.autoscaling.nodes.records import NODE_POOL, NODES
 from footprint.core.model import Pod
 from footprint.core.model.node_labels import ZONE
 from footprint.core.resources import PODS, is_compute, is_gpu, show
@@ -126,9 +126,8 @@ def _names_its_node(demand: Demand) -> bool:
 
 
 def _prospect(cluster: Cluster, supply: PoolSupply, result: Growth) -> Prospect:
-    if result.missing and (pool := _lacks_only_zones(supply, result)):
-        clause = "if it has more zones than the cluster's nodes and its NodePool show"
-        return Prospect(True, f"waits for a new node from pool {pool.key.name}, {clause}", is_sure=False)
+    if result.missing and (chance := _last_chance(supply, result)):
+        return Prospect(True, f"waits for a new node from pool {chance}", is_sure=False)
     if result.missing:
         reasons = list(_obstacles(supply, result))
         more = f"; and {len(reasons) - _MAX_NAMED_POOLS} more pools" if len(reasons) > _MAX_NAMED_POOLS else ""
@@ -161,14 +160,21 @@ def _rivals(cluster: Cluster, supply: PoolSupply, result: Growth, used: list[str
     ]
 
 
-def _lacks_only_zones(supply: PoolSupply, result: Growth) -> NodePool | None:
-    """Returns a pool whose nodes would do in a zone that has none of the pods, and that may have such a zone."""
+def _last_chance(supply: PoolSupply, result: Growth) -> str:
+    """Names a pool that may make the missing nodes after all, and says on what that depends."""
+    grown = {template.pool for template, _ in result.added}
     for template, stall in result.refusals:
-        if template.pool and stall and supply.may_reach_other_zones(template.pool):
+        pool = template.pool
+        if pool is None or not pool.chooses_sizes:
+            continue
+        if stall is None:
+            if pool in grown and pool.replicas is None and supply.exhausted_limit(template) == NODES:
+                return f"{pool.key.name}, if Karpenter passes its limit of nodes, as it can within one batch"
+        elif supply.may_reach_other_zones(pool):
             rejections = [item for item in stall.rejections if item.nodes & stall.among]
-            if rejections and all(_is_by_zone(item) for item in rejections):
-                return template.pool
-    return None
+            if rejections and all(map(_is_by_zone, rejections)):
+                return f"{pool.key.name}, if it has more zones than the cluster's nodes and its NodePool show"
+    return ""
 
 
 def _is_by_zone(rejection: Rejection) -> bool:

@@ -35,12 +35,15 @@ Term = tuple[Requirement, ...]
 
 _OF_EVERY_NODE = (CPU, MEMORY, PODS, EPHEMERAL_STORAGE)
 _CAPACITY_TYPES = {"on-demand", "spot", "reserved"}
-_IF_NEWER = "if Karpenter is new enough to leave out the DaemonSets of other instance types"
 _WORK_PER_OFFER = 150
 
 
 class NoNode(Exception):
     """The pool makes no node for the pod. The text says why, and follows the pool's name."""
+
+
+class DeadEnd(NoNode):
+    """Karpenter settles on the pool and then fails to make the node, so it tries nothing else."""
 
 
 def unsuited(why: str) -> NoNode:
@@ -87,13 +90,9 @@ def described(amounts: Resources) -> str:
 class _Overhead(NamedTuple):
     """What Karpenter sets aside for the DaemonSets that could run on some node of the pool."""
 
-    amounts: Resources
+    least: Resources
+    most: Resources  # with those for only some instance types, which 1.13 counts against all
     ports: tuple[HostPort, ...]
-
-    def takes_port(self, pod: Pod) -> HostPort | None:
-        return next(
-            (port for port in pod.spec.host_ports for own in self.ports if scheduler.ports_clash(port, own)), None
-        )
 
 
 class Provisioner:
@@ -108,8 +107,7 @@ class Provisioner:
         self._seen = cluster.cached(
             ("instance types of", pool), lambda: tuple(type_of(provider, node) for node in members.types)
         )
-        # Karpenter 1.13 also counts the DaemonSets of only some instance types against all of them.
-        self._overhead, self._old_overhead = cluster.cached(("DaemonSets of", pool), self._daemon_overhead)
+        self._overhead = cluster.cached(("DaemonSets of", pool), self._daemon_overhead)
 
     @property
     def may_have_other_zones(self) -> bool:
@@ -130,15 +128,16 @@ class Provisioner:
         self._check_pod(pod)
         wanted, volumes = self._normalized(wanted), self._normalized(volumes)
         rules = by_label((*self._own, *wanted, *volumes))
-        doubts = [self._check_rule(rules, rule) for rule in (*wanted, *volumes)]
+        own = (rule for rule in self._own if rule.key in self._provider.labels)
+        doubts = [self._check_rule(rules, rule) for rule in (*wanted, *volumes, *own)]
         doubts += (self._check_values(rules, key, by_label(volumes)) for key in (ZONE, *self._provider.usual_values))
         doubts += ["if Karpenter's StaticCapacity gate is on"] if self.pool.replicas is not None else []
         terms: tuple[Spread | PodTerm, ...] = (*placement.spread, *placement.pod_affinity, *placement.anti_affinity)
         keys = {self._provider.aliases.get(term.topology_key, term.topology_key) for term in terms} - {HOSTNAME}
-        self._check_choice(rules, {each.topology_key for each in placement.spread})
         need = scheduler.need_of(pod.spec, self._cluster.settings.ignored_resources)
         doubts.append(self._check_devices(need))
-        doubts.append(_IF_NEWER if self._old_overhead.takes_port(pod) else "")
+        if any(scheduler.ports_clash(*ports) for ports in product(pod.spec.host_ports, self._overhead.ports)):
+            doubts.append("if Karpenter overlooks that a DaemonSet has the same host port on some of its nodes")
         doubt = next(filter(None, doubts), "")
         templates, failures = list[NodeTemplate](), list[NoNode]()
         sizes: dict[Term, list[NodeTemplate]] = {}
@@ -154,6 +153,7 @@ class Provisioner:
             templates += (self._labelled(each, placed, doubt) for each in sizes[of_type])
         if not templates:
             raise failures[0]
+        self._check_choice(rules, {each.topology_key for each in placement.spread})
         for is_doubtful in (False, True):
             if found := [each for each in templates if bool(each.doubtful) == is_doubtful]:
                 yield found
@@ -176,8 +176,6 @@ class Provisioner:
         for taint in self.pool.taints or ():
             if not tolerates(placement, taint):
                 raise unsuited(phrase(Tainted(taint)))
-        if port := self._overhead.takes_port(pod):
-            raise unsuited(f"a DaemonSet has host port {port.port}")
 
     def _is_restricted(self, key: str) -> bool:
         provider = self._provider
@@ -207,7 +205,7 @@ class Provisioner:
             known += (*(listed_values(self._rules, key) or ()), *(listed_values(volumes, key) or ()))
         if any(allows(rules, key, value) for value in known) or (not known and listed is None):
             return ""
-        if listed is None or (self._provider.is_complete and key not in self._rules) or key == ARCH:
+        if not listed or (self._provider.is_complete and key not in self._rules) or key == ARCH:
             raise _unmet(rules[key][-1])
         return f"if it can make one with {key}={listed[0]}, which neither the nodes nor its NodePool show"
 
@@ -216,7 +214,8 @@ class Provisioner:
         for key, least in self._min_values().items():
             listed = listed_values(rules, key)
             if key not in self._provider.labels or (listed is not None and len(listed) < least) or key in spread_keys:
-                raise _too_little_choice(key, least)
+                is_of_offering = key in (ZONE, CAPACITY_TYPE)  # only the API server checks these, in the NodeClaim
+                raise (DeadEnd if is_of_offering else NoNode)(_too_little_choice(key, least))
 
     def _check_devices(self, need: Resources) -> str:
         known = self._provider.devices
@@ -237,7 +236,7 @@ class Provisioner:
             )
             values = self._values(rules, key, self._known_values(key) or in_use)
             if not values and key in self._provider.labels:
-                values = [value or ANY_VALUE for value in allowed_values(rules, key)]
+                values = [value for value in allowed_values(rules, key, [ANY_VALUE]) if value]
             if not values:
                 raise unsuited(f"no label {key} for its spread or affinity")
             choices.append(values)
@@ -280,19 +279,20 @@ class Provisioner:
         if devices := need.only(lambda name: name not in _OF_EVERY_NODE):
             signs = {*self.pool.limits, *(taint.key for taint in self.pool.taints or ())}
             signs.update(name for each in self._seen for name in each.allocatable.nonzero())
-            types = with_devices(types, self._provider, by_label(requirements), devices, signs)
+            if not (types := with_devices(types, self._provider, by_label(requirements), devices, signs)):
+                raise NoNode(f"has no instance type with {described(devices)}")
         self._cluster.effort.spend(3 * len(types))
         disk = {EPHEMERAL_STORAGE: max((each.allocatable.get(EPHEMERAL_STORAGE, 0) for each in self._seen), default=0)}
         if need.get(EPHEMERAL_STORAGE) and not self._provider.is_complete:  # the NodeClass gives all the same disk
             types = [each._replace(allocatable=each.allocatable.at_least(disk)) for each in types]
-        least, most = need + self._overhead.amounts, need + self._old_overhead.amounts
+        least, most = need + self._overhead.least, need + self._overhead.most
         if not (fitting := [each for each in types if each.holds(least)]):
             raise unsuited(_shortage(types, need, least))
         within = [each for each in fitting if all(each.capacity.get(name, 0) <= left[name] for name in left)]
         if not within:  # the limit is to blame only if the node would do otherwise, which a trial will show
             return [self._template(fitting[:1], need, "")]
         if lacking := self._lacks_choice(within):
-            raise _too_little_choice(*lacking)
+            raise NoNode(_too_little_choice(*lacking))
         sure = [each for each in within if each.evidence <= Evidence.USUAL and each.holds(most)]
         if self._lacks_choice(sure):
             sure = []
@@ -305,7 +305,7 @@ class Provisioner:
 
     def _size_doubt(self, types: list[InstanceType], need: Resources, most: Resources) -> str:
         if any(each.evidence <= Evidence.USUAL and not each.holds(most) for each in types):
-            return _IF_NEWER
+            return "if Karpenter is new enough to leave out the DaemonSets of other instance types"
         wanted = described(need.only(lambda name: name != PODS)) or "room for the pod"
         return f"if it can make one with {wanted}, which neither its nodes nor its NodePool show"
 
@@ -324,7 +324,7 @@ class Provisioner:
         """A node of the type that holds the most pods, which can shrink to any of the others."""
 
         def room(each: InstanceType) -> tuple[bool, int, int]:
-            spare = each.allocatable - self._overhead.amounts
+            spare = each.allocatable - self._overhead.least
             is_usual = each.labels.get(OS, "linux") == "linux"
             return is_usual, min(spare[name] // amount for name, amount in need.items()), each.price[1]
 
@@ -351,7 +351,7 @@ class Provisioner:
             node=replace(template.node, labels=Labels(labels)), doubtful=doubt or template.doubtful
         )
 
-    def _daemon_overhead(self) -> tuple[_Overhead, _Overhead]:
+    def _daemon_overhead(self) -> _Overhead:
         certain, varying = list[Pod](), list[Pod]()
         for pod in daemon_pods(self._cluster):
             placement = pod.spec.placement
@@ -362,11 +362,9 @@ class Provisioner:
                 certain.append(pod)
             elif terms:
                 varying.append(pod)
-        return self._overhead_of(certain), self._overhead_of(certain + varying)
-
-    def _overhead_of(self, pods: list[Pod]) -> _Overhead:
-        needs = (scheduler.need_of(pod.spec, self._cluster.settings.ignored_resources) for pod in pods)
-        return _Overhead(total(needs), tuple(port for pod in pods for port in pod.spec.host_ports))
+        ignored, pods = self._cluster.settings.ignored_resources, certain + varying
+        least, most = (total(scheduler.need_of(pod.spec, ignored) for pod in each) for each in (certain, pods))
+        return _Overhead(least, most, tuple(port for pod in pods for port in pod.spec.host_ports))
 
     def _could_meet(self, term: Term) -> bool:
         rules = by_label((*self._own, *term))
@@ -414,8 +412,8 @@ def _unmet(rule: Requirement) -> NoNode:
     return unsuited(f"no label {rule.key}={rule.values[0]}" if is_plain else f"the affinity to {rule.key} is not met")
 
 
-def _too_little_choice(key: str, least: int) -> NoNode:
-    return NoNode(f"needs a choice of {least} values of {key} (minValues), and has fewer for this pod")
+def _too_little_choice(key: str, least: int) -> str:
+    return f"needs a choice of {least} values of {key} (minValues), and has fewer for this pod"
 
 
 def _shortage(types: Sequence[InstanceType], need: Resources, with_daemons: Mapping[str, int]) -> str:

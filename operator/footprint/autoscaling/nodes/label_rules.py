@@ -37,11 +37,11 @@ def listed_values(rules: Rules, key: str) -> list[str] | None:
 
 
 def named_numbers(rules: Rules, key: str) -> list[int]:
-    """The allowed numbers that the rules list for a label, or that are next to one of their bounds."""
+    """The allowed numbers above zero that the rules list for a label, or that are next to one of their bounds."""
     steps = {"In": 0, "Gt": 1, "Lt": -1}
     found = (rule for rule in rules.get(key, ()) if rule.operator in steps)
     numbers = {int(value) + steps[rule.operator] for rule in found for value in rule.values if is_integer(value)}
-    return sorted(number for number in numbers if allows(rules, key, str(number)))
+    return sorted(number for number in numbers if number > 0 and allows(rules, key, str(number)))
 
 
 def allowed_values(rules: Rules, key: str, known: Sequence[str] = ()) -> list[str | None]:

@@ -5,21 +5,24 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from footprint.autoscaling.nodes import karpenter
-from footprint.autoscaling.nodes.karpenter import NoNode, Provisioner, Term
+from footprint.autoscaling.nodes.instance_types import Evidence, InstanceType
+from footprint.autoscaling.nodes.karpenter import DeadEnd, NoNode, Provisioner, Term
 from footprint.autoscaling.nodes.label_rules import allow_all, by_label, labels_meeting, listed_values
 from footprint.autoscaling.nodes.members import charge_of, labels_of_zone, members_of, one_of_each
 from footprint.autoscaling.nodes.new_nodes import NodeTemplate, lasting_taints, template_of
 from footprint.autoscaling.nodes.providers import ARCH, OS
-from footprint.autoscaling.nodes.records import NODE_POOL, NodePool
-from footprint.core.model import Key, Labels, Node, Pod
+from footprint.autoscaling.nodes.records import NODE_POOL, NODES, NodePool
+from footprint.core.model import NO_LABELS, Key, Labels, Node, Pod
 from footprint.core.model.kind import NODE
 from footprint.core.model.node_labels import ZONE
-from footprint.core.resources import Resources
+from footprint.core.quantity import MILLI
+from footprint.core.resources import CPU, Resources
 from footprint.core.state.cluster import Cluster
 from footprint.scheduling.filter import UNLIMITED
 from footprint.scheduling.priority import priority_of
 
 _USUAL_LABELS = {OS: "linux", ARCH: "amd64"}
+_KUBE_PROXY = Resources({CPU: 100 * MILLI})
 _EXPENDABLE_BELOW = -10  # Cluster Autoscaler's default priority cutoff
 
 
@@ -64,6 +67,8 @@ class PoolSupply:
                         yield templates
             except NoNode as obstacle:
                 self._obstacles[pool.key, pod] = str(obstacle)
+                if isinstance(obstacle, DeadEnd):
+                    break
         yield from doubtful
 
     def _attempts(self, pod: Pod) -> Iterator[tuple[NodePool, Term, Term]]:
@@ -88,7 +93,11 @@ class PoolSupply:
             raise NoNode(f"adds no node for a pod whose priority is below {_EXPENDABLE_BELOW}")
         if not (sizes := self.known_sizes(pool)):
             raise NoNode("has no node to take a size from, and the config file gives no allocatable")
-        return iter(sizes)
+        if is_karpenters or self._used[pool.key].get(NODES):
+            return iter(sizes)
+        (templates,) = sizes
+        doubt = "if the pod fits although Cluster Autoscaler keeps 0.1 cpu of a pool's first node for kube-proxy"
+        return iter([list(map(_beside_kube_proxy, templates)), [each._replace(doubtful=doubt) for each in templates]])
 
     def empty_domains(self, pod: Pod) -> list[Node]:
         growing = [each for each in self._provisioners.values() if each.pool.replicas is None]
@@ -96,7 +105,7 @@ class PoolSupply:
 
     def obstacle(self, pool: NodePool, pod: Pod) -> str:
         """Why a pool has offered no node for a pod."""
-        return pool.inactive or self._obstacles.get((pool.key, pod), "makes no node where the pod could go")
+        return pool.inactive or self._obstacles.get((pool.key, pod), "is not tried for it")
 
     def known_sizes(self, pool: NodePool) -> list[list[NodeTemplate]]:
         """What the config file says that the pool's nodes are, or else the nodes that it has."""
@@ -150,6 +159,13 @@ class PoolSupply:
         )
         places = [labels_of_zone(zone, self._of_zone.get(zone)) for zone in zones] or [{}]
         return [_in_pool(replace(node, labels=Labels(labels | place)), pool) for place in places]
+
+
+def _beside_kube_proxy(template: NodeTemplate) -> NodeTemplate:
+    """A pool's first node as most of Cluster Autoscaler's providers plan it. It comes with its full size."""
+    node = template.node
+    real = InstanceType(NO_LABELS, node.capacity, node.allocatable, Evidence.SEEN)
+    return template._replace(node=replace(node, allocatable=node.allocatable - _KUBE_PROXY), sizes=(real,))
 
 
 def _in_pool(node: Node, pool: NodePool) -> NodeTemplate:
