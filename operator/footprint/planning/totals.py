@@ -9,7 +9,10 @@ from typing import NamedTuple
 from footprint.core.model import Key, Node
 from footprint.core.quantity import UNIT
 from footprint.core.resources import DEVICE_CLASS_PREFIX, NOTHING, PODS, Resources, total
+from footprint.core.rules import scheduler
 from footprint.core.state.cluster import Cluster
+from footprint.core.state.column import NodeSet
+from footprint.core.state.nodes import union
 from footprint.devices import node_counts, workload_counts
 from footprint.devices.resource_claims import backing_classes
 from footprint.quota import findings as quota_findings
@@ -18,6 +21,8 @@ from footprint.quota.controller import used_by_pods
 from footprint.quota.index import quotas_in
 from footprint.quota.records import Quota
 from footprint.quota.rules import Usage, added, is_counted
+from footprint.scheduling.placer import Demand
+from footprint.workloads.demands import next_pod, wanted_by
 from footprint.workloads.grouping import view_of
 from footprint.workloads.stages import stages_of
 from footprint.workloads.view import Group, View
@@ -135,48 +140,83 @@ def _new_needs(cluster: Cluster, view: View, quotas: list[Quota]) -> Usage:
     return {each: _largest(usage[each] for usage in stages) for each in quotas}
 
 
-def _against_nodes(cluster: Cluster, views: list[View], peaks: list[View]) -> Iterator[Total]:
-    """Yields what the workloads still need of each resource, beside what the nodes have.
+class _Need(NamedTuple):
+    demand: Demand
+    each: Resources
+    nodes: NodeSet  # the Ready ones that accept it
+    is_daemon: bool
 
-    Only Ready nodes count. A sum that fits does not show that each pod finds a node.
+
+def _against_nodes(cluster: Cluster, views: list[View], peaks: list[View]) -> Iterator[Total]:
+    """Yields what the workloads still need of each resource, beside what the nodes that could give it to them have.
+
+    A sum that fits does not show that each pod finds a node.
     """
-    nodes = [node for node in cluster.nodes.values() if node.state == "Ready"]
+    nodes = cluster.nodes
     if not nodes:
         return
-    new, at_peak = _unplaced(cluster, views), _unplaced(cluster, peaks)
-    most = new.at_least(at_peak).nonzero()
-    allocatable = total(node.allocatable for node in nodes)
-    in_use = total(node_counts.plugin_reserved(cluster, node) for node in nodes)
-    if any(name.startswith(DEVICE_CLASS_PREFIX) for name in most):
-        own, held = _devices_of(cluster, nodes)
-        allocatable, in_use = allocatable + own, in_use.only(lambda name: name not in own) + held
-    for name in sorted(most.keys() - cluster.settings.ignored_resources):
-        if name in allocatable or not name.startswith(DEVICE_CLASS_PREFIX):  # or the devices are no node's own
-            used = in_use.get(name, 0)
-            yield Total(None, name, new.get(name, 0), used, allocatable.get(name, 0), used + most[name])
+    ready = nodes.set_of(name for name, node in nodes.items() if node.state == "Ready")
+
+    def needs_of(view: View, demands: Iterable[tuple[Group, Demand]]) -> Iterator[_Need]:
+        for group, demand in demands:
+            each = scheduler.need_of(demand.pod.spec, cluster.settings.ignored_resources).nonzero()
+            accepting = ready & _accepting(cluster, demand, is_queued=bool(view.queue))
+            if demand.count:
+                yield _Need(demand, each, accepting, bool(group.workload and group.workload.plan.on_every_node))
+
+    now, later = list[_Need](), list[_Need]()
+    for view, peak in zip(views, peaks, strict=True):
+        wanted = wanted_by(cluster, dataclasses.replace(view, groups=view.groups + view.runs))
+        now += needs_of(view, ((item.group, item.demand) for item in wanted))
+        later += needs_of(view, _added_at_peak(cluster, view, peak))
+    names = {name for need in (*now, *later) for name in need.each if not name.startswith(DEVICE_CLASS_PREFIX)}
+    backed = {name: each for name, each in backing_classes(cluster).items() if name in names and not nodes.lists(name)}
+    for name in sorted(names - backed.keys()):
+        yield _of_resource(cluster, name, *([need for need in needs if name in need.each] for needs in (now, later)))
+    new, at_peak = _new_devices(cluster, views, now, backed), _new_devices(cluster, peaks, now + later, backed)
+    if most := new.at_least(at_peak).nonzero():
+        own, held = _devices_of(cluster, [nodes[name] for name in nodes.names(ready)])
+        for name in sorted(most.keys() & own.keys()):  # the devices of other classes are no node's own
+            used = held.get(name, 0)
+            yield Total(None, name, new.get(name, 0), used, own[name], used + most[name])
 
 
-def _unplaced(cluster: Cluster, views: list[View]) -> Resources:
-    """What the pods that have no node yet need. Devices go by the resource name that every DeviceClass has."""
+def _added_at_peak(cluster: Cluster, view: View, peak: View) -> Iterator[tuple[Group, Demand]]:
+    for group, grown in zip(view.groups, peak.groups, strict=True):
+        if (more := grown.count - max(group.count, len(group.pods))) > 0:
+            yield group, Demand(next_pod(cluster, group), more)
 
-    def of_groups(groups: list[Group]) -> Resources:
-        return total(_one_pod(group) * (group.missing + sum(not pod.node for pod in group.pods)) for group in groups)
 
-    wanted = total(_largest(of_groups(stage.view.groups + view.runs) for stage in stages_of(view)) for view in views)
-    backed = {name: each for name, each in backing_classes(cluster).items() if not cluster.nodes.lists(name)}
-    claimed = _claimed(cluster, views)
-    unnamed = (claimed.by_class - claimed.allocated).items()
-    return total(
-        [
-            wanted.only(lambda name: name not in backed and not name.startswith(DEVICE_CLASS_PREFIX)),
-            Resources({DEVICE_CLASS_PREFIX + name: count * UNIT for name, count in unnamed}),
-            *(
-                Resources({DEVICE_CLASS_PREFIX + each: wanted[name]})
-                for name, each in backed.items()
-                if name in wanted and not name.startswith(DEVICE_CLASS_PREFIX)
-            ),
-        ]
+def _of_resource(cluster: Cluster, name: str, now: list[_Need], later: list[_Need]) -> Total:
+    # A DaemonSet goes everywhere, so it would bring in the nodes that the others cannot use.
+    deciding = now or later
+    usable = union(need.nodes for need in [each for each in deciding if not each.is_daemon] or deciding)
+    new = sum(
+        each[name] * ((accepting & usable).bit_count() if demand.one_on_each else demand.count)
+        for demand, each, accepting, _ in now
     )
+    more = sum(need.each[name] * need.demand.count for need in later if need.nodes & usable or not need.nodes)
+    names = list(cluster.nodes.names(usable))
+    in_use = sum(cluster.loads.on(node).reserved.get(name, 0) for node in names)
+    allocatable = sum(cluster.nodes[node].allocatable.get(name, 0) for node in names)
+    return Total(None, name, new, in_use, allocatable, in_use + new + more)
+
+
+def _accepting(cluster: Cluster, demand: Demand, *, is_queued: bool) -> NodeSet:
+    """The nodes that a pod selects and tolerates. Kueue may yet give a queued pod a flavor's tolerations."""
+    nodes, placement = cluster.nodes, demand.pod.spec.placement
+    if placement.node_name:
+        return nodes.bit(placement.node_name)
+    tainted = 0 if is_queued else union(nodes.untolerated(placement.tolerations).values())
+    return demand.among & nodes.selected_by(placement) & ~tainted
+
+
+def _new_devices(cluster: Cluster, views: list[View], needs: list[_Need], backed: dict[str, str]) -> Resources:
+    """The devices yet to be allocated, for claims and for the extended resources that only a DeviceClass backs."""
+    claimed = _claimed(cluster, views)
+    amounts = [(name, count * UNIT) for name, count in (claimed.by_class - claimed.allocated).items()]
+    amounts += ((backed[name], need.each.get(name, 0) * need.demand.count) for name in backed for need in needs)
+    return total(Resources({DEVICE_CLASS_PREFIX + name: amount}) for name, amount in amounts)
 
 
 def _devices_of(cluster: Cluster, nodes: list[Node]) -> tuple[Resources, Resources]:
