@@ -1,7 +1,7 @@
 """Kubernetes' timestamps as numbers. Nothing here reads a clock."""
 
 import re
-import time
+from bisect import bisect
 from calendar import timegm
 
 _TIMESTAMP = re.compile(
@@ -20,4 +20,8 @@ def epoch_seconds(timestamp: str) -> int | None:
 
 def timestamp_of(seconds: float) -> str:
     """Writes seconds from 1970 as Kubernetes does. A time beyond the year 9999 is written as the end of that year."""
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(min(seconds, 253_402_300_799)))
+    whole = min(int(seconds), timegm((9999, 12, 31, 23, 59, 59)))
+    year = bisect(range(1, 10_000), whole, key=lambda year: timegm((year, 1, 1, 0, 0, 0)))
+    month = bisect(range(1, 13), whole, key=lambda month: timegm((year, month, 1, 0, 0, 0)))
+    day, rest = divmod(whole - timegm((year, month, 1, 0, 0, 0)), 86_400)
+    return f"{year:04}-{month:02}-{day + 1:02}T{rest // 3600:02}:{rest // 60 % 60:02}:{rest % 60:02}Z"

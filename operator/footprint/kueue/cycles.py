@@ -1,7 +1,7 @@
 """Plays Kueue's scheduling cycles until nothing more can start."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from footprint.kueue import admission, preemption
 from footprint.kueue.admission import Attempt, Queues
 from footprint.kueue.fair_sharing import in_fair_order
 from footprint.kueue.records import KueueWorkload, Usage
-from footprint.kueue.results import AdmissionOutcome, Entry, Request, queue_order
+from footprint.kueue.results import UNSUBMITTED, AdmissionOutcome, Entry, Request, queue_order
 from footprint.kueue.tree import QuotaNode
 
 _WORK_PER_HEAD = 20
@@ -41,16 +41,24 @@ class Cycles:
         self._failed: dict[tuple[Request, str], Attempt] = {}
         self._serials = count()
 
-    def run(self, lines: Lines) -> Iterator[Start]:
-        """Yields the admissions, cycle by cycle."""
+    def run(self, lines: Lines, *, all_waited: bool = False) -> Iterator[Start]:
+        """Yields the admissions, cycle by cycle. With `all_waited`, manifests too have been in the queues for a while.
+
+        Kueue keeps trying the head of a StrictFIFO queue, and wakes the other queues a second after quota is freed. So
+        the heads that have been waiting in strict queues get that quota first.
+        """
         self.blockers.clear()
-        remaining = {name: deque(line) for name, line in lines.items() if line}
-        while remaining:
-            before = sum(map(len, remaining.values()))
-            if not (starts := self._cycle(remaining)) and sum(map(len, remaining.values())) == before:
+        remaining = {name: deque(line) for name, line in lines.items()}
+        strict = {name: line for name, line in remaining.items() if self.is_strict(name)}
+        yield from self._until_still(strict, lambda head: all_waited or head.queued_at < UNSUBMITTED)
+        yield from self._until_still(remaining, lambda _: True)
+
+    def _until_still(self, lines: dict[str, deque[Entry]], takes_part: Callable[[Entry], bool]) -> Iterator[Start]:
+        while lines := {name: line for name, line in lines.items() if line and takes_part(line[0])}:
+            before = sum(map(len, lines.values()))
+            if not (starts := self._cycle(lines)) and sum(map(len, lines.values())) == before:
                 return
             yield from starts
-            remaining = {name: line for name, line in remaining.items() if line}
 
     def release(self, kueue_workload: KueueWorkload) -> None:
         """Frees what a Workload holds."""

@@ -7,10 +7,12 @@ from footprint.core.model import Key
 from footprint.core.resources import Resources
 from footprint.core.state.cluster import Cluster
 from footprint.kueue.queues import ClusterQueues, queues_of
-from footprint.kueue.records import FlavorResource, KueueWorkload, Usage
-from footprint.kueue.results import AdmissionOutcome, Entry, Outlook
+from footprint.kueue.records import KUEUE_WORKLOAD, LOCAL_QUEUE, FlavorResource, KueueWorkload, LocalQueue, Usage
+from footprint.kueue.results import AdmissionOutcome, Entry, Outlook, queue_order
+from footprint.kueue.status import queue_status_of
 from footprint.kueue.timeline import end_of
 from footprint.kueue.tree import total_usage
+from footprint.workloads.grouping import view_of
 
 
 class Holder(NamedTuple):
@@ -30,6 +32,27 @@ class Waiter(NamedTuple):
     starts_by: float | None
 
 
+class LocalUse(NamedTuple):
+    """What one LocalQueue's Workloads hold and wait for."""
+
+    name: str
+    cluster_queue: str
+    admitted: int
+    waiting: int
+    usage: Usage
+
+
+def local_queues(cluster: Cluster, namespace: str) -> list[LocalUse]:
+    """Returns a namespace's LocalQueues. It needs nothing from outside the namespace."""
+    unfinished = [item for item in cluster.objects(KueueWorkload, KUEUE_WORKLOAD, namespace) if not item.finished]
+    found = []
+    for local in cluster.objects(LocalQueue, LOCAL_QUEUE, namespace):
+        own = [item for item in unfinished if item.queue == local.key.name]
+        admitted, usage = sum(bool(item.cluster_queue) for item in own), total_usage(item.usage for item in own)
+        found.append(LocalUse(local.key.name, local.cluster_queue, admitted, len(own) - admitted, usage))
+    return found
+
+
 def outcomes_in(queues: ClusterQueues, cluster_queue: str) -> Iterator[tuple[Entry, AdmissionOutcome | None, int]]:
     """Yields each entry of a line, an outcome (None if not known), and how many of its copies have that outcome."""
     for entry in queues.lines.get(cluster_queue, ()):
@@ -41,11 +64,13 @@ def outcomes_in(queues: ClusterQueues, cluster_queue: str) -> Iterator[tuple[Ent
             yield entry, outcome if isinstance(outcome, AdmissionOutcome) else None, rest
 
 
-def waiters(cluster: Cluster, cluster_queue: str) -> list[Waiter]:
+def waiters(cluster: Cluster, cluster_queue: str, before: Entry | None = None) -> list[Waiter]:
     """Returns what waits in a ClusterQueue. Neighbours of one workload that have one outlook are added up."""
     queues, found = queues_of(cluster), list[Waiter]()
     contest = queues.contest(cluster_queue)
     for entry, outcome, copies in outcomes_in(queues, cluster_queue):
+        if before and queue_order(entry) >= queue_order(before):
+            break
         request, outlook = entry.request, outcome.outlook if outcome else None
         position = contest.position(entry) if outlook in ("Later", "Never") else None
         starts_by = contest.starts_by(entry) if outlook == "Later" else None
@@ -72,7 +97,19 @@ def holders(cluster: Cluster, cluster_queue: str) -> list[Holder]:
     return sorted(found, key=lambda holder: (holder.ends_by is None, holder.ends_by, holder.workload))
 
 
-def rivals(cluster: Cluster, cluster_queue: str, quotas: Collection[FlavorResource]) -> list[Holder]:
+def in_the_way(cluster: Cluster, key: Key) -> tuple[list[Waiter], list[Holder]]:
+    """Returns what is ahead of a waiting workload in its ClusterQueue, and who holds quota that it could use."""
+    view = view_of(cluster, key)
+    parts = queue_status.parts if view and (queue_status := queue_status_of(cluster, view)) else []
+    entry = next((part.entry for part in parts if part.entry and part.outcome.outlook == "Later"), None)
+    if entry is None:
+        return [], []
+    name, needs = entry.request.cluster_queue, entry.request.least
+    quotas = [quota for quota in queues_of(cluster).setup.queues[name].quotas if needs.get(quota.resource)]
+    return waiters(cluster, name, before=entry), _rivals(cluster, name, quotas)
+
+
+def _rivals(cluster: Cluster, cluster_queue: str, quotas: Collection[FlavorResource]) -> list[Holder]:
     """Returns who holds some quotas in a ClusterQueue, and then in the queues of its cohort tree that borrow them."""
     queues = queues_of(cluster)
     nodes = queues.present(queues.contest(cluster_queue).names).tree

@@ -13,6 +13,7 @@ from footprint.kinds.apps import POD
 from footprint.kueue.holdings import pods_of
 from footprint.kueue.lineup import outcomes_in
 from footprint.kueue.overview_findings import (
+    OTHERS_UNSEEN,
     closed_queue,
     idle_workload,
     quota_above_nodes,
@@ -112,6 +113,8 @@ def overview(cluster: Cluster) -> QueueOverview:
         for doubt in doubts_about(cluster, resource)
     ]
     doubts += (undecided_queue(name) for name in leaves if name in queues.lines and queues.contest(name).forecast.doubt)
+    if cluster.is_partly_seen(KUEUE_WORKLOAD) and not cluster.unlisted(KUEUE_WORKLOAD):
+        doubts.append(OTHERS_UNSEEN)
     if not cluster.knows_all(FLAVOR):
         unseen = sorted({item.flavor for item in flavors}.difference(named))
         doubts += map(unseen_flavor, unseen)

@@ -7,6 +7,10 @@ from footprint.kueue import queue_obstacles as words
 from footprint.kueue.records import FlavorResource, KueueWorkload, Usage
 from footprint.kueue.results import Closed
 
+OTHERS_UNSEEN = Problem(
+    Reason.IncompleteData, "other namespaces' Workloads are not read, so what waits there is left out"
+)
+
 
 def closed_queue(name: str, fault: Closed) -> Problem:
     return Problem(Reason.NeverAdmitted, words.closed(fault, name))

@@ -74,7 +74,7 @@ class Timeline:
         again = True
         while again:
             again = False
-            for start in self._cycles.run(self._lines):
+            for start in self._cycles.run(self._lines, all_waited=time is not None):
                 self._start(start, time)
                 for victim in start.outcome.victims:
                     self._requeue(self._runs.pop(victim.key), time)

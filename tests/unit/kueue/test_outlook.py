@@ -10,36 +10,10 @@ from footprint.subjects import new_cluster
 from tests.support import builders as b
 from tests.support import engine as s
 from tests.support import kueue as k
-from tests.unit.kinds.support import lws, reports, spark
+from tests.unit.kinds.support import lws, spark
+from tests.unit.kueue.support import QUEUE, outlook, reasons, running, status, statuses, waiting
 
-QUEUE = (k.flavor(), k.cluster_queue(), k.local_queue())
 STORED = tuple(map(k.stored, QUEUE))
-
-
-def statuses(*objects, **options):
-    return {item["spec"]["workloadRef"]["name"]: item["status"] for item in reports(*objects, **options)}
-
-
-def status(*objects, **options):
-    return statuses(*objects, **options)["work"]
-
-
-def outlook(report):
-    return report["kueue"].get("outlook")
-
-
-def reasons(report):
-    return {finding["reason"]: finding["message"] for finding in report["findings"]}
-
-
-def running(name, cpu, namespace="default", **options):
-    job = k.with_metadata(k.stored(k.job(name, cpu=cpu)), namespace=namespace)
-    return job, k.admitted(k.workload(job, **options), {"cpu": cpu})
-
-
-def waiting(name, cpu, namespace="default", day=1, **options):
-    job = k.with_metadata(k.stored(k.job(name, cpu=cpu)), namespace=namespace)
-    return job, k.with_metadata(k.workload(job, **options), creationTimestamp=f"2026-01-{day:02}T00:00:00Z")
 
 
 def test_the_message_names_the_queue_flavor_resource_and_shortfall():
@@ -185,11 +159,6 @@ def test_a_cron_job_is_queued_by_its_job_template():
     work = b.cron_job("work", requests={"cpu": 9})
     work["spec"]["jobTemplate"]["metadata"] = {"labels": {f"{k.PREFIX}queue-name": "main"}}
     assert outlook(status(*QUEUE, work)) == "Never"
-
-
-def test_a_new_job_goes_to_the_local_queue_called_default():
-    report = status(*QUEUE, k.local_queue("default"), b.job("work", requests={"cpu": 9}))
-    assert (report["kueue"]["queue"], outlook(report)) == ("default", "Never")
 
 
 def test_kueue_refuses_a_spark_size_in_kubernetes_units():

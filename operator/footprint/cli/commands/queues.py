@@ -5,15 +5,23 @@ from typing import Any, get_args
 
 import click
 
-from footprint.cli import formats, options, terminal
+from footprint.cli import formats, lineup, options, terminal
 from footprint.cli.errors import Failure
 from footprint.cli.inputs import Inputs
 from footprint.cli.options import Request
 from footprint.core.resources import approximate, as_quantity
+from footprint.core.state.cluster import Cluster
+from footprint.kueue.lineup import LocalUse, local_queues
 from footprint.kueue.overview import FlavorSupply, Queue, QueueOverview, QuotaUse, overview
+from footprint.kueue.records import CLUSTER_QUEUE, KUEUE_WORKLOAD, LOCAL_QUEUE
 from footprint.kueue.results import Outlook
+from footprint.workloads.gaps import doubts_about
 
 _BAR, _SHORTEST_BAR = 12, 4
+_NEEDS_RIGHTS = (
+    "to see the quotas, ask for `list` on clusterqueues, cohorts and resourceflavors of kueue.x-k8s.io; to see who is "
+    "ahead, on its workloads and localqueues in all namespaces too"
+)
 
 
 @click.command("queues", short_help="Draw Kueue's quotas, with what is used, borrowed and waiting.")
@@ -22,21 +30,25 @@ _BAR, _SHORTEST_BAR = 12, 4
 @options.output("table", *formats.DATA)
 @options.connection
 @options.settings
-@click.option("-n", "--namespace", hidden=True, expose_value=False)  # as for `kubectl get clusterqueues`
+@click.option("-n", "--namespace", help="Show this namespace's LocalQueues, and only the cohorts that they lead to.")
 @click.option("-A", "--all-namespaces", is_flag=True, hidden=True, expose_value=False)
 def command(names: tuple[str, ...], output: str, **flags: Any) -> None:
     """Draw each cohort and ClusterQueue by flavor and resource, and then what the flavors' nodes really have.
 
     It also names quota that is held for pods that do not run, quota above what a flavor's nodes can give, and flavors
-    that match no node. Name cohorts or ClusterQueues to see only those.
+    that match no node. Name cohorts or ClusterQueues to see only those, with who holds their quota and who waits.
 
     \b
       kubectl footprint queues
       kubectl footprint queues research -o json
+      kubectl footprint queues -n my-team
     """
-    inputs = Inputs.load(Request(**flags, all_namespaces=True))
-    result = overview(inputs.cluster)
-    trees = _chosen(result, [name.rpartition("/")[2] for name in names])
+    inputs = Inputs.load(Request(**flags).everywhere_by_default())
+    cluster, namespace = inputs.cluster, inputs.request.namespace
+    result = overview(cluster)
+    own = _local_queues(cluster, namespace) if namespace else []
+    trees = _chosen(result, [name.rpartition("/")[2] for name in names], own)
+    listed = [queue.name for queue in _cluster_queues(trees)] if names else []
     used = {quota.flavor for tree in trees for quota in tree.quotas}
     flavors = [item for item in result.flavors if item.flavor in used]
     if output in formats.DATA:
@@ -45,19 +57,41 @@ def command(names: tuple[str, ...], output: str, **flags: Any) -> None:
             for item in result.problems
         ]
         data = {
-            "items": list(map(_queue_data, trees)),
+            "items": [_queue_data(tree, cluster if names else None) for tree in trees],
+            **({"localQueues": list(map(lineup.local_data, own))} if namespace else {}),
             "flavors": list(map(_supply_data, flavors)),
             "findings": findings,
         }
         formats.write_data({"partial": bool(result.doubts), **data}, output)
     else:
-        _show(trees, flavors, result)
-    for doubt in result.doubts:
+        if own:
+            lineup.show_local_queues(own, spaced=bool(trees))
+        if trees:
+            _show(trees, flavors, result)
+        for name in listed:
+            lineup.show_cluster_queue(cluster, name)
+    if cluster.unlisted(CLUSTER_QUEUE):
+        terminal.note(_NEEDS_RIGHTS)
+    for doubt in result.doubts if trees else doubts_about(cluster, KUEUE_WORKLOAD, namespace or ""):
         terminal.note(f"these figures are partial: {doubt.message}")
     inputs.finish()
 
 
-def _chosen(result: QueueOverview, names: list[str]) -> list[Queue]:
+def _local_queues(cluster: Cluster, namespace: str) -> list[LocalUse]:
+    if found := local_queues(cluster, namespace):
+        return found
+    why = "".join(f": {doubt.message}" for doubt in doubts_about(cluster, LOCAL_QUEUE, namespace)[:1])
+    raise Failure(f"no LocalQueue is known in namespace {namespace}{why}")
+
+
+def _cluster_queues(trees: list[Queue]) -> list[Queue]:
+    return [queue for tree in trees for _, queue in tree.walk() if queue.kind == CLUSTER_QUEUE.kind]
+
+
+def _chosen(result: QueueOverview, names: list[str], own: list[LocalUse]) -> list[Queue]:
+    if own and not names:
+        reached = {local.cluster_queue for local in own}
+        return [tree for tree in result.trees if any(queue.name in reached for queue in _cluster_queues([tree]))]
     if not result.trees:
         raise Failure("no ClusterQueue is known" + "".join(f": {doubt.message}" for doubt in result.doubts[:1]))
     everything = [queue for tree in result.trees for _, queue in tree.walk()]
@@ -73,14 +107,16 @@ def _amounts(item: QuotaUse | FlavorSupply, *names: str) -> dict[str, str]:
     return {"flavor": item.flavor, "resource": item.resource} | shown
 
 
-def _queue_data(queue: Queue) -> dict[str, Any]:
+def _queue_data(queue: Queue, cluster: Cluster | None) -> dict[str, Any]:
+    """With a cluster, it also lists each ClusterQueue's workloads."""
     return {
         "kind": queue.kind,
         "name": queue.name,
         "admitted": queue.admitted,
         "waiting": {outlook: queue.waiting[outlook] for outlook in get_args(Outlook)},
         "quotas": [_amounts(item, "nominal", "used", "borrowed", "waiting", "idle") for item in queue.quotas],
-        "children": list(map(_queue_data, queue.children)),
+        "children": [_queue_data(child, cluster) for child in queue.children],
+        **(lineup.cluster_queue_data(cluster, queue.name) if cluster and queue.kind == CLUSTER_QUEUE.kind else {}),
     }
 
 
@@ -104,8 +140,7 @@ def _show(trees: list[Queue], flavors: list[FlavorSupply], result: QueueOverview
     terminal.table([[*row, bar] for row, bar in zip(rows, ["QUOTA", *bars], strict=True)])
     terminal.line(f"{used} used   {borrowed} borrowed   {waiting} waiting   {unused} unused")
     print()
-    queues = [queue for tree in trees for _, queue in tree.walk() if queue.kind == "ClusterQueue"]
-    terminal.records([_counts(queue) for queue in queues])
+    terminal.records([_counts(queue) for queue in _cluster_queues(trees)])
     if flavors:
         print()
         terminal.records([_supply_row(item) for item in flavors])
