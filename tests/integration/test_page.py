@@ -200,8 +200,9 @@ def test_stranded_gpus_open_to_their_nodes_holders_and_the_command(page, trouble
 
 def test_a_waiting_job_has_its_place_what_is_ahead_and_who_holds_the_quota(page):
     page.get_by_label("Filter waiting workloads").fill("sweep-20")
-    assert [column(page, "waiting workloads", number) for number in (3, 4, 5)] == [
+    assert [column(page, "waiting workloads", number) for number in (3, 4, 5, 6)] == [
         ["5"],
+        ["2040-01-01T13:00:00Z"],
         ["research job/sweep-24, research job/sweep-23, research job/sweep-22 and 1 other"],
         ["data-0 job/backfill, research job/embed"],
     ]
@@ -217,7 +218,7 @@ def test_queues_are_shown_with_their_cohort_and_a_borrower_holds_the_quota(opene
         "speech a100 nvidia.com/gpu 3 12 25% 6 waiting",
         "vision a100 nvidia.com/gpu 12 8 150% 4 borrowed",
     ]
-    assert column(page, "waiting workloads", 5) == ["4 others"]
+    assert column(page, "waiting workloads", 6) == ["4 others"]
 
 
 def test_quotas_sort_by_amount_and_those_of_0_are_out_of_the_way(page):
@@ -334,11 +335,11 @@ def test_a_live_cluster_for_an_administrator_and_for_a_tenant(opened, start_clus
     page = opened(*administrator)
     assert texts(page, ".cause:has(h3:has-text('NodeNotReady')) .name") == ["node/down"]
     assert texts(page, "#gpus h3") == ["nvidia.com/gpu: 0 of 8 free"]
-    assert rows(page, "waiting workloads")[0].startswith("ours job/sweep shared 1 theirs job/backfill, ours job/embed")
+    assert rows(page, "waiting workloads")[0].startswith("ours job/sweep shared 1 ours job/embed, theirs job/backfill")
     for flags in (("-n", "ours"), ("-l", "team=science")):
         page = opened(*administrator, *flags)
         assert column(page, "workloads", 1) == ["ours job/embed", "ours job/sweep"]
-        assert column(page, "waiting workloads", 5) == ["ours job/embed and 1 other"]
+        assert column(page, "waiting workloads", 6) == ["ours job/embed and 1 other"]
         assert "node/down" in attention(page) and "backfill" not in page.content()
 
     cluster.kubectl("create", "role", "reader", "-n", "ours", "--verb=get,list", "--resource=*.*")

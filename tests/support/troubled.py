@@ -101,13 +101,18 @@ def _failing_services() -> list[Json]:
 
 def _queues() -> list[Json]:
     objects = [k.flavor(), k.cluster_queue(quotas={"plain": {"cpu": 9}}), k.cluster_queue("frozen", stopPolicy="Hold")]
+    hour = {"activeDeadlineSeconds": 3600}
     objects += (inside(namespace, k.local_queue()) for namespace in ("research", "data-0"))
     for namespace, name, cpu in (("data-0", "backfill", 6), ("research", "embed", 2)):
         running = k.job(name, cpu=cpu, **TOLERANT)
-        running["spec"]["suspend"] = False
+        running["spec"] |= {"suspend": False, **hour}
         job, pod = with_pods(namespace, running, ["batch-0"])
-        objects += [job, pod, k.admitted(k.workload(job), {"cpu": cpu})]
+        admitted = k.admitted(k.workload(job), {"cpu": cpu})
+        for condition in admitted["status"]["conditions"]:
+            condition["lastTransitionTime"] = "2040-01-01T10:00:00Z"
+        objects += [job, pod, admitted]
     for number in range(25):
         job = inside("research", k.job(f"sweep-{number}", cpu=4, **TOLERANT))
+        job["spec"] |= hour
         objects += [job, k.with_metadata(k.workload(job), creationTimestamp=f"2040-01-01T10:{59 - number}:00Z")]
     return objects

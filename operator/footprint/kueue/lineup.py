@@ -106,10 +106,10 @@ def in_the_way(cluster: Cluster, key: Key) -> tuple[list[Waiter], list[Holder]]:
         return [], []
     name, needs = entry.request.cluster_queue, entry.request.least
     quotas = [quota for quota in queues_of(cluster).setup.queues[name].quotas if needs.get(quota.resource)]
-    return waiters(cluster, name, before=entry), _rivals(cluster, name, quotas)
+    return waiters(cluster, name, before=entry), rivals(cluster, name, quotas)
 
 
-def _rivals(cluster: Cluster, cluster_queue: str, quotas: Collection[FlavorResource]) -> list[Holder]:
+def rivals(cluster: Cluster, cluster_queue: str, quotas: Collection[FlavorResource]) -> list[Holder]:
     """Returns who holds some quotas in a ClusterQueue, and then in the queues of its cohort tree that borrow them."""
     queues = queues_of(cluster)
     nodes = queues.present(queues.contest(cluster_queue).names).tree

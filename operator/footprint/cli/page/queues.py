@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from footprint.api.reasons import Reason
@@ -9,10 +10,10 @@ from footprint.cli.page.bars import Bar
 from footprint.cli.page.workloads import Scopes, WorkloadRow, scopes_of
 from footprint.core.model import Key
 from footprint.core.state.cluster import Cluster
+from footprint.kueue.lineup import Holder, holders, rivals, waiters
 from footprint.kueue.overview import Queue, QuotaUse
 from footprint.kueue.queues import queues_of
-from footprint.kueue.records import CLUSTER_QUEUE, KUEUE_WORKLOAD, Usage
-from footprint.kueue.tree import total_usage
+from footprint.kueue.records import CLUSTER_QUEUE, FlavorResource
 
 MAX_NAMED = 3  # of those ahead and those that hold quota, in a waiting workload's row
 
@@ -35,10 +36,8 @@ class QueueQuotaRow(NamedTuple):
         return Bar(self.quota.resource, self.quota.used, self.quota.nominal)
 
 
-class Holder(NamedTuple):
-    key: Key
-    queue: str
-    usage: Usage
+class HolderRow(NamedTuple):
+    holder: Holder
     scopes: Scopes
 
 
@@ -53,7 +52,6 @@ class WaitingRow(NamedTuple):
     workload: WorkloadRow
     queue: str
     why: str
-    position: int | None  # None where the queue's order is not known
     ahead: Some
     holders: Some
 
@@ -66,7 +64,7 @@ class Queues:
     """The rows about queues. Workloads that are not on the page are counted, and not named."""
 
     def __init__(self, cluster: Cluster, trees: Sequence[Queue], workloads: Mapping[Key, WorkloadRow]) -> None:
-        self._cluster, self._workloads, self._queues = cluster, workloads, queues_of(cluster)
+        self._cluster, self._workloads = cluster, workloads
         self._users: defaultdict[str, list[Key]] = defaultdict(list)
         for key, row in workloads.items():
             if row.status.kueue:
@@ -74,12 +72,13 @@ class Queues:
         rows = [row for tree in trees for row in self._rows(tree, "")]
         self.cluster_queues = [row for row in rows if row.queue.kind == CLUSTER_QUEUE.kind]
         self.quotas = [QueueQuotaRow(row.queue, quota, row.scopes) for row in rows for quota in row.queue.quotas]
-        self.holders: list[Holder] = []
-        self.waiting: list[WaitingRow] = []
-        for tree in trees:
-            holders = [holder for queue in _leaves(tree) for holder in self._holders(queue)]
-            self.holders += (holder for holder in holders if holder.key in workloads)
-            self.waiting += (row for queue in _leaves(tree) for row in self._waiting(queue, tree, holders))
+        self.holders = [
+            HolderRow(holder, workloads[holder.workload].scopes)
+            for row in self.cluster_queues
+            for holder in holders(cluster, row.queue.name)
+            if holder.workload in workloads
+        ]
+        self.waiting = [row for tree in trees for queue in _leaves(tree) for row in self._waiting(queue, tree)]
 
     def _rows(self, queue: Queue, cohort: str) -> Iterator[QueueRow]:
         users = (key for leaf in _leaves(queue) for key in self._users[leaf.name])
@@ -87,51 +86,34 @@ class Queues:
         for child in queue.children:
             yield from self._rows(child, queue.name)
 
-    def _holders(self, queue: Queue) -> Iterator[Holder]:
-        held: defaultdict[Key, list[Usage]] = defaultdict(list)
-        for item in self._queues.reserved[queue.name].kueue_workloads:
-            held[self._cluster.ownership.top(item.key)].append(item.usage)
-        for key, usages in sorted(held.items()):
-            yield Holder(key, queue.name, total_usage(usages), scopes_of([key], self._workloads))
-
-    def _waiting(self, queue: Queue, tree: Queue, holders: Sequence[Holder]) -> list[WaitingRow]:
-        top, is_whole = self._cluster.ownership.top, not self._cluster.is_partly_seen(KUEUE_WORKLOAD)
-        line = list(dict.fromkeys(top(entry.key) for entry in self._queues.lines.get(queue.name, ())))
-        places = {key: place for place, key in enumerate(line, 1)} if is_whole else {}
-        held = self._largest(queue, tree, holders)
-        rows = []
-        for row in (self._workloads[key] for key in self._users[queue.name]):
+    def _waiting(self, queue: Queue, tree: Queue) -> Iterator[WaitingRow]:
+        """Yields the workloads that wait their turn in a ClusterQueue, in Kueue's order."""
+        line = waiters(self._cluster, queue.name)
+        order = {key: number for number, key in enumerate(dict.fromkeys(waiter.workload for waiter in line))}
+        front = [key for key in order if key in self._workloads][:MAX_NAMED]
+        needs = {waiter.workload: frozenset(waiter.needs.nonzero()) for waiter in line}
+        held = cache(partial(self._holding, queue, tree))
+        for key in sorted(self._users[queue.name], key=lambda key: order.get(key, len(order))):
+            row = self._workloads[key]
             for finding in row.status.findings:
                 if finding.reason == Reason.WaitingInQueue.name:
-                    place = places.get(row.key)
-                    ahead = self._some(line[: min(place - 1, MAX_NAMED)], place - 1) if place else Some([], 0)
+                    named = [other for other in front if order[other] < order.get(key, 0)]
+                    ahead = Some(named, order.get(key, 0) - len(named))
                     why = finding.message.removeprefix(f"it waits in ClusterQueue {queue.name}: ")
-                    rows.append(WaitingRow(row, queue.name, why, place, ahead, held))
-        return sorted(rows, key=lambda row: row.position or 0)
+                    yield WaitingRow(row, queue.name, why, ahead, held(needs.get(key, frozenset())))
 
-    def _largest(self, queue: Queue, tree: Queue, holders: Sequence[Holder]) -> Some:
-        """Returns those that hold the most of a queue's quota: its own workloads, and those of queues that borrow."""
-        nominal = {(quota.flavor, quota.resource): quota.nominal for quota in queue.quotas}
-        takers = [
-            leaf
+    def _holding(self, queue: Queue, tree: Queue, resources: frozenset[str]) -> Some:
+        """Returns who holds a queue's quota of these resources. The queues' status counts Workloads not read."""
+        quotas = [FlavorResource(quota.flavor, quota.resource) for quota in queue.quotas if quota.resource in resources]
+        known = [holder.workload for holder in rivals(self._cluster, queue.name, quotas)]
+        reserved = queues_of(self._cluster).reserved
+        unread = sum(
+            leaf.admitted - len(reserved[leaf.name].kueue_workloads)
             for leaf in _leaves(tree)
-            if leaf is queue
-            or any(quota.borrowed and (quota.flavor, quota.resource) in nominal for quota in leaf.quotas)
-        ]
-        names = {leaf.name for leaf in takers}
-
-        def share(holder: Holder) -> float:
-            return max(
-                (amount / (nominal[key] or 1) for key, amount in holder.usage.items() if key in nominal), default=0
-            )
-
-        known = sorted((holder for holder in holders if holder.queue in names), key=share, reverse=True)
-        unseen = sum(leaf.admitted - len(self._queues.reserved[leaf.name].kueue_workloads) for leaf in takers)
-        return self._some([holder.key for holder in known], len(known) + unseen)
-
-    def _some(self, keys: Sequence[Key], count: int) -> Some:
-        named = [key for key in keys if key in self._workloads][:MAX_NAMED]
-        return Some(named, count - len(named))
+            if leaf is queue or any(each.borrowed and (each.flavor, each.resource) in quotas for each in leaf.quotas)
+        )
+        named = [key for key in known if key in self._workloads][:MAX_NAMED]
+        return Some(named, len(known) + unread - len(named))
 
 
 def _leaves(tree: Queue) -> list[Queue]:
