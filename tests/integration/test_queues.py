@@ -47,5 +47,28 @@ def test_the_outlook_follows_the_queues(start_cluster, start_operator, tmp_path)
     eventually(outlook, "Later")
     theirs.delete("Workload.kueue.x-k8s.io", other["metadata"]["name"])
     eventually(outlook, "Now")
+
+    unreadable = k.admitted(k.workload(k.stored(k.job("odd"))), {"cpu": 6})
+    unreadable["spec"]["podSets"][0]["template"]["spec"]["containers"][0]["resources"]["requests"]["cpu"] = "lots"
+    theirs.create(k.with_metadata(unreadable, ownerReferences=[]))
+    eventually(outlook, "Later")
+
+    ours.kubectl("create", "role", "queues", "--verb=list", "--resource=pods,localqueues,workloads")
+    ours.kubectl("create", "rolebinding", "queues", "--role=queues", "--user=developer")
+    as_developer = ("queues", "-n", "ours", "--as=developer", *connection)
+    eventually(lambda: plugin(*as_developer).status, 0)
+    own = plugin(*as_developer)
+    assert [(item["name"], item["waiting"]) for item in own.json["localQueues"]] == [("main", 1)]
+    assert (own.json["items"], "ask for `list` on clusterqueues" in " ".join(own.err.split())) == ([], True)
+    assert [item["name"] for item in plugin("queues", "-n", "ours", *connection).json["items"]] == ["shared"]
+
     cluster.delete("ResourceFlavor", "plain")
     eventually(outlook, "Never")
+
+
+def test_without_kueue_both_say_that_nothing_will_release_a_suspended_job(ns, operator):
+    ns.create(k.job())
+    message = "Kueue will not admit it: Kueue is not installed, so nothing will release it"
+    eventually(lambda: ns.get("Footprint", "job-work")["status"]["message"], message)
+    found = plugin("inspect", "-n", ns.namespace, "--kubeconfig", ns.admin_kubeconfig, "-o", "json").statuses
+    assert found["job-work"]["message"] == message

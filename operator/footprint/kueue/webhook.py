@@ -69,8 +69,7 @@ def _by_label(cluster: Cluster, view: View, workload: Workload | None) -> Handov
     elif integration and not _is_enabled(cluster, integration, names_queue=True):
         fault = Closed("IntegrationOff", integration)
     elif selects_namespace(cluster, cluster.settings.kueue.managed_namespaces, namespace) is False:
-        # The webhook suspends a job that names a queue in any namespace.
-        fault, is_held = Closed("NamespaceUnmanaged", ""), is_held or (is_job and not view.subject.uid)
+        fault = Closed("NamespaceUnmanaged", "")
     else:
         return Handover(view.queue)
     return Handover(view.queue, fault=fault) if is_held else None
