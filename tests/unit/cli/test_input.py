@@ -83,6 +83,7 @@ REFUSED = {
     "no-break space": (CLEAN.replace("apps/v1", "ray.io/v1").replace("Deployment", "RayJob\xa0"), ":10:", "RayJob`"),
     "space in a group": (CLEAN.replace("apps/v1", '" ray.io/v1"'), ":9:", "`apiVersion: ray.io/v1`"),
     "logs": ("{}\n{}\n==== START logs for container c of pod a/b ====\n\x1b", ":3:", "--output-directory"),
+    "json comment": ("// exported\n" + json.dumps(AS_LIST, indent=1), ":3:", "JSON has no comments"),
     "no kind": (CLEAN.replace("kind: Deployment\n", ""), ":9:", "kind: is required"),
     "not an object": ("Error: chart not found\n", ":1:", "apiVersion"),
     "control character": (CLEAN + "\x1b[0m", ":23:", "control characters"),

@@ -39,6 +39,7 @@ def read_yaml(text: str, file: str, note: Callable[[str], None]) -> Iterator[Doc
     except yaml.MarkedYAMLError as error:
         marks = [mark.line for mark in (error.problem_mark, error.context_mark) if mark]
         nearby = "\n".join(text.split("\n")[max(min(marks) - 1, 0) : max(marks) + 1])
+        nearby += "\n//" * text.startswith("//")  # YAML takes such a line for text, and only fails further on
         causes = (cause for pattern, cause in _LIKELY_CAUSES.items() if re.search(pattern, nearby, re.MULTILINE))
         problem = next(causes, f"not valid YAML or JSON: {error.problem} {error.context or ''}".strip())
         raise DocumentError(f"{Place(file, marks[0] + 1)}: {problem}") from None
