@@ -11,12 +11,12 @@ from footprint.core.manifest.meta import group_of
 from footprint.core.model import Key, Object
 from footprint.core.state.catalog import Catalog
 from footprint.kueue.charges import Defaulting
-from footprint.planning.forecast import Forecast
-from footprint.planning.together import judge_together
+from footprint.planning.prediction import as_it_is, forget_explained_failures, predict
 from footprint.quota.other_objects import read_other
-from footprint.report.reporter import Report
+from footprint.report.reporter import Report, Reporter
 from footprint.settings.documents import read_settings
-from footprint.simulate.live_objects import superseding
+from footprint.simulate.apply import apply
+from footprint.simulate.live_objects import LiveObjects
 from footprint.subjects import new_cluster
 
 _BLANKS = re.compile(r"[\s\u200b\ufeff]")
@@ -34,6 +34,7 @@ def inspect(
 ) -> list[Report]:
     """The reports that the operator would write for a cluster of these Kubernetes objects.
 
+    Stored objects are the cluster, and manifests are applied to it.
     Objects are plain data, as YAML or JSON gives them. Lists are opened, and unrelated kinds count only against quotas.
     `namespace` is for objects that name none. An object whose content cannot be read gets an `Unreadable` finding.
     `InputError` is raised for bad settings, and for an object with no apiVersion, kind or name.
@@ -47,13 +48,15 @@ def inspect(
     )
     cluster = new_cluster(settings)
     reader = DocumentReader(cluster.catalog, namespace)
-    for document in objects:
-        for _, record in reader.read(document):
-            cluster.put(superseding(cluster.get(record.key), record))
-    forecast = Forecast(cluster)
-    judge_together(forecast, cluster.ownership.members)
-    footprints = forecast.footprints([key for state in cluster.namespaces.values() for key in state.tops])
-    return forecast.reporter.with_summaries(footprints.values())
+    live_objects = LiveObjects(cluster, ())
+    manifests = live_objects.store((record, obj) for document in objects for obj, record in reader.read(document))
+    if manifests:
+        forget_explained_failures(cluster)
+    changes, reporter = apply(cluster, [live_objects.proposal(*each) for each in manifests]), Reporter(cluster)
+    workloads = [key for state in cluster.namespaces.values() for key in state.tops]
+    with predict(cluster, changes, None, reporter) if changes else as_it_is(cluster, None, reporter) as prediction:
+        footprints = prediction.footprints(workloads)
+    return reporter.with_summaries(footprints.values())
 
 
 class DocumentReader:

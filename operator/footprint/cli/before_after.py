@@ -6,11 +6,11 @@ from typing import Protocol
 
 from footprint.cli import figures, terminal
 from footprint.core.resources import CPU, MEMORY, is_gpu
-from footprint.planning.what_if import Outcome
+from footprint.planning.what_if import Summary
 
 ARROW = " -> "
 
-FIGURES: dict[str, Callable[[Outcome], str]] = {
+FIGURES: dict[str, Callable[[Summary], str]] = {
     "PODS": lambda outcome: str(outcome.count or ""),
     "CPU": lambda outcome: figures.cell(outcome.reserved, CPU),
     "MEMORY": lambda outcome: figures.cell(outcome.reserved, MEMORY),
@@ -21,10 +21,10 @@ FIGURES: dict[str, Callable[[Outcome], str]] = {
 
 class Comparison(Protocol):
     @property
-    def before(self) -> Outcome | None: ...
+    def before(self) -> Summary | None: ...
 
     @property
-    def after(self) -> Outcome | None: ...
+    def after(self) -> Summary | None: ...
 
 
 def changed_columns(comparisons: Sequence[Comparison]) -> list[str]:
@@ -76,7 +76,7 @@ def verdict(comparison: Comparison) -> terminal.Cell:
     return terminal.coloured(after)._replace(text=after if before == after else f"{before}{ARROW}{after}")
 
 
-def other_figures(before: Outcome, after: Outcome) -> str:
+def other_figures(before: Summary, after: Summary) -> str:
     """The differences that the columns do not show."""
     sides = {"reserved": (before.reserved, after.reserved), "limit": (before.limits, after.limits)}
     sides |= {"for Kueue": (before.requests, after.requests)} if before.reserved == after.reserved else {}

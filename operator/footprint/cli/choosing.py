@@ -72,7 +72,7 @@ def named(inputs: Inputs, name: Name) -> list[Key]:
 
 
 def where(inputs: Inputs) -> str:
-    if inputs.request.files:
+    if inputs.request.files or inputs.request.against:
         return " in the files"
     return "" if inputs.request.all_namespaces else f" in namespace {inputs.namespace}"
 

@@ -1,12 +1,16 @@
 """Everything that a command has read, from files, a cluster or both."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import click
+from msgspec.structs import replace
 
+from footprint.api.common import Finding
+from footprint.api.reasons import Culprit, Problem
 from footprint.api.workload import Footprint
 from footprint.cli import selectors, terminal
 from footprint.cli.errors import UNUSABLE, Failure
@@ -16,12 +20,13 @@ from footprint.cli.options import Request
 from footprint.core.manifest.field import Field, InputError
 from footprint.core.model import Key, Object, Unreadable, Workload
 from footprint.core.model.other import OtherObject
-from footprint.planning.forecast import Forecast
-from footprint.planning.together import judge_together
+from footprint.planning.prediction import Prediction, as_it_is, each_alone, forget_explained_failures, predict
+from footprint.report.reporter import Reporter
 from footprint.settings import OLDEST_KNOWN, Settings, parse_version
 from footprint.settings.documents import read_settings
-from footprint.simulate.apply import Proposal
-from footprint.simulate.live_objects import LiveObjects
+from footprint.simulate.apply import Proposal, apply
+from footprint.simulate.changes import Change
+from footprint.simulate.live_objects import LiveObjects, superseding
 from footprint.subjects import new_cluster
 from footprint.workloads.versions import newer_than_rules
 
@@ -32,36 +37,108 @@ EVERYWHERE = ("",)
 
 
 class Inputs:
-    """A command's flags, the manifests that it has read, and the snapshot of the cluster that it judges."""
+    """A command's flags, the manifests that it has read, and the snapshot of the cluster that it judges.
+
+    Manifests are stored in the snapshot at once. What the controllers then do is in `changes`, for `predict`.
+    """
 
     def __init__(self, request: Request) -> None:
         self.request = request
         self.cluster = new_cluster(_settings(request))
-        self.forecast = Forecast(self.cluster)
-        self.manifests: dict[Key, Manifest] = {}
+        self.reporter = Reporter(self.cluster)
+        self.changes: list[Change] = []
+        self.known: defaultdict[Key, list[Problem]] = defaultdict(list)  # problems that the snapshot cannot show
+        self.culprits: dict[tuple[Key, Finding], Culprit] = {}  # of the findings in the reports made so far
+        self.manifests: dict[Key, Manifest] = {}  # those of -f
+        self.present: dict[Key, Manifest] = {}  # those of --against
         self.others: dict[Key, Manifest] = {}  # the objects in the files that only quotas count
         self.group_values: dict[Key, str] = {}  # of the label that --group-by names
         self.labels: dict[Key, dict[str, str]] = {}  # of each object, those that -l names
         self._faults: list[str] = []
+        self._live_objects = LiveObjects(self.cluster, ())
 
     @classmethod
     def load(cls, request: Request) -> "Inputs":
-        """Reads the files, or the cluster, or the cluster with the files applied to it."""
-        inputs = cls(request)
+        """Reads the cluster, and applies the manifests of -f to it.
+
+        The cluster is the live one, or the files of --against, or else the stored objects among those of -f.
+        """
+        if request.against and (request.cluster or request.dry_run):
+            raise Failure("--against stands in for the cluster, so it cannot go with --cluster or --dry-run")
+        inputs = cls(request.everywhere_by_default() if request.against and not request.files else request)
+        request = inputs.request
         inputs.manifests = inputs.read_files(request.files)
-        if not request.is_live:
-            inputs.put(manifest.record for manifest in (inputs.manifests | inputs.others).values())
-            return inputs
-        in_files = sorted({key.namespace for key in inputs.manifests | inputs.others} - {""})
-        live_objects = LiveObjects(inputs.cluster, inputs.manifests)
-        inputs.read_cluster(EVERYWHERE if request.all_namespaces else in_files or [inputs.namespace], live_objects)
-        proposals = proposals_of(inputs.manifests.values(), live_objects)
-        inputs.put_others(inputs.others, inputs.manifests)
-        # Now, while our rules are the ones that the API server goes by.
-        admitted = inputs._dry_run(proposal.record for proposal in proposals)
-        inputs.forecast.apply(proposals)
-        inputs.put(admitted)
+        written = inputs.manifests | inputs.others
+        if request.is_live or request.against:
+            in_files = sorted({key.namespace for key in written} - {""})
+            inputs.read_present(EVERYWHERE if request.all_namespaces else in_files or [inputs.namespace], written)
+            inputs.changes += inputs.apply(written)
+        else:
+            inputs._take_as_present(written)
         return inputs
+
+    def read_present(self, namespaces: Sequence[str], proposed: Container[Key] = ()) -> None:
+        """Reads the cluster, or the files that stand in for it. `proposed` are the objects that will be applied."""
+        self._live_objects = LiveObjects(self.cluster, proposed)
+        if self.request.is_live:
+            self.read_cluster(namespaces)
+        else:
+            proposed_others, self.others = self.others, {}
+            self.present = self.read_files(self.request.against)
+            self._take_as_present(self.present | self.others)
+            self.others = proposed_others
+
+    def apply(self, manifests: Mapping[Key, Manifest]) -> list[Change]:
+        """Stores manifests in the snapshot, and returns what follows from them."""
+        if not manifests:
+            return []
+        forget_explained_failures(self.cluster)
+        others = [each.record for each in manifests.values() if _is_only_counted(each.record)]
+        proposals = [self._proposal(each) for each in manifests.values() if not _is_only_counted(each.record)]
+        if self.request.is_live:
+            from footprint.cli.live.existing import as_applied
+
+            self.put(list(as_applied(self.api, self.cluster, manifests, others)))
+        else:
+            self.put(superseding(self.cluster.get(record.key), record) for record in others)
+        # Now, while our rules are the ones that the API server goes by.
+        admitted = {each.key: each for each in self._dry_run(proposal.record for proposal in proposals)}
+        changes = apply(self.cluster, proposals)
+        for key, workload in admitted.items():
+            if isinstance(applied := self.cluster.get(key), Workload):
+                self.cluster.put(replace(applied, plan=replace(applied.plan, pod_sets=workload.plan.pod_sets)))
+        return changes
+
+    @contextmanager
+    def predicting(self, changes: Sequence[Change] = ()) -> Iterator[Prediction]:
+        """The cluster once the manifests, and then any further changes, have settled."""
+        changes = [*self.changes, *changes]
+        with (
+            predict(self.cluster, changes, self.known, self.reporter)
+            if changes
+            else as_it_is(self.cluster, self.known, self.reporter)
+        ) as prediction:
+            yield prediction
+            self.culprits |= prediction.culprits
+
+    def _take_as_present(self, manifests: Mapping[Key, Manifest]) -> None:
+        everything = (each for manifest in manifests.values() for each in (manifest.stored, manifest) if each)
+        unstored = self._live_objects.store((each.record, each.field) for each in everything)
+        self.changes += self.apply({record.key: manifests[record.key] for record, _ in unstored})
+
+    def _proposal(self, manifest: Manifest) -> Proposal:
+        try:
+            proposal = self._live_objects.proposal(manifest.record, manifest.field)
+        except InputError as error:
+            raise Failure(f"{manifest.place()}: {error}") from None
+        if proposal.recreated:
+            terminal.note(
+                f"{manifest.place()}: a Job's template cannot be changed, so it is judged as if deleted first"
+            )
+        if self._live_objects.changes_claim_templates(manifest.record):
+            refusal = "a StatefulSet's volumeClaimTemplates cannot be changed, so the API server will refuse this"
+            terminal.note(f"{manifest.place()}: {refusal}")
+        return proposal
 
     @cached_property
     def api(self) -> "Api":
@@ -83,11 +160,11 @@ class Inputs:
             self._note_labels(key, manifest.field)
             if isinstance(manifest.record, Unreadable):
                 self._faults.append(f"{manifest.place()}: {key.kind} {key.name}: {manifest.record.message}")
-            elif isinstance(manifest.record, OtherObject) and not manifest.record.makes_pods:
+            elif _is_only_counted(manifest.record):
                 self.others[key] = manifest
         return {key: manifest for key, manifest in manifests.items() if key not in self.others}
 
-    def read_cluster(self, namespaces: Sequence[str], live_objects: LiveObjects | None = None) -> None:
+    def read_cluster(self, namespaces: Sequence[str]) -> None:
         from footprint.cli.live.listing import Listing, server_version
 
         terminal.progress("Connecting")
@@ -101,8 +178,7 @@ class Inputs:
             key = catalog.key_of(Field(item), resource)
             self.cluster.put(record := catalog.read(item, key))
             self._note_labels(key, Field(item))
-            if live_objects:
-                live_objects.offer(record, Field(item))
+            self._live_objects.offer(record, Field(item))
 
     def put(self, records: Iterable[Object]) -> None:
         for record in records:
@@ -110,8 +186,8 @@ class Inputs:
 
     def document(self, key: Key) -> Field:
         """Returns an object in full, from the files or the API server. Its record holds only some fields."""
-        if key in self.manifests:
-            return Field(self.manifests[key].field.value)
+        if manifest := self.manifests.get(key) or self.present.get(key):
+            return Field(manifest.field.value)
         from footprint.cli.live.listing import fetch
 
         record = self.cluster.get(key)
@@ -122,13 +198,17 @@ class Inputs:
         selector = self.request.selector
         return not selector or (key in self.labels and selectors.selects(selector, self.labels[key]))
 
-    def footprints(self, keys: Sequence[Key]) -> dict[Key, Footprint]:
-        """Returns the reports of these workloads. Finished workloads have none."""
+    def footprints(self, keys: Sequence[Key], *, with_harmed: bool = False) -> dict[Key, Footprint]:
+        """Returns the reports of these workloads, and if asked, of those that the manifests take pods from.
+
+        Finished workloads have none.
+        """
         if not self.request.files:
             self.put(self._dry_run(filter(None, map(self.cluster.get, keys))))
-        elif not self.request.is_live:
-            judge_together(self.forecast, self.manifests)
-        return self.forecast.footprints(keys)
+        if self.request.alone:
+            return each_alone(self.cluster, self.changes, keys, self.known, self.reporter, self.culprits)
+        with self.predicting() as prediction:
+            return prediction.footprints(dict.fromkeys((*keys, *(prediction.harmed if with_harmed else ()))))
 
     def show_faults(self) -> None:
         for problem in newer_than_rules(self.cluster.settings.version):
@@ -144,12 +224,6 @@ class Inputs:
         self.show_faults()
         click.get_current_context().exit(UNUSABLE if self._faults else status)
 
-    def put_others(self, others: Mapping[Key, Manifest], release: Iterable[Key]) -> None:
-        """Adds to a live cluster the objects of a release that only quotas count."""
-        from footprint.cli.live.existing import as_applied
-
-        self.put(list(as_applied(self.api, self.cluster, release, (item.record for item in others.values()))))
-
     def _dry_run(self, records: Iterable[Object]) -> list[Workload]:
         if not self.request.dry_run:
             return []
@@ -160,7 +234,7 @@ class Inputs:
             if isinstance(record, Workload) and not record.plan.finished:
                 terminal.progress(f"Asking for a dry run of {record.key}")
                 run = DryRun(self.api, self.cluster, record, self.document(record.key), files)
-                self.forecast.known[record.key] += run.problems
+                self.known[record.key] += run.problems
                 admitted.append(run.workload)
         terminal.progress()
         return admitted
@@ -174,22 +248,8 @@ class Inputs:
                 self.group_values[key] = value.text()
 
 
-def proposals_of(manifests: Iterable[Manifest], live_objects: LiveObjects) -> list[Proposal]:
-    """Turns each manifest into a proposal, given the stored object that it replaces."""
-    proposals = []
-    for manifest in manifests:
-        try:
-            proposals.append(live_objects.proposal(manifest.record, manifest.field))
-        except InputError as error:
-            raise Failure(f"{manifest.place()}: {error}") from None
-        if proposals[-1].recreated:
-            terminal.note(
-                f"{manifest.place()}: a Job's template cannot be changed, so it is judged as if deleted first"
-            )
-        if live_objects.changes_claim_templates(manifest.record):
-            refusal = "a StatefulSet's volumeClaimTemplates cannot be changed, so the API server will refuse this"
-            terminal.note(f"{manifest.place()}: {refusal}")
-    return proposals
+def _is_only_counted(record: Object) -> bool:
+    return isinstance(record, OtherObject) and not record.makes_pods
 
 
 def _settings(request: Request) -> Settings:

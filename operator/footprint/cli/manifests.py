@@ -17,15 +17,17 @@ from footprint.core.model import Key, Object, Unreadable
 from footprint.core.model.other import OtherObject
 from footprint.core.state.catalog import Catalog
 from footprint.library import DocumentReader
-from footprint.simulate.live_objects import superseding
+from footprint.simulate.live_objects import is_stored_object
 
 _NAME = re.compile(r"([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?)?")
+_OTHER_HOOKS = {"pre-delete", "post-delete", "pre-rollback", "post-rollback", "test", "test-success", "test-failure"}
 
 
 class Manifest(NamedTuple):
     record: Object
     field: Field
     document: Document
+    stored: "Manifest | None" = None  # the stored object of the same name, where the files hold both
 
     def place(self, culprit: Culprit | None = None) -> Place:
         """Returns where a finding's field or container is written, or else where the object is."""
@@ -53,7 +55,7 @@ def read_manifests(documents: Iterable[Document], catalog: Catalog, namespace: s
                 record = reader.record(field)
                 if record is None or isinstance(record, OtherObject):
                     _refuse_mistyped_kind(field, catalog)
-                if record:
+                if record and not _is_for_another_time(field):
                     _add(found, Manifest(record, field, document))
         except InputError as error:
             raise Failure(f"{document.place(error.path)}: {error}") from None
@@ -67,9 +69,20 @@ def _add(found: dict[Key, Manifest], manifest: Manifest) -> None:
     if not isinstance(record, OtherObject):
         if odd := [name for name in record.key[2:] if not _NAME.fullmatch(name)]:
             terminal.note(f"{manifest.place()}: Kubernetes would refuse the name {odd[0]!r}")
-        if earlier and earlier.record != record:
+        if earlier and earlier.record != record and is_stored_object(earlier.record) == is_stored_object(record):
             terminal.note(f"{manifest.place()}: {record.key} replaces the one at {earlier.place()}")
-    found[record.key] = manifest._replace(record=superseding(earlier.record, record)) if earlier else manifest
+    if earlier is None or is_stored_object(earlier.record) == is_stored_object(record):
+        found[record.key] = manifest._replace(stored=earlier and earlier.stored)
+    else:
+        written, stored = (earlier, manifest) if is_stored_object(record) else (manifest, earlier)
+        found.pop(record.key)  # it takes the manifest's place in the order
+        found[record.key] = written._replace(stored=stored)
+
+
+def _is_for_another_time(obj: Field) -> bool:
+    """Whether an object is a Helm hook that runs neither at an install nor at an upgrade."""
+    hooks = {hook.strip() for hook in str(obj["metadata"]["annotations"]["helm.sh/hook"].value or "").split(",")}
+    return hooks <= _OTHER_HOOKS
 
 
 def _refuse_mistyped_kind(obj: Field, catalog: Catalog) -> None:

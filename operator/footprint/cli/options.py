@@ -23,6 +23,8 @@ class Request:
     """What to read. Commands pass on the flags that they do not use themselves."""
 
     files: tuple[str, ...] = ()
+    against: tuple[str, ...] = ()
+    alone: bool = False
     recursive: bool = False
     cluster: bool = False
     dry_run: bool = False
@@ -39,7 +41,7 @@ class Request:
 
     @property
     def is_live(self) -> bool:
-        return self.cluster or self.dry_run or not self.files
+        return not self.against and (self.cluster or self.dry_run or not self.files)
 
     def everywhere_by_default(self) -> "Request":
         """Returns the request for all namespaces, unless -n names one."""
@@ -78,12 +80,14 @@ def _reasons(_context: click.Context, _parameter: click.Parameter, values: tuple
 recursive = click.option("-R", "--recursive", is_flag=True, help="Also read the folders inside a folder.")
 files = _all(
     file_option("-f", "--filename", "files", help="Read a file, a folder or - (standard input), and not the cluster."),
+    file_option("--against", help="Take the cluster from these files, such as a snapshot. -f is applied to it."),
     recursive,
 )
 with_cluster = _all(
     click.option("--cluster", is_flag=True, help="Judge the files against the cluster, as if they were applied."),
     click.option("--dry-run", is_flag=True, help="Ask the API server for a dry-run pod, so that webhooks count."),
 )
+alone = click.option("--alone", is_flag=True, help="The manifests are alternatives: judge each without the others.")
 namespace = click.option(
     "-n",
     "--namespace",

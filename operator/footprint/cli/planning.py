@@ -36,8 +36,13 @@ def rows(casualties: Sequence[Casualty]) -> list[terminal.Row]:
             "NAMESPACE": item.namespace,
             "NAME": f"{item.kind.lower()}/{item.name}",
             "PODS": str(item.pods),
-            "WHY": item.message,
         }
+        | (
+            {}
+            if item.pods_left is None
+            else {"LEFT": terminal.Cell(str(item.pods_left or "none"), None if item.pods_left else "red")}
+        )
+        | {"WHY": item.message}
         for item in casualties
     ]
 

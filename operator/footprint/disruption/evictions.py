@@ -15,11 +15,8 @@ from footprint.kinds.apps import POD
 _LONG_GRACE_SECONDS = 3600
 
 
-def eviction_problems(pod: Pod, workload: Key, budgets: list[str]) -> Iterator[Problem]:
-    """What stops or delays one pod's eviction, or is lost by it. `budgets` are those that select the pod."""
-    if len(budgets) > 1:
-        message = f"PodDisruptionBudgets {' and '.join(budgets[:2])} both select its pods, so none can be evicted"
-        yield Problem(Reason.DrainBlocked, message)
+def eviction_problems(pod: Pod, workload: Key) -> Iterator[Problem]:
+    """What delays one pod's eviction, or is lost by it."""
     if workload[:2] == POD.id and pod.key == workload:
         yield Problem(Reason.BarePodLost, f"it has no controller, so it would be lost with node {pod.node}")
     if pod.local_volumes:

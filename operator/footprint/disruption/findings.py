@@ -1,22 +1,15 @@
-"""The findings that only a change on paper has: of a drain, an outage, new nodes, or files that are judged together."""
+"""The findings that only a change on paper has: of a drain, an outage or new nodes."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 from footprint.api.reasons import Problem, Reason
 from footprint.autoscaling.nodes.findings import unsuitable
 from footprint.autoscaling.nodes.growth import Growth
-from footprint.core.model import Key, Object, Pod, Workload
+from footprint.core.model import Key
 from footprint.disruption.records import Budget
-from footprint.kinds.apps import POD
-from footprint.scheduling.placer import MAX_STEPS
 
 BARE_POD = Problem(Reason.BarePodLost, "it has no controller, so nothing makes it again", "Rejected")
 NO_NODE_LEFT = Problem(Reason.NoNodeFits, "no node is left", "NoNodeFits")
-TOO_MANY_PLACEMENTS = Problem(Reason.UnmodelledConstraint, f"not judged: more than {MAX_STEPS:,} placements", "Unknown")
-COMPETES_FOR_ROOM = Problem(
-    Reason.PlacementOrderMatters,
-    "its pods get a node only if the scheduler places them and the other displaced pods in a lucky order",
-)
 HELD_BY_DEAD_NODES = Problem(
     Reason.SpreadCountsLostNodes, "its topology spread keeps new pods pending until the lost Node objects are deleted"
 )
@@ -28,41 +21,21 @@ REQUEUED = Problem(
 )
 
 
-def blocked_drain(budget: Budget, allowed: int, evicted: int, staying_away: int, *, by_spread: bool) -> Problem | None:
-    """Whether a budget that allows so many disruptions holds up a drain, after which some of its pods find no node."""
-    name = f"PodDisruptionBudget {budget.key.name}"
-    if allowed <= 0:
-        return Problem(Reason.DrainBlocked, f"{name} allows no eviction now, so the drain would hang")
-    if staying_away <= allowed:
-        return None
-    lost = f"{staying_away} of the {evicted} to evict would not come back"
-    lost += " while its topology spread counts the cordoned nodes" if by_spread else ""
-    return Problem(
-        Reason.DrainBlocked, f"{name} lets {allowed} of its pods be down, and {lost}, so the drain would hang"
-    )
-
-
-def eviction_problems(pod: Pod, workload: Key, budgets: list[str]) -> Iterator[Problem]:
-    """What stops one pod's eviction, or is lost by it. `budgets` are those that select the pod."""
+def blocked_drain(budgets: Sequence[Budget], allowed: int, *, by_spread: bool) -> Problem:
+    """Why a pod's budgets hold up a drain for good. The first `allowed` so many evictions when the drain began."""
+    names = " and ".join(budget.key.name for budget in budgets[:2])
     if len(budgets) > 1:
-        message = f"PodDisruptionBudgets {' and '.join(budgets[:2])} both select its pods, so none can be evicted"
-        yield Problem(Reason.DrainBlocked, message)
-    if workload[:2] == POD.id and pod.key == workload:
-        yield Problem(Reason.BarePodLost, f"it has no controller, so it would be lost with node {pod.node}")
-    if pod.local_volumes:
-        volumes = f"{'volume' if len(pod.local_volumes) == 1 else 'volumes'} {', '.join(pod.local_volumes)}"
-        yield Problem(Reason.LocalDataLost, f"the local data in {volumes} would be lost")
-
-
-def failed_job(workload: Object | None, lost_pods: int) -> Problem | None:
-    """Whether a Job fails for good when it loses so many pods, each of which counts as a failure."""
-    retries = workload.plan.retries_left if isinstance(workload, Workload) else None
-    if retries is None or lost_pods <= retries:
-        return None
-    losses = f"{lost_pods} {'pod' if lost_pods == 1 else 'pods'}"
-    left = f"{retries} {'retry' if retries == 1 else 'retries'} left"
-    message = f"losing {losses} would fail the Job for good, as it has {left}"
-    return Problem(Reason.JobWouldFail, message, "Rejected")
+        return Problem(
+            Reason.DrainBlocked, f"PodDisruptionBudgets {names} both select its pods, so none can be evicted"
+        )
+    if allowed <= 0:
+        return Problem(
+            Reason.DrainBlocked, f"PodDisruptionBudget {names} allows no eviction now, so the drain would hang"
+        )
+    lost = "those that are evicted would not come back"
+    lost += " while its topology spread counts the cordoned nodes" if by_spread else ""
+    message = f"PodDisruptionBudget {names} lets {allowed} of its pods be down, and {lost}, so the drain would hang"
+    return Problem(Reason.DrainBlocked, message)
 
 
 def unhelped_by_nodes(result: Growth) -> Problem:
@@ -74,5 +47,5 @@ def unhelped_by_nodes(result: Growth) -> Problem:
     return Problem(Reason.NoNodeFits, f"a new node would not take it: {unsuitable(stall)}", "NoNodeFits")
 
 
-def only_alone(reason: Reason, why_not_together: str) -> Problem:
-    return Problem(reason, f"it fits alone, but not with the other workloads in the files: {why_not_together}")
+def preempted_by(workload: Key) -> Problem:
+    return Problem(Reason.Preempted, f"{workload} preempts some of its pods")

@@ -12,13 +12,15 @@ def disruptions_allowed(budget: Budget, expected: int, healthy: int) -> int:
 
     `expected` is the sum of the replicas of the workloads whose pods the budget selects.
     """
+    desired = desired_healthy(budget, expected)
+    return 0 if desired is None else max(healthy - desired, 0)
+
+
+def desired_healthy(budget: Budget, expected: int) -> int | None:
+    """How many pods a budget keeps ready. None for one with no bound, which the controller lets allow nothing."""
     if budget.max_unavailable is not None:
-        desired = max(expected - _pods(budget.max_unavailable, expected), 0)
-    elif budget.min_available is not None:
-        desired = _pods(budget.min_available, expected)
-    else:  # the controller then expects no pods, and allows nothing
-        return 0
-    return max(healthy - desired, 0)
+        return max(expected - _pods(budget.max_unavailable, expected), 0)
+    return None if budget.min_available is None else _pods(budget.min_available, expected)
 
 
 def needs_replica_counts(budget: Budget) -> bool:

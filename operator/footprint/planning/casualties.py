@@ -15,6 +15,7 @@ class Setback(NamedTuple):
     workload: Key
     pods: int
     problem: Problem
+    pods_left: int | None = None
 
 
 class Casualty(Type, frozen=True, kw_only=True):
@@ -24,6 +25,7 @@ class Casualty(Type, frozen=True, kw_only=True):
     pods: int  # that it concerns
     reason: str  # that of a finding
     message: str
+    pods_left: int | None = None  # after an outage: those that it has in the end
 
 
 def casualties(setbacks: Iterable[Setback]) -> tuple[Casualty, ...]:
@@ -39,6 +41,7 @@ def casualties(setbacks: Iterable[Setback]) -> tuple[Casualty, ...]:
             pods=sum(each.pods for each in own),
             reason=own[0].problem.reason.name,
             message=own[0].problem.message,
+            pods_left=own[0].pods_left,
         )
         for key, own in by_workload.items()
     )

@@ -6,15 +6,15 @@ from typing import Literal
 from footprint.api.common import Finding, Type
 from footprint.api.workload import Footprint, WorkloadRef
 from footprint.core.model import Key
-from footprint.planning.what_if import Outcome, figures_of, findings_added, outcome_of
+from footprint.planning.what_if import Summary, figures_of, findings_added, summary_of
 
 
 class Difference(Type, frozen=True, kw_only=True):
     namespace: str
     workload_ref: WorkloadRef
     change: Literal["Added", "Changed", "Deleted"]
-    before: Outcome | None = None
-    after: Outcome | None = None
+    before: Summary | None = None
+    after: Summary | None = None
     new_findings: tuple[Finding, ...]
 
 
@@ -28,8 +28,8 @@ def differences(before: Mapping[Key, Footprint], after: Mapping[Key, Footprint])
                 namespace=key.namespace,
                 workload_ref=(new or before[key]).spec.workload_ref,
                 change="Added" if old is None else "Deleted" if new is None else "Changed",
-                before=outcome_of(old),
-                after=outcome_of(new),
+                before=summary_of(old),
+                after=summary_of(new),
                 new_findings=new_findings,
             )
             found.append(difference)

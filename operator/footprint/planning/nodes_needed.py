@@ -1,11 +1,13 @@
 """How many more nodes of one kind would let every wanted pod run."""
 
-import dataclasses
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from footprint.api.common import Quantities, Type
+from footprint.api.reasons import Reason
 from footprint.autoscaling.nodes.growth import grow
 from footprint.autoscaling.nodes.new_nodes import NodeMaker, NodeTemplate
 from footprint.core.model import Key, Pod
@@ -14,19 +16,23 @@ from footprint.core.resources import PODS, Resources
 from footprint.core.rules import scheduler
 from footprint.core.state.cluster import Cluster
 from footprint.disruption.findings import unhelped_by_nodes
-from footprint.kueue.status import as_admitted, on_any_flavor, queue_status_of
+from footprint.kueue.status import queue_status_of
 from footprint.planning.casualties import Casualty, Setback, casualties
-from footprint.planning.forecast import Forecast
+from footprint.planning.prediction import forget_explained_failures, is_unfinished, resume
 from footprint.report.findings import worst_first
+from footprint.report.judgement import judge
 from footprint.scheduling import Demand, Placer
 from footprint.scheduling.cycle import could_ever_take
-from footprint.scheduling.outcome import assume_all
-from footprint.workloads.demands import wanted_by
+from footprint.simulate.changes import AddNodes, Change, Release, Update, updates_in
+from footprint.simulate.fates import Fate, Odds, Unplaced
+from footprint.simulate.findings import foreseen_of
+from footprint.simulate.play import Scope
+from footprint.simulate.settle import Settlement, settle
+from footprint.workloads.demands import like_pod
 from footprint.workloads.grouping import view_of
 from footprint.workloads.rejections import doubt_problems
-from footprint.workloads.view import View
 
-_SPREAD_ROUNDS = 4
+_SPREAD_ROUNDS = 8
 MAX_NODES = 5000  # the most that Kubernetes supports in a cluster
 
 
@@ -36,7 +42,7 @@ class TooManyNodes(Exception):
 
 class NodesNeeded(Type, frozen=True, kw_only=True):
     nodes: int  # with the pods packed tightly
-    nodes_if_spread: int  # with each pod going to the emptiest node, as the scheduler prefers by default
+    nodes_if_spread: int  # with which the scheduler, left to itself, places them all
     zones: dict[str, int]  # of `nodes`
     pods: int  # that have no node now, and would get one
     allocatable: Quantities  # of a new node
@@ -69,12 +75,43 @@ class _Unlimited:
             raise TooManyNodes
 
 
+class Wishes(NamedTuple):
+    """Which pods to find nodes for."""
+
+    workloads: Collection[Key]
+    include_queued: bool
+    at_max_replicas: bool
+
+
 def nodes_needed(
-    forecast: Forecast, views: Sequence[View], templates: Sequence[NodeTemplate], progress: Callable[[int], None]
-) -> NodesNeeded:
-    """Counts the new nodes that the pods of some workloads need. It charges those pods to their quotas."""
-    cluster = forecast.cluster
-    wanted, unhelped = _wanted_pods(forecast, views)
+    cluster: Cluster,
+    changes: Sequence[Change],
+    wishes: Wishes,
+    templates: Sequence[NodeTemplate],
+    progress: Callable[[int], None],
+) -> tuple[NodesNeeded, int]:
+    """Counts the new nodes that some workloads need. Also returns how many are left out as suspended or queued."""
+    with cluster.fork():
+        forget_explained_failures(cluster)
+        changes, hopeless = _as_wished(cluster, changes, wishes)
+        with settle(cluster, changes, Scope.WITHOUT_NODES) as settlement:
+            if any(fate.odds is Odds.UNKNOWN for fate in settlement.fates.values()):
+                raise TooManyNodes
+            held = sum(fate.is_held for fate in settlement.fates.values())
+            wanted, refused = _wanted_pods(settlement)
+            needed, added, helped = _packed(cluster, wanted, [*hopeless, *refused], templates, progress)
+        spread = _if_spread(cluster, changes, helped, added, templates, needed.pods) if helped else len(added)
+    return replace(needed, nodes_if_spread=spread), held
+
+
+def _packed(
+    cluster: Cluster,
+    wanted: list[_Wanted],
+    unhelped: list[Setback],
+    templates: Sequence[NodeTemplate],
+    progress: Callable[[int], None],
+) -> tuple[NodesNeeded, list[NodeTemplate], set[Key]]:
+    """Packs the pods tightly. Also returns the new nodes, and the workloads that they give all their pods."""
     with cluster.fork():
         name = NodeMaker(cluster).add(templates[0])
         overhead = Resources(cluster.loads.on(name).reserved)
@@ -88,12 +125,9 @@ def nodes_needed(
         if result.missing:
             unhelped.append(Setback(item.workload, result.missing, unhelped_by_nodes(result)))
     added = [template for result in results for template, count in result.added for _ in range(count)]
-    by_item = {id(item): result for item, result in zip(hardest_first, results, strict=True)}
-    in_order = (by_item[id(item)] for item in wanted)
-    helped = [dataclasses.replace(result.demand, count=result.count) for result in in_order if result.count]
-    return NodesNeeded(
+    needed = NodesNeeded(
         nodes=len(added),
-        nodes_if_spread=_if_spread(cluster, helped, added, templates) if added else 0,
+        nodes_if_spread=len(added),
         zones=dict(sorted(Counter(filter(None, (template.node.labels.get(ZONE) for template in added))).items())),
         pods=sum(result.count for result in results),
         allocatable=templates[0].node.allocatable.to_text(),
@@ -101,26 +135,39 @@ def nodes_needed(
         unhelped=casualties(unhelped),
         unsure=casualties(unsure),
     )
+    return needed, added, {item.workload for item in wanted} - {setback.workload for setback in unhelped}
 
 
-def _wanted_pods(forecast: Forecast, views: Sequence[View]) -> tuple[list[_Wanted], list[Setback]]:
-    """The pods that want a node, and those that the API server or Kueue would never let get that far."""
-    wanted, refused = list[_Wanted](), list[Setback]()
-    for view in views:
-        missing = sum(group.missing for group in view.groups)
-        if missing and (rejection := forecast.rejection(view)):
-            items = wanted_by(forecast.cluster, view, [0] * len(view.groups))
-            refused.append(Setback(view.key, missing, rejection))
+def _as_wished(cluster: Cluster, changes: Sequence[Change], wishes: Wishes) -> tuple[list[Change], list[Setback]]:
+    """The changes, with one release of the chosen workloads. Those that Kueue would never admit are set apart."""
+    known, updates, hopeless = updates_in(changes), [], []
+    for view in filter(None, (view_of(cluster, key) for key in wishes.workloads)):
+        update = known.get(view.key) or Update(view.key)
+        if wishes.at_max_replicas and view.autoscaler:
+            update = update._replace(replicas=view.autoscaler.maximum, ignores_queue=True)
+        if update == Update(view.key) and not is_unfinished(view):
+            continue
+        status = queue_status_of(cluster, view) if wishes.include_queued else None
+        if status and status.is_hopeless:
+            problem = worst_first(judge(cluster, view).gates.problems)[0]
+            hopeless.append(Setback(view.key, sum(group.missing for group in view.groups), problem))
         else:
-            items, problems = forecast.create_pods(view)
-            if unmade := missing - sum(item.demand.count for item in items if not item.waiting):
-                refused += (Setback(view.key, unmade, problem) for problem in worst_first(problems)[:1])
-        # A pod that is bound holds its room already, and a gated one asks for none, unless the gate is Kueue's.
-        wanted += (
-            _Wanted(view.key, item.demand)
-            for item in items
-            if not item.demand.pod.node and (view.queue or not item.demand.pod.gated)
-        )
+            updates.append(update._replace(ignores_queue=update.ignores_queue or wishes.include_queued))
+    others = [change for change in changes if not isinstance(change, Release)]
+    return [resume(cluster)._replace(workloads=()), *others, Release(tuple(updates))], hopeless
+
+
+def _wanted_pods(settlement: Settlement) -> tuple[list[_Wanted], list[Setback]]:
+    """The pods that want a node, and those that the API server would never let get that far."""
+    play, refused = settlement.play, []
+    alike: defaultdict[tuple[Key, Pod, str], list[Pod]] = defaultdict(list)
+    for pod in play.without_node.values():
+        alike[play.workload_of(pod), like_pod(pod), play.scheduler.only_node.get(pod.key, "")].append(pod)
+    wanted = [_Wanted(workload, play.scheduler.demand(pods[0], len(pods))) for (workload, _, _), pods in alike.items()]
+    for workload, fate in settlement.fates.items():
+        if fate.shortfalls and (foreseen := foreseen_of(settlement, workload)):
+            unmade = sum(each.wanted - each.created for each in fate.shortfalls)
+            refused.append(Setback(workload, unmade, worst_first(foreseen.shortages)[0]))
     return wanted, refused
 
 
@@ -141,51 +188,25 @@ def _doubts(cluster: Cluster, item: _Wanted) -> Iterator[Setback]:
 
 
 def _if_spread(
-    cluster: Cluster, demands: list[Demand], added: list[NodeTemplate], templates: Sequence[NodeTemplate]
+    cluster: Cluster,
+    changes: Sequence[Change],
+    helped: set[Key],
+    packed: list[NodeTemplate],
+    templates: Sequence[NodeTemplate],
+    pods: int,
 ) -> int:
-    """Counts the new nodes that are needed if the scheduler spreads the pods.
-
-    It offers all the nodes at once, then again with more for the pods that were left over.
-    """
-    added = list(added)
+    """Adds to the packed nodes until, in every play, the scheduler places all the pods without preempting any."""
+    added = list(packed)
     for _ in range(_SPREAD_ROUNDS):
-        with cluster.fork():
-            maker = NodeMaker(cluster)
-            for template in added:
-                maker.add(template)
-            short = [placed for placed in assume_all(cluster, demands).placed if placed.missing and placed.stall]
-            rest = [dataclasses.replace(placed.demand, count=placed.missing) for placed in short]
-            results = grow(cluster, rest, _Unlimited(templates, lambda _: None), simulated=MAX_NODES)
-        if not (more := [template for result in results for template, _ in result.added]):
+        with settle(cluster, [AddNodes(tuple(added)), *changes]) as settlement:
+            short = sum(_left_waiting(fate) for workload, fate in settlement.fates.items() if workload in helped)
+        if not short:
             break
-        added += more
+        more = max(short * len(packed) // pods, 1)
+        added += (templates[(len(added) + number) % len(templates)] for number in range(more))
     return len(added)
 
 
-def wanting_pods(
-    forecast: Forecast, keys: Sequence[Key], *, include_queued: bool, at_max_replicas: bool
-) -> tuple[list[View], int]:
-    """The workloads that lack pods or have pending ones, and how many more are left out as suspended or queued."""
-    cluster, views, held = forecast.cluster, [], 0
-    for view in filter(None, (view_of(cluster, key) for key in keys)):
-        if at_max_replicas and view.autoscaler and view.groups and (workload := view.groups[0].workload):
-            view = _at_least(view, [size * view.autoscaler.maximum for size in workload.plan.pods_per_replica])
-        is_short = any(group.missing for group in (*view.groups, *view.runs))
-        if not is_short and all(pod.accepted for pod in view.pods):
-            continue
-        started = forecast.started(view)
-        if (at_max_replicas and view.autoscaler) or (include_queued and (view.queue or started is None)):
-            queue_status = queue_status_of(cluster, view)
-            has_no_flavor = queue_status and queue_status.outlook == "Never"
-            started = on_any_flavor(view) if has_no_flavor else as_admitted(cluster, view, queue_status)
-        if started:
-            views.append(started)
-        else:
-            held += 1
-    return views, held
-
-
-def _at_least(view: View, counts: Sequence[int]) -> View:
-    pairs = zip(view.groups, counts, strict=True)
-    groups = [dataclasses.replace(group, count=max(count, group.count), spared=0) for group, count in pairs]
-    return dataclasses.replace(view, groups=groups, runs=[])
+def _left_waiting(fate: Fate) -> int:
+    unplaced = sum(each.wanted - each.placed for each in fate.shortfalls if isinstance(each.obstacle, Unplaced))
+    return unplaced + len(fate.preemptions) + any(note.reason is Reason.WaitsForNewNode for note in fate.notes)

@@ -1,21 +1,26 @@
 """The workloads that a proposed change would affect."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import NamedTuple
 
 from footprint.api.common import Finding, Quantities, Type, Verdict
-from footprint.api.reasons import Problem, Reason
+from footprint.api.reasons import Problem
 from footprint.api.workload import Footprint, WorkloadRef
 from footprint.core.model import Key
+from footprint.core.model.kind import NAMESPACE
 from footprint.core.state.cluster import Cluster
-from footprint.planning.drain import Afterwards, Drain
-from footprint.planning.forecast import Forecast
+from footprint.planning.prediction import Known, forget_explained_failures, predict
 from footprint.quota.findings import ledger_of
 from footprint.quota.object_findings import refused_objects
 from footprint.report.findings import to_findings
 from footprint.report.namespace import BLOCKED
+from footprint.simulate.changes import Change, Drain, updates_in
+from footprint.simulate.findings import foreseen_of
 
 
-class Outcome(Type, frozen=True, kw_only=True):
+class Summary(Type, frozen=True, kw_only=True):
+    """What a comparison shows of one report."""
+
     verdict: Verdict
     message: str
     count: int | None = None
@@ -27,70 +32,84 @@ class Outcome(Type, frozen=True, kw_only=True):
     max_replicas: int | None = None  # where it has an autoscaler
 
 
-class Change(Type, frozen=True, kw_only=True):
+class Effect(Type, frozen=True, kw_only=True):
     namespace: str
     workload_ref: WorkloadRef
     live_pods: int
-    before: Outcome | None = None  # None for a workload that is new
-    after: Outcome | None = None  # None for one that would be gone
-    at_restart: Outcome | None = None  # where pods that exist would stay, but could not be made again
+    before: Summary | None = None  # None for a workload that is new
+    after: Summary | None = None  # None for one that would be gone
+    at_restart: Summary | None = None  # where pods that exist would stay, but could not be made again
     new_findings: tuple[Finding, ...]
 
 
-def changes(
-    present: Forecast,
-    propose: Callable[[Forecast], None],
-    is_in_question: Callable[[Key], bool],
-    drained: Sequence[str] = (),
-) -> list[Change]:
-    """The workloads that would differ once `propose` has made its changes, of those that are in question.
+class Question(NamedTuple):
+    propose: Callable[[], list[Change]]  # stores the proposed objects, and returns what follows
+    is_in_question: Callable[[Key], bool]  # workloads that lose pods are listed even if they are not
+    objects: Collection[Key]  # those that it adds, changes or deletes
 
-    `drained` are the nodes that it removes.
-    """
-    ownership = present.cluster.ownership
+
+def effects(cluster: Cluster, present: Sequence[Change], question: Question, known: Known) -> list[Effect]:
+    """The workloads that would differ after a proposal. `present` are the changes that happen in any case."""
+    ownership = cluster.ownership
 
     def in_question() -> set[Key]:
-        return {ownership.top(key) for key in ownership.members if is_in_question(key)}
+        return {ownership.top(key) for key in ownership.members if question.is_in_question(key)}
 
-    keys, drain = in_question(), Drain(present.cluster, drained)
-    with present.branch() as future:
-        propose(future)
+    keys, rules = in_question(), [key for key in question.objects if key[:2] not in cluster.catalog.kinds]
+    namespaces = {key.name if key[:2] == NAMESPACE.id else key.namespace for key in rules}
+    with cluster.fork():
+        forget_explained_failures(cluster)
+        proposed = question.propose()
         keys |= in_question()
-        drain.observe()
-        future.settle()
-        after = future.footprints(keys)
-        restarts = {key: report for key in after if (report := future.after_restart(key))}
-        restarts = {key: report for key, report in restarts.items() if report.status.verdict in BLOCKED}
-    with present.branch() as today:
-        today.settle()
-        before, restarts_today = today.footprints(keys), {key: today.after_restart(key) for key in restarts}
-    obstacles = drain.problems({key: _afterwards(before.get(key), after.get(key)) for key in keys})
-    found = []
-    for key in sorted(keys, key=lambda key: (key.namespace, key.kind, key.name)):
-        old, new = before.get(key), after.get(key)
-        if (either := new or old) is None:
-            continue
-        new_findings, at_restart = findings_added(old, new), None
-        new_findings += to_findings(obstacles.get(key, ()))
-        if restarted := restarts.get(key):
-            restarted_today = restarts_today[key]
-            if restarted_today is None or _runnable_pods(restarted) < _runnable_pods(restarted_today):
-                at_restart = outcome_of(restarted)
-                added = findings_added(restarted_today, restarted)
-                new_findings = [item for item in new_findings if all(item.reason != each.reason for each in added)]
-                new_findings += added
-        if at_restart or figures_of(old) != figures_of(new) or any(item.severity != "info" for item in new_findings):
-            change = Change(
-                namespace=key.namespace,
-                workload_ref=either.spec.workload_ref,
-                live_pods=old.status.live.pods if old else 0,
-                before=outcome_of(old),
-                after=outcome_of(new),
-                at_restart=at_restart,
-                new_findings=tuple(new_findings),
-            )
-            found.append(change)
-    return found
+        with predict(cluster, [*present, *proposed], known) as future:
+            # New rules can change any figure. Otherwise, a workload that keeps its pods can only get a warning.
+            ruled = {key for key in keys if "" in namespaces or key.namespace in namespaces}
+            touched = {*ruled, *future.harmed, *keys.intersection((*future.fates, *updates_in(proposed)))}
+            touched |= {key for key in keys if not ownership.is_top(key) or key in question.objects}
+            is_room_taken = any(isinstance(change, Drain) for change in proposed) or future.settlement.play.pods_made
+            after = future.footprints(sorted(touched | keys if is_room_taken else touched))
+            touched |= {
+                key for key, report in after.items() if any(each.severity != "info" for each in report.status.findings)
+            }
+            restarts = {key: report for key in sorted(ruled) if (report := future.after_restart(key))}
+            restarts = {key: report for key, report in restarts.items() if report.status.verdict in BLOCKED}
+            lost = {key: each.others for key in touched - after.keys() if (each := foreseen_of(future.settlement, key))}
+    with predict(cluster, present) as today:
+        before, restarts_today = today.footprints(sorted(touched)), {key: today.after_restart(key) for key in restarts}
+    found = (
+        _effect(key, before.get(key), after.get(key), lost.get(key, []), (restarts_today.get(key), restarts.get(key)))
+        for key in sorted(touched, key=lambda key: (key.namespace, key.kind, key.name))
+    )
+    return list(filter(None, found))
+
+
+def _effect(
+    key: Key,
+    old: Footprint | None,
+    new: Footprint | None,
+    losses: list[Problem],
+    restarts: tuple[Footprint | None, Footprint | None],
+) -> Effect | None:
+    """`losses` are of a workload that is gone. `restarts` are its reports after a restart: today, and afterwards."""
+    if (either := new or old) is None:
+        return None
+    new_findings, at_restart = [*findings_added(old, new), *to_findings(losses)], None
+    restarted_today, restarted = restarts
+    if restarted and (restarted_today is None or _runnable_pods(restarted) < _runnable_pods(restarted_today)):
+        at_restart = summary_of(restarted)
+        added = findings_added(restarted_today, restarted)
+        new_findings = [item for item in new_findings if all(item.reason != each.reason for each in added)] + added
+    if not (at_restart or figures_of(old) != figures_of(new) or any(item.severity != "info" for item in new_findings)):
+        return None
+    return Effect(
+        namespace=key.namespace,
+        workload_ref=either.spec.workload_ref,
+        live_pods=old.status.live.pods if old else 0,
+        before=summary_of(old),
+        after=summary_of(new),
+        at_restart=at_restart,
+        new_findings=tuple(new_findings),
+    )
 
 
 def refused_among(cluster: Cluster, proposed: Collection[Key]) -> Iterator[Problem]:
@@ -98,15 +117,6 @@ def refused_among(cluster: Cluster, proposed: Collection[Key]) -> Iterator[Probl
     for namespace in sorted({key.namespace for key in proposed} - {""}):
         refused = ledger_of(cluster, namespace).objects.refused
         yield from refused_objects({key: limit for key, limit in refused.items() if key in proposed})
-
-
-def _afterwards(old: Footprint | None, new: Footprint | None) -> Afterwards:
-    """How many of a workload's pods could run, and how many fewer that is, even once an autoscaler has added nodes."""
-    count = (new.status.count or 0) if new else 0
-    gets_nodes = new and any(finding.reason == Reason.WaitsForNewNode.name for finding in new.status.findings)
-    runnable = count if gets_nodes else _runnable_pods(new) if new else 0
-    before = _runnable_pods(old) if old else 0
-    return Afterwards(count, runnable, max((min(before, count) if new else before) - runnable, 0))
 
 
 def findings_added(old: Footprint | None, new: Footprint | None) -> list[Finding]:
@@ -153,11 +163,11 @@ def figures_of(report: Footprint | None) -> object:
     )
 
 
-def outcome_of(report: Footprint | None) -> Outcome | None:
+def summary_of(report: Footprint | None) -> Summary | None:
     if report is None:
         return None
     status = report.status
-    return Outcome(
+    return Summary(
         verdict=status.verdict,
         message="" if status.verdict == "Ok" else status.message,
         count=status.count,

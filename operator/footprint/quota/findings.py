@@ -2,27 +2,23 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from copy import copy
 from functools import reduce
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from footprint.admission import prerequisites
 from footprint.api.reasons import Culprit, Problem, Reason
-from footprint.core.model import Key, PodSpec
+from footprint.core.model import Key, PodSpec, Rollout
 from footprint.core.resources import NOTHING, Resources
 from footprint.core.state.changes import quota_usage
 from footprint.core.state.cluster import Cluster
 from footprint.quota import device_quota, object_findings, objects, rules
-from footprint.quota.controller import used_by_pods, with_usage
+from footprint.quota.controller import used_by_pods
 from footprint.quota.index import quotas_in
 from footprint.quota.object_rules import counts_claims
 from footprint.quota.records import Quota
 from footprint.quota.rules import Limit, added, first_to_run_out
 from footprint.quota.rules import Usage as Usage
-from footprint.simulate.rollout import play
-from footprint.workloads.demands import new_pods
+from footprint.workloads.demands import injected_into, new_pods, next_pod
 from footprint.workloads.grouping import view_of
 from footprint.workloads.naming import about, label
 from footprint.workloads.stages import stages_of
@@ -80,7 +76,7 @@ def _after(complete: list[Group], usage: Usage) -> Usage:
 def _let_groups_in(cluster: Cluster, view: View, usage: Usage, blocks: list[Problem]) -> Allowance:
     allows, problems, first_limit = [], list(blocks), None
     for group in view.groups:
-        refusals = list(_unspecified(group, usage))
+        refusals = list(unspecified(group, usage))
         allowed, after, limit = (0, usage, None) if refusals or blocks else _let_in(cluster, group, usage)
         if limit:
             message = f"ResourceQuota {limit.quota.key.name} allows {group.existing + allowed} of {group.count} pods"
@@ -116,7 +112,8 @@ def _let_in(cluster: Cluster, group: Group, usage: Usage) -> tuple[int, Usage, L
 
 def new_pod_needs(cluster: Cluster, group: Group, count: int, quotas: list[Quota]) -> Iterator[tuple[int, Usage]]:
     """Yields what `count` more pods of a group need, as pairs of a number of like pods and the needs of one."""
-    own = added(_pod_needs(group.shape.spec, quotas), _device_needs(cluster, group, quotas))
+    spec = next_pod(cluster, group).spec if injected_into(cluster, group) else group.shape.spec
+    own = added(_pod_needs(spec, quotas), _device_needs(cluster, group, quotas))
     has_claims = group.pod_set and any(volume.template for volume in group.pod_set.template.volumes)
     if not (has_claims and any(counts_claims(entry) for quota in quotas for entry in quota.hard)):
         yield from [(count, own)] if count else ()
@@ -158,9 +155,9 @@ def limit_on_more(cluster: Cluster, group: Group, usage: Usage) -> Limit | None:
     return None
 
 
-def _unspecified(group: Group, usage: Usage) -> Iterator[Problem]:
+def unspecified(group: Group, quotas: Iterable[Quota]) -> Iterator[Problem]:
     spec = group.shape.spec
-    for quota in usage if group.shape.template else ():
+    for quota in quotas if group.shape.template else ():
         for container, entry in rules.unspecified(quota, spec) if rules.applies(quota, spec) else ():
             message = f"{label(container)} must set {entry} for ResourceQuota {quota.key.name}"
             yield Problem(Reason.QuotaNeedsResources, message, "Rejected", Culprit(container.name))
@@ -183,7 +180,7 @@ def blocked_rollout(cluster: Cluster, view: View, usage: Usage, allowed: int | N
     if view.rollout.keeps_old:  # the last new pod decides
         limit = _tightest(spec, _with_pods(usage, spec, floor - pods - 1)) if pods < floor else None
     elif old:
-        limit = _stall(spec, old, pods - len(old), count, floor, usage)
+        limit = _stall(spec, old, pods - len(old), count, view.rollout, usage)
     else:  # where old and new are alike, one swap decides them all
         limit = _tightest(spec, _with_pods(usage, spec, -max(pods - floor, 0)))
     if limit is None or limit.room:
@@ -202,23 +199,17 @@ def blocked_rollout(cluster: Cluster, view: View, usage: Usage, allowed: int | N
     return problems
 
 
-def _stall(spec: PodSpec, old: list[PodSpec], new: int, count: int, floor: int, usage: Usage) -> Limit | None:
-    """Plays the rollout against the quotas, and returns the entry at which it stalls, if any."""
-    limit: Limit | None = None
-
-    def remove(pods: int) -> None:
-        nonlocal usage
-        for gone, times in Counter(old[-pods:]).items():
+def _stall(spec: PodSpec, old: list[PodSpec], new: int, count: int, update: Rollout, usage: Usage) -> Limit | None:
+    """Returns the entry at which a rollout stalls, if any. Old pods go to its floor, and new ones fill the room."""
+    while new < count:
+        leaving = max(len(old) - max(update.floor(count, new) - new, 0), 0)
+        for gone, times in Counter(old[len(old) - leaving :]).items():
             usage = _with_pods(usage, gone, -times)
-        del old[-pods:]
-
-    def add(_: int) -> int:
-        nonlocal usage, limit
-        limit = _tightest(spec, usage)
-        usage = _with_pods(usage, spec, room := limit.room if limit else count)
-        return room
-
-    return None if play(len(old), new, count, floor, remove, add) else limit
+        del old[len(old) - leaving :]
+        if (limit := _tightest(spec, usage)) is None or not limit.room:
+            return limit
+        usage, new = _with_pods(usage, spec, limit.room), new + limit.room
+    return None
 
 
 def ledger_of(cluster: Cluster, namespace: str) -> "Ledger":
@@ -231,7 +222,7 @@ class Ledger:
     """A namespace's quota usage. Where a quota has no status, its workloads are let in one by one, oldest first."""
 
     def __init__(self, cluster: Cluster, namespace: str) -> None:
-        self._namespace, quotas = namespace, quotas_in(cluster, namespace)
+        quotas = quotas_in(cluster, namespace)
         self.objects = object_findings.ObjectUsage(cluster, namespace)
         self._counted = self._count(quotas)
         self._before: dict[Key, Usage] = {}
@@ -256,21 +247,9 @@ class Ledger:
         own = {quota: after[quota] - used for quota, used in before.items()}
         return self._counted | added(self._estimated, own, -1)
 
-    def with_status(self, allowed: Allowance) -> Iterator[Quota]:
-        """The quotas that have a status, as it will be once the allowed pods exist."""
-        for quota in self._counted:
-            used = self.objects.less_new(quota, allowed.usage[quota])
-            yield with_usage(replace(quota, used=used.only(quota.hard.__contains__)), used)
-
     def after(self, allowed: Allowance) -> Usage:
         """Returns the usage once this workload, and all the estimated ones, have their pods."""
         return self._estimated | {quota: allowed.usage[quota] for quota in self._counted}
-
-    def recounted(self, cluster: Cluster) -> "Ledger":
-        """Returns a copy with the same estimates, and the present usage of the quotas that have a status."""
-        ledger = copy(self)
-        ledger._counted = self._count(quotas_in(cluster, self._namespace))
-        return ledger
 
     def _add_up(self, cluster: Cluster, tops: list[Key], quotas: list[Quota]) -> None:
         usage = {quota: self.objects.of(quota, used) for quota, used in used_by_pods(cluster, tops, quotas).items()}

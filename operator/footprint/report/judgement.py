@@ -21,7 +21,9 @@ from footprint.quota import object_findings, objects
 from footprint.quota.device_quota import pods_without_claims
 from footprint.quota.index import quotas_in
 from footprint.quota.records import QUOTA
+from footprint.report.foreseen import revise
 from footprint.simulate import rollout_findings
+from footprint.simulate.findings import Foreseen
 from footprint.storage import single_node_volumes
 from footprint.workloads import fit, staged_fit
 from footprint.workloads.gaps import TOO_MUCH_WORK, doubts_about, gaps_in
@@ -64,14 +66,12 @@ class _QuotaOutcome(NamedTuple):
 def judge(
     cluster: Cluster,
     view: View,
-    ledger: quota_findings.Ledger | None,
-    known: Sequence[Problem],
-    foreseen: Sequence[Problem],
+    known: Sequence[Problem] = (),
+    foreseen: Foreseen | None = None,
 ) -> Judgement:
     """Runs every check on one workload.
 
-    `known` are problems that the cluster cannot show. `foreseen` is the stall of a rollout, where the cluster has lost
-    the old pods that showed it.
+    `known` are problems that the cluster cannot show. `foreseen` is what a simulation says of the workload.
     """
     unmet = [
         [about(view, group, found) for found in prerequisites.check(cluster, view, group)] for group in view.groups
@@ -82,8 +82,10 @@ def judge(
     unchecked, uncounted = Gates(admission, [TOO_MUCH_WORK], [TOO_MUCH_WORK]), [None] * len(view.groups)
     result = Judgement(unchecked, given, [], None, view, None, list(map(bool, unmet)), [*uncounted], [*uncounted])
     try:
-        _check_gates(cluster, view, result, ledger, foreseen)
-        _check_others(cluster, view, result, ledger)
+        _check_gates(cluster, view, result)
+        if foreseen:
+            revise(result, view, foreseen)
+        _check_others(cluster, view, result)
     except TooMuchWork:
         result.others.append(TOO_MUCH_WORK)
     if any(group.doubted for group in view.groups):  # the pod that was checked may not be the real one
@@ -91,21 +93,19 @@ def judge(
     return result
 
 
-def _check_gates(
-    cluster: Cluster, view: View, result: Judgement, ledger: quota_findings.Ledger | None, foreseen: Sequence[Problem]
-) -> None:
+def _check_gates(cluster: Cluster, view: View, result: Judgement) -> None:
     """Fills in what the quotas, Kueue and the nodes say."""
     gates = result.gates
     queue_status = result.queue_status = queue_status_of(cluster, view)
     gates.admission.extend(kueue_findings.refusals(cluster, view) if queue_status else ())
     result.admitted = as_admitted(cluster, view, queue_status)
-    within_quota = _check_quota(cluster, _with_runs(view), ledger, foreseen)
+    within_quota = _check_quota(cluster, _with_runs(view))
     if queue_status:
         within_quota = _check_queue(cluster, _with_runs(view), queue_status, within_quota)
     result.quota_allows, gates.quota[:] = within_quota
     for refusal in recorded.create_failures(cluster, view, [*gates.admission, *gates.quota]):
         (gates.admission if refusal.verdict == "Rejected" else gates.quota).append(refusal)
-    result.placeable, gates.placement[:] = _check_placement(cluster, result.admitted, queue_status, foreseen)
+    result.placeable, gates.placement[:] = _check_placement(cluster, result.admitted, queue_status)
     if len(view.groups) > 1 and stages_of(view)[0].is_overstated:
         for problems in (gates.quota, gates.placement):
             problems[:] = map(_if_all_at_once, problems)
@@ -118,7 +118,7 @@ def _if_all_at_once(problem: Problem) -> Problem:
     return TOO_MUCH_WORK._replace(message=f"it has too many stages to judge; with all at once, {problem.message}")
 
 
-def _check_others(cluster: Cluster, view: View, result: Judgement, ledger: quota_findings.Ledger | None) -> None:
+def _check_others(cluster: Cluster, view: View, result: Judgement) -> None:
     """Adds the problems that stop no pod now. The costliest check, of an autoscaler's maximum, comes last."""
     gates, others = result.gates, result.others
     others += (found for subject in cluster.subjects for check in subject.checks for found in check(cluster, view))
@@ -129,7 +129,7 @@ def _check_others(cluster: Cluster, view: View, result: Judgement, ledger: quota
         others += controllers.suspended(view)
     if not any(problem.verdict in ("NoNodeFits", "Rejected") for problem in (*gates.admission, *gates.placement)):
         others += single_node_volumes.check(cluster, result.admitted)
-    result.scaling = replica_findings.check(cluster, result.admitted, ledger, gates.problems)
+    result.scaling = replica_findings.check(cluster, result.admitted, gates.problems)
     others += result.scaling.problems if result.scaling else ()
 
 
@@ -157,9 +157,7 @@ def _template_problems(group: Group) -> list[Problem]:
     return [found for found in problems if not (group.doubted and found.reason is Reason.RuntimeClassMismatch)]
 
 
-def _check_quota(
-    cluster: Cluster, view: View, ledger: quota_findings.Ledger | None, foreseen: Sequence[Problem]
-) -> _QuotaOutcome:
+def _check_quota(cluster: Cluster, view: View) -> _QuotaOutcome:
     namespace = view.key.namespace
     wants_more = any(group.missing or pods_without_claims(cluster, group) for group in view.groups)
     if view.subject.uid and not (
@@ -169,11 +167,9 @@ def _check_quota(
         allowed = quota_findings.allowance(cluster, view, dict.fromkeys(quotas_in(cluster, namespace), NOTHING))
         later = object_findings.later_refusals(cluster, view, allowed.usage)
         return _QuotaOutcome(list(allowed.allows), [*allowed.problems, *later])
-    ledger = ledger or quota_findings.ledger_of(cluster, namespace)
+    ledger = quota_findings.ledger_of(cluster, namespace)
     allowed = quota_findings.allowance(cluster, view, ledger.before(view.key))
-    blocked = [found for found in foreseen if found.verdict in ("Ok", "OverQuota")]
-    if not foreseen:
-        blocked = quota_findings.blocked_rollout(cluster, view, ledger.after(allowed), sum(allowed.allows[:1]))
+    blocked = quota_findings.blocked_rollout(cluster, view, ledger.after(allowed), sum(allowed.allows[:1]))
     blocked += object_findings.refused_dependencies(view, ledger.objects.refused)
     if not allowed.problems:
         blocked += object_findings.later_refusals(cluster, view, ledger.after(allowed))
@@ -194,13 +190,10 @@ def _check_queue(cluster: Cluster, view: View, queue_status: QueueStatus, within
     return _QuotaOutcome(allows, [*problems, *doubts, *kueue_findings.check(cluster, view, queue_status)])
 
 
-def _check_placement(
-    cluster: Cluster, view: View, queue_status: QueueStatus | None, foreseen: Sequence[Problem]
-) -> fit.Fit:
+def _check_placement(cluster: Cluster, view: View, queue_status: QueueStatus | None) -> fit.Fit:
     def fit_of(stage: View) -> fit.Fit:
         return queued_fit.check(cluster, stage, queue_status) if queue_status else fit.check(cluster, stage)
 
     now = staged_fit.check(cluster, _with_runs(view), fit_of)
-    placeable, problems = now if foreseen else rollout_findings.check(cluster, view, now)
-    stalls = (found for found in foreseen if found.verdict in ("NoRoom", "NoNodeFits"))
-    return fit.Fit(placeable, [*problems, *stalls, *recorded.scheduling_failures(view, now.problems)])
+    placeable, problems = rollout_findings.check(cluster, view, now)
+    return fit.Fit(placeable, [*problems, *recorded.scheduling_failures(view, now.problems)])

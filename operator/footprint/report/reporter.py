@@ -11,12 +11,13 @@ from footprint.core.model import Key
 from footprint.core.model.kind import NAMESPACE, NODE
 from footprint.core.state.changes import is_real
 from footprint.core.state.cluster import Cluster
-from footprint.quota.findings import Ledger, ledger_of
+from footprint.quota.findings import ledger_of
 from footprint.report import namespace, node, workload
 from footprint.report.bounds import bounded
 from footprint.report.kueue import alerting_verdict
 from footprint.report.namespace import Share, Tally
 from footprint.report.workload import Evaluation
+from footprint.simulate.findings import Foreseen
 from footprint.workloads.grouping import view_of
 
 Report = Footprint | NodeFootprint | NamespaceFootprint
@@ -28,16 +29,14 @@ class Reporter:
         self.tallies: dict[str, Tally] = {}
         self.shares: dict[Key, Share] = {}
 
-    def workload(
-        self, key: Key, known: Sequence[Problem] = (), stall: Sequence[Problem] = (), ledger: Ledger | None = None
-    ) -> Evaluation | None:
+    def workload(self, key: Key, known: Sequence[Problem] = (), foreseen: Foreseen | None = None) -> Evaluation | None:
         """Evaluates a workload, and updates its share of its namespace's totals.
 
-        The other arguments are for a forecast: problems that the cluster cannot show, and quota usage added up before.
+        The other arguments are for a prediction: problems that the cluster cannot show, and what the simulation says.
         """
         with self.cluster.tracker.recording() as topics:
             view = view_of(self.cluster, key)
-            evaluation = workload.evaluate(self.cluster, view, self._budget, ledger, known, stall) if view else None
+            evaluation = workload.evaluate(self.cluster, view, self._budget, known, foreseen) if view else None
         if evaluation:
             topics.discard(Key(*NAMESPACE.id, "", key.namespace))  # a change to it puts all its workloads out of date
             evaluation = evaluation._replace(

@@ -31,10 +31,10 @@ from footprint.core.state.changes import Topic
 from footprint.core.state.cluster import Cluster
 from footprint.devices import workload_counts
 from footprint.kueue.status import QueueStatus
-from footprint.quota import findings as quota_findings
 from footprint.report import findings, kueue, pod_set
 from footprint.report.judgement import Judgement, judge, unsure
 from footprint.report.pod import MAX_DOWNWARD, resize_of
+from footprint.simulate.findings import Foreseen
 from footprint.workloads.names import Names
 from footprint.workloads.naming import about
 from footprint.workloads.stages import stages_of
@@ -64,14 +64,13 @@ def evaluate(
     cluster: Cluster,
     view: View,
     budget: int,
-    ledger: quota_findings.Ledger | None,
     known: Sequence[Problem],
-    foreseen: Sequence[Problem],
+    foreseen: Foreseen | None,
 ) -> Evaluation:
-    """Judges a workload within a work budget, and makes its report. The last three arguments are those of `judge`."""
+    """Judges a workload within a work budget, and makes its report. The last two arguments are those of `judge`."""
     settings, groups = cluster.settings, view.groups
     with cluster.effort.limited(budget):
-        judgement = judge(cluster, view, ledger, known, foreseen)
+        judgement = judge(cluster, view, known, foreseen)
     with cluster.effort.limited(budget // 4):  # for the figures that depend on the nodes, whatever judging took
         queue_status, devices = judgement.queue_status, workload_counts.count(cluster, judgement.admitted)
         pod_sets = [

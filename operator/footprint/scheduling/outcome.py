@@ -14,7 +14,6 @@ from footprint.scheduling.placer import Demand, Detail, DoubtfulNodes, Packing, 
 from footprint.scheduling.priority import priority_of
 
 _MAX_PASSES = 3  # a pod that failed is tried again after others, since it may have an affinity to them
-MAX_REORDERED = 64  # displaced workloads; more are forecast in one order only
 _MAX_OPENINGS = 8
 
 

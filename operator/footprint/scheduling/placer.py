@@ -138,6 +138,18 @@ class Placer:
         """Takes a bound pod off its node."""
         self._count(pod, -1)
 
+    def notice(self, pod: Pod, sign: int) -> None:
+        """Learns of a pod that the caller is about to put on its node in the cluster, or with a sign of -1 take off."""
+        if self._cycle:
+            self._cycle.count(pod, sign)
+        if self._ranking:
+            self._ranking.count(pod, sign)
+
+    def assign(self, demand: Demand, feasible: NodeSet) -> Pod:
+        """Chooses the node of a demand's pod, and reserves its volumes and devices. The caller counts it there."""
+        cycle = self.prepare(demand)
+        return self._reserved(cycle, replace(cycle.pod, node=self._choose(demand, feasible)))
+
     def place(self, demand: Demand, detail: Detail = Detail.PODS) -> Placed:
         """Places as many of the demand's pods as fit."""
         result, preemptor = Placed(demand), None
@@ -213,19 +225,20 @@ class Placer:
 
     def _assume(self, cycle: Cycle, node: str, copies: int, result: Placed) -> None:
         key = cycle.pod.key._replace(name=self._cluster.new_name())
-        pod = replace(cycle.pod, key=key, node=node, accepted=True, copies=copies, nominated="", started="")
-        for each in cycle.filters:
-            pod = each.reserve(pod)
+        pod = self._reserved(cycle, replace(cycle.pod, key=key, node=node, copies=copies))
         self._count(pod, 1)
         result.pods.append(pod)
         result.count += copies
         self.steps += 1
 
+    def _reserved(self, cycle: Cycle, pod: Pod) -> Pod:
+        pod = replace(pod, accepted=True, nominated="", started="")
+        for each in cycle.filters:
+            pod = each.reserve(pod)
+        return pod
+
     def _count(self, pod: Pod, sign: int) -> None:
-        if self._cycle:
-            self._cycle.count(pod, sign)
-        if self._ranking:
-            self._ranking.count(pod, sign)
+        self.notice(pod, sign)
         self._cluster.assume(pod, sign)
 
     def _preemptor(self, cycle: Cycle, demand: Demand) -> Preemptor | None:

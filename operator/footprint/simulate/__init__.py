@@ -1,1 +1,1 @@
-"""Simulates what Kubernetes' controllers do. All of it changes the cluster, so do it in a fork."""
+"""What a change does to a cluster, once its controllers, scheduler and kubelets have acted. Start at `settle.py`."""

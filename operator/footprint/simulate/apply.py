@@ -1,18 +1,23 @@
-"""Applying objects to a cluster, and deleting them."""
+"""Writing objects to the snapshot, as the API server does. What the controllers then do is returned, for `settle`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from footprint.autoscaling.nodes.new_nodes import NodeMaker
 from footprint.core.model import Key, Node, Object, Pod, Workload
-from footprint.core.model.kind import NAMESPACE, NODE
+from footprint.core.model.kind import NAMESPACE
+from footprint.core.rules import scheduler
 from footprint.core.state.cluster import Cluster
-from footprint.kueue.records import ClusterQueue
+from footprint.kueue.records import ClusterQueue, LocalQueue
 from footprint.quota import controller as quota_controller
 from footprint.quota.records import Quota
 from footprint.simulate import pods
-from footprint.workloads.demands import ordinal
+from footprint.simulate.changes import Change, DeletePods, DrainQueue, Release, Update, updates_in
+from footprint.simulate.recorded import forget_create_failures
+from footprint.workloads.demands import injected_into, next_pod
 from footprint.workloads.grouping import view_of
 
 
@@ -25,79 +30,104 @@ class Proposal(NamedTuple):
     recreated: bool = False  # the stored object cannot be changed so, and counts as deleted first
 
 
-def apply_context(cluster: Cluster, obj: Object) -> list[Key]:
-    """Puts in an object that is no workload. Returns the workloads that lose pods by it."""
+def apply(cluster: Cluster, proposals: Sequence[Proposal]) -> list[Change]:
+    """Stores the proposed objects. Workloads go last, so that they meet the new rules."""
+    others = (each.record for each in proposals if not isinstance(each.record, Workload))
+    changes = [change for record in others for change in _apply_context(cluster, record)]
+    updates = [_apply_workload(cluster, each.record, each) for each in proposals if isinstance(each.record, Workload)]
+    by_top = {update.workload: update for update in updates}
+    return [*changes, Release(tuple(by_top.values()))] if updates else changes
+
+
+def delete(cluster: Cluster, key: Key) -> list[Change]:
+    """Deletes an object with all that it owns. For a Node, use the change `Drain`."""
+    if key[:2] == NAMESPACE.id:
+        for top in list(cluster.namespace(key.name).tops):
+            _delete_family(cluster, top)
+    elif isinstance(cluster.get(key), Pod) and cluster.ownership.top(key) != key:
+        return [DeletePods((key,))]
+    _delete_family(cluster, key)
+    return []
+
+
+def restart(cluster: Cluster, workload: Key) -> Release:
+    """The change by which a workload replaces all its pods, as after `kubectl rollout restart`."""
+    view = view_of(cluster, workload)
+    return Release((Update(workload, frozenset(pod.key for pod in view.pods) if view else frozenset()),))
+
+
+@contextmanager
+def without_outdated(cluster: Cluster, changes: Iterable[Change]) -> Iterator[None]:
+    """Takes away the pods that the changes replace, for the length of the block, so that their workloads lack them."""
+    with cluster.fork():
+        for update in updates_in(changes).values():
+            outdated = (cluster.get(key) for key in sorted(update.outdated))
+            pods.delete(cluster, [pod for pod in outdated if isinstance(pod, Pod)])
+        yield
+
+
+def _delete_family(cluster: Cluster, key: Key) -> None:
+    family = [*cluster.ownership.descendants(key), *filter(None, [cluster.get(key)])]
+    pods.delete(cluster, [member for member in family if isinstance(member, Pod)])
+    for member in family:
+        cluster.keep_knowing(member)
+        cluster.remove(member.key)
+
+
+def _apply_context(cluster: Cluster, obj: Object) -> list[Change]:
     if isinstance(obj, Node):
-        return pods.put_node(cluster, obj)
+        return _apply_node(cluster, obj)
     if isinstance(obj, ClusterQueue) and isinstance(old := cluster.get(obj.key), ClusterQueue):  # its status stays
         obj = replace(
             obj, reserved=old.reserved, reserving_workloads=old.reserving_workloads, fair_sharing=old.fair_sharing
         )
     cluster.put(quota_controller.recounted(cluster, obj) if isinstance(obj, Quota) else obj)
-    return []
+    return [DrainQueue(obj)] if isinstance(obj, ClusterQueue | LocalQueue) and obj.drains else []
 
 
-def apply_workload(cluster: Cluster, workload: Workload, proposal: Proposal) -> list[Pod]:
-    """Puts in a workload, and scales it down if it wants fewer pods. Returns those that its new template replaces."""
-    key = workload.key
-    before, old = view_of(cluster, key), cluster.get(key)
+def _apply_node(cluster: Cluster, node: Node) -> list[Change]:
+    """Adds or changes a node. A new NoExecute taint evicts the pods that do not tolerate it for good."""
+    former = cluster.nodes.get(node.key.name)
+    taints = [taint for taint in node.taints if taint.effect == "NoExecute" and not (former and taint in former.taints)]
+
+    def stays(pod: Pod) -> bool:
+        tolerations = pod.spec.placement.tolerations
+        firsts = (next((item for item in tolerations if scheduler.tolerates(item, taint)), None) for taint in taints)
+        return all(first and not first.expires for first in firsts)
+
+    cluster.put(node)
+    if former is None:
+        NodeMaker(cluster).start_daemons(node.key.name)
+    leaving = sorted(pod.key for pod in cluster.loads.on(node.key.name).pods.values() if not stays(pod))
+    return [DeletePods(tuple(leaving))] if leaving else []
+
+
+def _apply_workload(cluster: Cluster, workload: Workload, proposal: Proposal) -> Update:
+    key, old = workload.key, cluster.get(workload.key)
+    before = view_of(cluster, key) if isinstance(old, Workload) else None
     if isinstance(old, Pod):
         pods.delete(cluster, [old])
+    if before is None or not isinstance(old, Workload):
+        cluster.put(workload)
+        return Update(cluster.ownership.top(key))
+    previous = next_pod(cluster, before.groups[0]) if before.groups else None
+    injected = injected_into(cluster, before.groups[0]) if len(before.groups) == 1 else ()
+    is_changed = old.plan.pod_sets != workload.plan.pod_sets
     if proposal.restarts and not workload.plan.by_children:  # its records do not show a new image
         workload = replace(workload, plan=replace(workload.plan, has_new_template=True))
-    cluster.put(workload)
-    if isinstance(old, Workload) and (old.queue, old.queue_priority_class, old.plan.pod_sets) != (
-        workload.queue,
-        workload.queue_priority_class,
-        workload.plan.pod_sets,
-    ):
-        for kueue_workload in before.kueue_workloads if before else ():
+    cluster.put(replace(workload, injected=injected))
+    if is_changed or (old.queue, old.queue_priority_class) != (workload.queue, workload.queue_priority_class):
+        for kueue_workload in before.kueue_workloads:
             if not kueue_workload.cluster_queue:  # Kueue makes it anew from what is applied
                 cluster.remove(kueue_workload.key)
-    if before is None or isinstance(old, Pod) or (after := view_of(cluster, key)) is None:
-        return []
-    successors, outdated = {group.name: group for group in after.groups}, list[Pod]()
-    for group in before.groups:
-        if workload.plan.in_order and not all(pod.node for pod in group.pods):
-            proposal = proposal._replace(leaves_alone=lambda _: True)  # the controller waits for that pod for ever
-        new = successors.get(group.name)
-        kept = _scale_down(cluster, key, group.pods, new.count) if new and new.count < group.count else group.pods
-        if proposal.restarts or new is None or new.shape.spec != group.shape.spec:
-            outdated += (pod for pod in kept if not proposal.leaves_alone(pod))
-    return outdated
-
-
-def _scale_down(cluster: Cluster, key: Key, running: list[Pod], count: int) -> list[Pod]:
-    """Deletes the pods beyond `count`, and returns those that stay."""
-    if key.kind == "CronJob":  # its Jobs keep their own counts
-        return running
-    ranked = in_order_of_staying(key, running)
-    pods.delete(cluster, ranked[count:])
-    return ranked[:count]
-
-
-def in_order_of_staying(workload: Key, running: list[Pod]) -> list[Pod]:
-    """Sorts pods so that those which the controller would delete first come last.
-
-    Those are mostly the pods that have no node, and then the newest.
-    """
-    ranked = sorted(running, key=lambda pod: (not pod.node, pod.created, pod.key))
-    return sorted(ranked, key=ordinal) if workload.kind == "StatefulSet" else ranked
-
-
-def delete(cluster: Cluster, key: Key) -> list[Key]:
-    """Deletes an object with all that it owns. Returns the workloads that lose pods by it, and will want them back."""
-    if key[:2] == NODE.id:
-        return pods.remove_nodes(cluster, [key.name])
-    if key[:2] == NAMESPACE.id:
-        for top in list(cluster.namespace(key.name).tops):
-            delete(cluster, top)
-    obj = cluster.get(key)
-    if isinstance(obj, Pod):
-        return pods.evict(cluster, [obj])
-    top, owned = cluster.ownership.top(key), list(cluster.ownership.descendants(key))
-    pods.delete(cluster, [member for member in owned if isinstance(member, Pod)])
-    for member in (*owned, *filter(None, [obj])):
-        cluster.keep_knowing(member)
-        cluster.remove(member.key)
-    return [top] if top != key else []
+    if (after := view_of(cluster, key)) is None:
+        return Update(key)
+    if is_changed or proposal.restarts:
+        forget_create_failures(cluster, after)
+    specs = {group.name: group.shape.spec for group in after.groups}
+    replaced = (group for group in before.groups if proposal.restarts or specs.get(group.name) != group.shape.spec)
+    outdated = [pod for group in replaced for pod in group.pods if not proposal.leaves_alone(pod)]
+    # Pods of a pod set that is gone have no controller left to remove them.
+    kept = {pod.key for group in after.groups for pod in group.pods}
+    pods.delete(cluster, [pod for pod in outdated if pod.key not in kept])
+    return Update(key, frozenset(pod.key for pod in outdated), previous)

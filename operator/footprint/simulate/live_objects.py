@@ -1,18 +1,20 @@
 """What applying a manifest does to the stored object of the same name, beyond replacing the fields that it has."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable
 from typing import Any
 
 from msgspec.structs import replace
 
 from footprint.core.manifest.field import Field, InputError
-from footprint.core.model import Key, Labels, Namespace, Node, Object, Pod, Workload
+from footprint.core.model import Key, Labels, Namespace, Node, Object, Pod, Unreadable, Workload
+from footprint.core.model.other import OtherObject
 from footprint.core.state.cluster import Cluster
 from footprint.devices.records import ResourceClaim
 from footprint.quota.controller import without_pod_usage
 from footprint.quota.records import Quota
 from footprint.simulate.apply import Proposal
-from footprint.simulate.templates import has_same_pods
+from footprint.simulate.merge import last_applied, merged
+from footprint.simulate.templates import has_same_pods, removes_from_pods
 from footprint.storage.records import Claim
 from footprint.workloads.demands import ordinal
 
@@ -33,9 +35,35 @@ class LiveObjects:
         if record.key in self._wanted or is_revision:
             self._documents[record.key] = document
 
+    def store(self, objects: Iterable[tuple[Object, Field]]) -> list[tuple[Object, Field]]:
+        """Takes as the cluster the stored objects among these. Returns the manifests that are to be applied to it.
+
+        A manifest of a rule or a node is part of that cluster too, unless it changes a stored one.
+        """
+        manifests = []
+        for record, document in sorted(objects, key=lambda item: not is_stored_object(item[0])):
+            if is_stored_object(record) or not (isinstance(record, Workload) or self._cluster.get(record.key)):
+                self._cluster.put(record)
+                self._documents[record.key] = document
+            else:
+                manifests.append((record, document))
+                self._documents.setdefault(record.key, document)
+        return manifests
+
     def proposal(self, record: Object, manifest: Field) -> Proposal:
         """Returns the proposal that applying a manifest makes. `record` is the manifest as read."""
-        live = self._cluster.get(record.key)
+        live, stored = self._cluster.get(record.key), self._documents.get(record.key)
+        last = (
+            last_applied(stored)
+            if stored and not record.uid and not isinstance(live, Pod | Node | OtherObject)
+            else None
+        )
+        if stored and last and not isinstance(record, Unreadable):
+            is_builtin = self._cluster.catalog.resources[record.key[:2]].builtin
+            manifest = Field(merged(last, manifest, stored, is_builtin=is_builtin))
+            written, record = record, self._read(record.key, manifest.value)
+            if isinstance(written, Workload) and isinstance(record, Workload):
+                record = replace(record, misspellings=written.misspellings)
         if isinstance(record, Node) and not manifest["status"]["allocatable"]:
             if not isinstance(live, Node):
                 raise InputError(f"no node is known as {record.key.name}, and it has no allocatable")
@@ -44,7 +72,7 @@ class LiveObjects:
             is_same = has_same_pods(manifest, self._documents[record.key], amended=True)
             return Proposal(live if is_same else record)
         if isinstance(record, Workload) and isinstance(live, Workload):
-            proposal = self._update(record, manifest, live)
+            proposal = self._update(record, manifest, live, is_merged=last is not None)
             return proposal._replace(record=superseding(live, proposal.record))
         return Proposal(superseding(live, record))
 
@@ -61,14 +89,16 @@ class LiveObjects:
         )
         return ours != theirs
 
-    def _update(self, written: Workload, new: Field, live: Workload) -> Proposal:
+    def _update(self, written: Workload, new: Field, live: Workload, *, is_merged: bool) -> Proposal:
+        """A manifest that `is_merged` has all the live fields that stay, so whatever it lacks is removed."""
         key, old = live.key, self._documents[live.key]
         is_same = has_same_pods(new, old, amended=_is_amended_by_kueue(live))
+        is_same &= not is_merged or not removes_from_pods(new, old)
         if new["metadata"]["annotations"]["helm.sh/hook"]:  # Helm deletes it first
             return Proposal(written, restarts=True)
         if key[:2] == _JOB and not is_same:
             return Proposal(written, restarts=True, recreated=True)
-        record = self._read(key, _merged(new, old, live, is_same=is_same))
+        record = self._read(key, _with_live_state(new, old, live, is_same=is_same, keeps_count=not is_merged))
         if not isinstance(record, Workload):
             return Proposal(record)
         if record.plan == live.plan:
@@ -83,7 +113,7 @@ class LiveObjects:
         if workload.plan.by_children or key[:2] in _FOR_NEW_PODS_ONLY or strategy["type"].value == "OnDelete":
             return lambda _: True
         if partition := strategy["rollingUpdate"]["partition"].count():
-            return lambda pod: ordinal(pod) < partition
+            return lambda pod: ordinal(pod) < workload.plan.first_ordinal + partition
         # A rollback finds some of its pods still there.
         revisions = (child.key for child in self._cluster.ownership.children(key) if child.key in self._documents)
         current = {other for other in revisions if not is_same and has_same_pods(manifest, self._documents[other])}
@@ -91,6 +121,10 @@ class LiveObjects:
 
     def _read(self, key: Key, data: dict[str, Any]) -> Object:
         return self._cluster.catalog.read(data, key)
+
+
+def is_stored_object(record: Object) -> bool:
+    return bool(record.uid) or isinstance(record, Pod)
 
 
 def superseding(old: Object | None, new: Object) -> Object:
@@ -113,9 +147,11 @@ def superseding(old: Object | None, new: Object) -> Object:
     return new if isinstance(new, Node | Pod) else replace(new, uid=old.uid, created=old.created)
 
 
-def _merged(manifest: Field, stored: Field, live: Workload, *, is_same: bool) -> dict[str, Any]:
+def _with_live_state(
+    manifest: Field, stored: Field, live: Workload, *, is_same: bool, keeps_count: bool
+) -> dict[str, Any]:
     spec, stored_spec = manifest["spec"].mapping(), stored["spec"].mapping()
-    if not manifest["spec"]["replicas"]:  # the live count stays, as it must under an autoscaler
+    if keeps_count and not manifest["spec"]["replicas"]:  # as it must under an autoscaler
         spec = spec | {"replicas": stored_spec.get("replicas")}
     if not is_same:
         return manifest.mapping() | {"spec": spec}

@@ -6,14 +6,14 @@ from msgspec.structs import replace
 
 from footprint.api.reasons import Problem, Reason
 from footprint.autoscaling.nodes import findings as node_findings
-from footprint.core.model import Pod, Rollout
+from footprint.core.model import Rollout
 from footprint.core.model.kind import NODE
 from footprint.core.rules import scheduler
 from footprint.core.state.cluster import Cluster
 from footprint.scheduling.cycle import could_ever_take
 from footprint.scheduling.margin import following_room
-from footprint.simulate.rollout import is_outdated, play_on_nodes
-from footprint.workloads.demands import next_pod
+from footprint.simulate.rollout import play_update
+from footprint.workloads.demands import is_outdated, next_pod
 from footprint.workloads.fit import Fit, stall_problems
 from footprint.workloads.view import Group, View
 
@@ -80,15 +80,20 @@ def _has_old_pods(cluster: Cluster, view: View, group: Group) -> bool:
     return any(pod.accepted and is_outdated(pod, successor, view.key) for pod in view.pods)
 
 
-def stalls(cluster: Cluster, view: View, update: Rollout, outdated: list[Pod] | None = None) -> list[Problem]:
+def stalls(cluster: Cluster, view: View, update: Rollout) -> list[Problem]:
     """A warning if an update would stall on the nodes, and with it a verdict if the update is under way."""
-    count = view.groups[0].count
-    with following_room(cluster, 2 * count) as margin:
-        stalled = play_on_nodes(cluster, view, update, margin, outdated)
+    with following_room(cluster, 2 * view.groups[0].count) as margin:
+        stalled = play_update(cluster, view, update, margin)
         if stalled is None or cluster.gaps(NODE) or node_findings.adds_node_for(cluster, stalled.demand):
             return []
         why = stall_problems(cluster, stalled.demand, stalled.stall, stalled.pods + 1, with_amounts=False)[0]
-    if view.rollout is None:
+    return stalled_update(view, why, is_under_way=update.under_way)
+
+
+def stalled_update(view: View, why: Problem, *, is_under_way: bool) -> list[Problem]:
+    """The findings of an update whose next pod gets no node, given why."""
+    count, update = view.groups[0].count, view.rollout
+    if update is None:
         warning = f"after an update or a restart, a pod would not come back: {why.message}"
     elif view.groups[0].empty_nodes is not None:
         warning = f"a rolling update would stall, as each new pod must start beside the old one: {why.message}"
@@ -100,6 +105,6 @@ def stalls(cluster: Cluster, view: View, update: Rollout, outdated: list[Pod] | 
             f"a rolling update may not drop below {floor} of {count} pods, and no node takes a new one: {why.message}"
         )
     problems = [Problem(Reason.RolloutBlocked, warning)]
-    if update.under_way:
+    if is_under_way:
         problems.append(why._replace(message=f"its rolling update stalls: {why.message}"))
     return problems

@@ -3,12 +3,10 @@
 from contextlib import suppress
 from typing import Any
 
-import msgspec
-
 from footprint.core import quantity
 from footprint.core.manifest.field import Field
+from footprint.simulate.merge import last_applied
 
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _QUANTITIES = ("resources", "sizeLimit", "divisor")
 
 
@@ -19,17 +17,23 @@ def has_same_pods(manifest: Field, live: Field, *, amended: bool = False) -> boo
     """
     written = _pods_of(manifest)
     # Nor does kubectl remove others' additions, where it has nothing of its own to change.
-    return _is_within(written, _pods_of(live), lenient=amended or written == _last_applied(live))
+    return _is_within(written, _pods_of(live), lenient=amended or written == _pods_of(Field(last_applied(live))))
+
+
+def removes_from_pods(merged: Field, live: Field) -> bool:
+    """Whether a manifest that has been merged with a stored object lacks something that its pods have."""
+    stored, kept = live["spec"]["template"].value, merged["spec"]["template"].value
+    return not _is_within(_without_volumes(stored), _without_volumes(kept), lenient=False)
+
+
+def _without_volumes(template: Any) -> Any:
+    """A manifest's volumes replace the stored ones whole, and so lack the API server's defaults."""
+    spec = Field(template)["spec"].mapping()
+    return Field(template).mapping() | {"spec": spec | {"volumes": len(spec.get("volumes") or ())}}
 
 
 def _pods_of(obj: Field) -> Any:
     return obj["spec"]["template"].value or obj["spec"].value
-
-
-def _last_applied(live: Field) -> Any:
-    with suppress(ValueError, msgspec.DecodeError):
-        return _pods_of(Field(msgspec.json.decode(live["metadata"]["annotations"][_LAST_APPLIED].text())))
-    return None
 
 
 def _is_within(written: Any, stored: Any, *, lenient: bool, amounts: bool = False) -> bool:

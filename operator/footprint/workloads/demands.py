@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from footprint.core.model import Key, Labels, Object, Owner, Pod, PodVolume, Workload
+from footprint.core.model import Container, Key, Labels, Object, Owner, Pod, PodSpec, PodVolume, Workload
 from footprint.core.model.pod import PER_POD_LABELS
+from footprint.core.rules.scheduler import need_of
 from footprint.core.state.cluster import Cluster
 from footprint.kinds.apps import POD
 from footprint.kinds.labels import added_labels, revision_label
@@ -120,8 +121,7 @@ def ordinal(obj: Object) -> int:
 def next_pod(cluster: Cluster, group: Group, revision: str = "") -> Pod:
     """The pod that a group would get next: from its template, or else like the pods that it has."""
     if group.workload is None or group.pod_set is None:
-        stored = group.pods[0]
-        return replace(stored, key=stored.key._replace(name=""), node="", accepted=False, nominated="", resize=None)
+        return like_pod(group.pods[0])
     key, template = group.workload.key, group.pod_set.template
     labels = added_labels(key, group.workload.uid, group.pod_set.name) | group.pod_set.selector | template.labels
     if name := revision_label(key):
@@ -129,10 +129,59 @@ def next_pod(cluster: Cluster, group: Group, revision: str = "") -> Pod:
     return Pod(
         key=Key(*POD.id, key.namespace, ""),
         owner=Owner(key, group.workload.api_version, group.workload.uid) if group.workload.selector else None,
-        spec=group.shape.spec,
+        spec=_with_injected(group.shape.spec, injected_into(cluster, group)),
         labels=Labels(labels),
         volumes=template.volumes,
     )
+
+
+def like_pod(pod: Pod) -> Pod:
+    """A new pod, with no name yet, that is made as another was."""
+    key = pod.key._replace(name="")
+    return Pod(
+        key=key,
+        owner=pod.owner,
+        uid=pod.uid,
+        spec=pod.spec,
+        labels=pod.labels,
+        own_labels=pod.own_labels,
+        volumes=pod.volumes,
+    )
+
+
+def injected_into(cluster: Cluster, group: Group) -> tuple[Container, ...]:
+    """The containers that a webhook has added to a group's pods, and so will add to the next."""
+    if group.workload is None or group.pod_set is None or group.workload.updates_stored:
+        return group.workload.injected if group.workload else ()
+    template, pod = group.pod_set.template, group.pods[-1] if group.pods else None
+    if pod is None or len(pod.spec.containers) <= len(template.containers):
+        return ()
+    # A container that an update has dropped is in the template that the pod was made from.
+    maker = cluster.get(pod.owner.key) if pod.owner and pod.owner.key != group.workload.key else None
+    update = group.workload.plan.rollout or group.workload.plan.replacement
+    if isinstance(maker, Workload) and len(maker.plan.pod_sets) == 1:
+        template = maker.plan.pod_sets[0].template
+    elif update and update.under_way:
+        return ()
+    if not all(pod.spec.container(container.name) for container in template.containers):
+        return ()
+    return tuple(container for container in pod.spec.containers if not template.container(container.name))
+
+
+def _with_injected(spec: PodSpec, injected: tuple[Container, ...]) -> PodSpec:
+    if not (added := [container for container in injected if not spec.container(container.name)]):
+        return spec
+    return replace(
+        spec, containers=tuple(sorted((*spec.containers, *added), key=lambda item: item.type == "Container"))
+    )
+
+
+def is_outdated(pod: Pod, successor: Pod, workload: Key) -> bool:
+    """Whether a pod is of another revision than the next pod."""
+    name = revision_label(workload)
+    if name in pod.labels:
+        return pod.labels[name] != successor.labels[name]
+    return need_of(pod.spec) != need_of(successor.spec)
 
 
 def current_revision(cluster: Cluster, workload: Workload, group: Group) -> str:

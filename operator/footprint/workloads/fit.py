@@ -1,7 +1,7 @@
 """How many of a workload's pods are on nodes or would fit there now."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -20,6 +20,7 @@ from footprint.scheduling import Demand, JointFit, Placed, Placer, Stall, place
 from footprint.scheduling.cycle import could_ever_take
 from footprint.scheduling.margin import Margin, following_room
 from footprint.scheduling.placer import MAX_STEPS
+from footprint.scheduling.preemption import Preemption
 from footprint.scheduling.terms import needs_labels
 from footprint.workloads import shortage
 from footprint.workloads.demands import Wanted, next_pod, wanted_by
@@ -58,7 +59,8 @@ def check(cluster: Cluster, view: View) -> Fit:
     if outcome.other:
         problems.append(_order_matters(view, outcome))
     problems = node_findings.check(cluster, view, problems)
-    return Fit([placeable for placeable, _ in judged], problems + list(_preemptions(view, outcome)))
+    preemptions = [item for placed in outcome.placed if not placed.doubts for item in placed.preemptions]
+    return Fit([placeable for placeable, _ in judged], problems + list(preempts_others(view.key, preemptions)))
 
 
 def never(cluster: Cluster, view: View) -> list[Problem]:
@@ -232,17 +234,16 @@ def _order_matters(view: View, outcome: JointFit) -> Problem:
     return Problem(Reason.PlacementOrderMatters, message, "Unknown")
 
 
-def _preemptions(view: View, outcome: JointFit) -> Iterator[Problem]:
+def preempts_others(workload: Key, preemptions: Sequence[Preemption]) -> Iterator[Problem]:
     """Yields a finding if the workload gets room only by preemption.
 
     The victims in other namespaces are counted, and not named.
     """
-    preemptions = [item for placed in outcome.placed if not placed.doubts for item in placed.preemptions]
-    victims = [victim for preemption in preemptions for victim in preemption.victims]
+    victims = list({victim.key: victim for preemption in preemptions for victim in preemption.victims}.values())
     if not victims:
         return
-    own = sorted(pod.key.name for pod in victims if pod.key.namespace == view.key.namespace and pod.key.name[0] != "#")
-    here = sum(pod.copies for pod in victims if pod.key.namespace == view.key.namespace)
+    own = sorted(pod.key.name for pod in victims if pod.key.namespace == workload.namespace and pod.key.name[0] != "#")
+    here = sum(pod.copies for pod in victims if pod.key.namespace == workload.namespace)
     elsewhere = sum(pod.copies for pod in victims) - here
     parts = [f"pod {name}" for name in own[:_MAX_NAMED_VICTIMS]]
     if unnamed := here - len(parts):

@@ -29,7 +29,8 @@ from footprint.core.rules import resize, scheduler
 from footprint.core.state import gaps
 from footprint.core.state.changes import workloads_in
 from footprint.core.state.cluster import Cluster
-from footprint.core.state.nodes import union
+from footprint.core.state.column import NodeSet
+from footprint.core.state.nodes import NodeIndex, union
 from footprint.health.index import Health
 from footprint.kinds.apps import POD
 from footprint.kueue import charges as kueue_charges
@@ -196,20 +197,26 @@ def _bare(template: PodSpec) -> PodSpec:
 
 
 def _spread_over_nodes(cluster: Cluster, view: View, workload: Workload, group: Group) -> None:
-    """Sets a DaemonSet's count, and the nodes that lack its pod.
-
-    Its controller chooses nodes by the template, before admission adds to it.
-    """
-    nodes, placement = cluster.nodes, workload.plan.pod_sets[0].template.placement
+    """Sets a DaemonSet's count, and the nodes that lack its pod."""
+    nodes = cluster.nodes
     if not nodes:
         if not workload.uid:
             view.gaps.append("NoNodeForDaemons")
         return
     taken = nodes.set_of(pod.node or scheduler.pinned_node(pod.spec.placement) for pod in group.pods)
+    kept, group.empty_nodes = daemon_nodes(nodes, workload, taken)
+    group.count = (kept | group.empty_nodes).bit_count()
+
+
+def daemon_nodes(nodes: NodeIndex, daemon_set: Workload, taken: NodeSet) -> tuple[NodeSet, NodeSet]:
+    """The nodes that may keep a DaemonSet's pod, of those that are `taken`, and the others that should get one.
+
+    Its controller chooses nodes by the template, before admission adds to it.
+    """
+    placement = daemon_set.plan.pod_sets[0].template.placement
     selected = nodes.selected_by(placement) & (nodes.bit(placement.node_name) if placement.node_name else -1)
     kept = selected & taken & ~union(nodes.untolerated(placement.tolerations, running=True).values())
-    group.empty_nodes = selected & ~taken & ~union(nodes.untolerated(placement.tolerations).values())
-    group.count = (kept | group.empty_nodes).bit_count()
+    return kept, selected & ~taken & ~union(nodes.untolerated(placement.tolerations).values())
 
 
 def _observed_groups(cluster: Cluster, view: View, members: list[Object]) -> list[Group]:

@@ -1,17 +1,20 @@
 """What holds of any cluster and any change on paper."""
 
 from collections import Counter
+from contextlib import contextmanager
 from itertools import combinations
 
 from footprint.core.model import Node
 from footprint.core.rules import resize, scheduler
 from footprint.devices.resource_claims import backing_classes
 from footprint.library import DocumentReader
-from footprint.planning.forecast import Forecast
+from footprint.planning.prediction import predict
 from footprint.scheduling import place
 from footprint.scheduling.placer import Detail
 from footprint.settings import Settings
-from footprint.simulate.apply import Proposal
+from footprint.simulate.apply import Proposal, apply, delete
+from footprint.simulate.changes import Drain
+from footprint.simulate.fates import Odds
 from footprint.subjects import new_cluster
 from footprint.workloads.demands import wanted_by
 from footprint.workloads.grouping import view_of
@@ -58,13 +61,17 @@ def _plain(value):
     return _plain(vars(value)) if hasattr(value, "__dict__") else set(value) if isinstance(value, set) else value
 
 
-def change_at_random(rng, forecast):
-    cluster = forecast.cluster
-    forecast.apply(map(Proposal, random_records(rng, cluster, 6)))
-    forecast.remove_nodes(name for name in sorted(cluster.nodes) if rng.random() < 0.3)
-    for key in rng.sample(sorted(cluster.ownership.members), min(2, len(cluster.ownership.members))):
-        forecast.delete(key)
-    forecast.footprints(tops(cluster))
+@contextmanager
+def changed_at_random(rng, cluster):
+    with cluster.fork():
+        changes = apply(cluster, list(map(Proposal, random_records(rng, cluster, 6))))
+        for key in rng.sample(sorted(cluster.ownership.members), min(2, len(cluster.ownership.members))):
+            changes += delete(cluster, key)
+        drain = Drain(tuple(name for name in sorted(cluster.nodes) if rng.random() < 0.3))
+        with predict(cluster, [*changes, drain]) as prediction:
+            prediction.footprints(tops(cluster))
+            assert all(fate.odds is not Odds.UNKNOWN for fate in prediction.fates.values()), "it did not settle"
+            yield
 
 
 @for_random_clusters(60)
@@ -72,11 +79,10 @@ def test_undoing_a_fork_restores_the_cluster(rng):
     cluster = random_cluster(rng)
     before = contents(cluster)
     cluster.take_changes()
-    with Forecast(cluster).branch() as outer:
-        change_at_random(rng, outer)
+    with changed_at_random(rng, cluster):
         between = contents(cluster)
-        with outer.branch() as inner:
-            change_at_random(rng, inner)
+        with changed_at_random(rng, cluster):
+            pass
         assert contents(cluster) == between
     assert contents(cluster) == before
     assert not any(vars(cluster.changes).values())
@@ -120,15 +126,13 @@ def test_no_answer_puts_more_on_a_node_than_it_has(rng):
 
 
 @for_random_clusters(60)
-def test_no_forecast_puts_more_on_a_node_than_it_has(rng):
+def test_no_play_puts_more_on_a_node_than_it_has(rng):
     cluster = random_cluster(rng)
-    forecast, records = Forecast(cluster), random_records(rng, cluster, 15)
-    forecast.apply(map(Proposal, records))
-    forecast.remove_nodes(sorted(cluster.nodes)[:1])
+    changes = apply(cluster, list(map(Proposal, random_records(rng, cluster, 15))))
     there = {key for name in cluster.nodes for key in cluster.loads.on(name).pods}
-    forecast.footprints(tops(cluster))
-    for name, node in cluster.nodes.items():
-        pods = cluster.loads.on(name).pods.values()
-        new = [pod for pod in pods if pod.key not in there]
-        if not any(pod.spec.placement.node_name for pod in new):  # the kubelet counts in its own way
-            assert_within_node(node, [pod for pod in pods if pod.key in there], new, cluster.settings.version)
+    with predict(cluster, [*changes, Drain(tuple(sorted(cluster.nodes)[:1]))]):
+        for name, node in cluster.nodes.items():
+            pods = cluster.loads.on(name).pods.values()
+            new = [pod for pod in pods if pod.key not in there]
+            if not any(pod.spec.placement.node_name for pod in new):  # the kubelet counts in its own way
+                assert_within_node(node, [pod for pod in pods if pod.key in there], new, cluster.settings.version)

@@ -101,11 +101,12 @@ def test_changes_name_everything_that_went_out_of_date(rng):
 
 
 def leftovers(cluster, reporter):
-    """Every collection that is not empty, but for the access flags and the caches of a fixed size."""
+    """Every collection that is not empty, but for what subjects register, access flags and caches of a fixed size."""
     indexes = (cluster.nodes, cluster.loads, cluster.pods, cluster._objects, cluster.ownership, cluster.index(Names))
     holders = (cluster, *indexes, reporter)
     held = {name: value for holder in holders for name, value in vars(holder).items()}
     allowed = ("_watched", "_unlisted", "_columns", "_names", "_vacant", "_indexed_keys")
+    allowed += ("filters", "_owned_kinds", "_indexes", "_following", "_counting_pods", "_following_workloads")
     return {
         name: value
         for name, value in held.items()

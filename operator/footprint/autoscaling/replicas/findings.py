@@ -30,9 +30,7 @@ class Range(NamedTuple):
     problems: list[Problem]
 
 
-def check(
-    cluster: Cluster, view: View, ledger: quota_findings.Ledger | None, present: Sequence[Problem]
-) -> Range | None:
+def check(cluster: Cluster, view: View, present: Sequence[Problem]) -> Range | None:
     """Checks whether a workload can grow to its autoscaler's maximum.
 
     `present` are the problems at its present size. What is wrong already gets no second warning for the maximum.
@@ -52,7 +50,7 @@ def check(
     grown = _at_maximum(view, sizes, autoscaler.maximum)
     lead = f"{autoscaler.title} may scale it to {autoscaler.maximum} replicas"
     try:
-        by_quota, by_nodes = _quota_outcome(cluster, grown, sizes, ledger), _node_outcome(cluster, grown, sizes)
+        by_quota, by_nodes = _quota_outcome(cluster, grown, sizes), _node_outcome(cluster, grown, sizes)
     except TooMuchWork:
         unjudged = TOO_MUCH_WORK._replace(message=f"{lead}, and that size is {TOO_MUCH_WORK.message}")
         return Range(autoscaler, per_replica, None, [*problems, unjudged])
@@ -91,12 +89,10 @@ def _at_maximum(view: View, sizes: Sequence[int], replicas: int) -> View:
     return dataclasses.replace(view, groups=groups, runs=[], rollout=next_update, replacement=None)
 
 
-def _quota_outcome(
-    cluster: Cluster, grown: View, sizes: Sequence[int], ledger: quota_findings.Ledger | None
-) -> _Outcome:
+def _quota_outcome(cluster: Cluster, grown: View, sizes: Sequence[int]) -> _Outcome:
     if not quotas_in(cluster, grown.key.namespace):
         return _Outcome()
-    ledger = ledger or quota_findings.ledger_of(cluster, grown.key.namespace)
+    ledger = quota_findings.ledger_of(cluster, grown.key.namespace)
     allowed = quota_findings.allowance(cluster, grown, ledger.beside(grown.key))
     if limit := allowed.limit:
         what = f"ResourceQuota {limit.quota.key.name} runs"

@@ -11,19 +11,21 @@ from msgspec.structs import replace
 from footprint.api.workload import Footprint
 from footprint.cli import before_after, figures, findings, formats, markdown, options, terminal
 from footprint.cli.errors import Failure, NoObjects
-from footprint.cli.inputs import Inputs, proposals_of
+from footprint.cli.inputs import Inputs
 from footprint.cli.manifests import Manifest
 from footprint.cli.options import Request
 from footprint.core import quantity
 from footprint.core.model import Key
+from footprint.core.model.kind import NODE
 from footprint.core.resources import approximate
 from footprint.planning.diff import Difference, differences
+from footprint.planning.prediction import forget_explained_failures
 from footprint.planning.sums import Sums, sums_of
-from footprint.planning.together import judge_together
-from footprint.simulate.live_objects import LiveObjects
+from footprint.simulate.apply import delete
 
 # With these, the longest names and messages still fit GitHub's limit of 65,536 characters for a comment.
 _MAX_COMMENT_ROWS, _MAX_COMMENT_FINDINGS = 60, 30
+
 
 _SIDE = click.Path(allow_dash=True, readable=False)
 
@@ -31,9 +33,8 @@ _SIDE = click.Path(allow_dash=True, readable=False)
 @click.command("diff", short_help="Compare two sets of manifests: workloads, verdicts and totals.")
 @click.argument("old", type=_SIDE)
 @click.argument("new", type=_SIDE)
-@options.file_option(
-    "-f", "--filename", "files", help="Judge both sides beside these objects, such as Nodes and quotas."
-)
+@options.file_option("--against", "against", help="Take the cluster from these files, such as a snapshot.")
+@options.file_option("-f", "--filename", "files", help="The same as --against. With --cluster, applied with each side.")
 @options.recursive
 @click.option("--cluster", is_flag=True, help="Judge each side against the cluster, as if it were applied.")
 @options.namespace
@@ -52,7 +53,7 @@ def command(old: str, new: str, output: str, fail_on: str, ignore: frozenset[str
       kubectl footprint diff <(helm template main/chart) <(helm template chart) --cluster -o markdown
     """
     request = Request(**flags)
-    if [old, new, *request.files].count("-") > 1:
+    if [old, new, *request.files, *request.against].count("-") > 1:
         raise Failure("standard input can be read only once")
     before, after = _judge_both(request, old, new)
     found = [
@@ -82,36 +83,41 @@ def _judge_both(request: Request, old: str, new: str) -> tuple[_Side, _Side]:
 
     OLD is read apart, so that a fault there, which NEW may be fixing, does not fail the command.
     """
+    if not (request.cluster or request.against):
+        request = dataclasses.replace(request, against=request.files, files=())
     inputs = Inputs(dataclasses.replace(request, files=(*request.files, new)))
     before, after = _Side(Inputs(dataclasses.replace(inputs.request, namespace=inputs.namespace))), _Side(inputs)
-    context = inputs.read_files(request.files)
-    before.inputs.others |= inputs.others
+    shared = inputs.read_files(request.files) | inputs.others
+    inputs.others = {}
     with suppress(NoObjects):  # as in the pull request that adds the manifests
-        before.manifests = before.inputs.read_files((old,))
+        before.manifests = before.inputs.read_files((old,)) | before.inputs.others
     try:
-        after.manifests = inputs.read_files((new,))
+        after.manifests = inputs.read_files((new,)) | inputs.others
     except NoObjects:  # more often a render that failed than a wish to delete everything
         raise Failure(f"{new} holds no object") from None
-    everything = context | before.manifests | after.manifests
-    live_objects = LiveObjects(inputs.cluster, everything)
-    if inputs.request.is_live:
-        inputs.read_cluster(sorted({key.namespace for key in everything} - {""}) or [inputs.namespace], live_objects)
-    for side in (before, after):
-        manifests = (context | side.manifests).values()
-        with inputs.forecast.branch() as forecast:
-            if inputs.request.is_live:
-                proposals = proposals_of(manifests, live_objects)
-                inputs.put_others(side.inputs.others, side.manifests)
-                for key in everything.keys() - side.manifests.keys() - context.keys():
-                    forecast.delete(key)
-                forecast.apply(proposals)
-            else:
-                inputs.put(manifest.record for manifest in (*manifests, *side.inputs.others.values()))
-                judge_together(forecast, context | side.manifests)
-            ownership = inputs.cluster.ownership
-            chosen = (key for key in side.manifests if key in ownership.members and side.inputs.is_selected(key))
-            side.reports = forecast.footprints(dict.fromkeys(map(ownership.top, chosen)))
-            side.sums = sums_of(forecast.reporter, side.reports)
+    everything = shared | before.manifests | after.manifests
+    inputs.read_present(sorted({key.namespace for key in everything} - {""}) or [inputs.namespace], everything)
+    cluster, harmed = inputs.cluster, list[Key]()
+    for side in (after, before):
+        with cluster.fork():
+            forget_explained_failures(cluster)
+            dropped = sorted(
+                everything.keys()
+                - side.manifests.keys()
+                - shared.keys()
+                - {each for each in everything if each[:2] == NODE.id}
+            )
+            changes = [change for key in dropped for change in delete(cluster, key)]
+            inputs.manifests = shared | side.manifests
+            changes += inputs.apply(inputs.manifests)
+            chosen = (
+                key for key in side.manifests if key in cluster.ownership.members and side.inputs.is_selected(key)
+            )
+            tops = dict.fromkeys(map(cluster.ownership.top, chosen))
+            with inputs.predicting(changes) as prediction:
+                harmed = harmed if side is before else [key for key in prediction.harmed if key not in everything]
+                own = prediction.footprints(tops)
+                side.sums, side.reports = sums_of(inputs.reporter, own), own | prediction.footprints(harmed)
     return before, after
 
 

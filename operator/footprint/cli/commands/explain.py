@@ -59,7 +59,7 @@ def command(names: tuple[str, ...], output: str, **flags: Any) -> None:
         _show_pod_set(pod_set, group, with_kueue=with_kueue)
         if view and pod_set.placeable is not None and pod_set.placeable < pod_set.count:
             terminal.heading("  What rules out the nodes")
-            with inputs.forecast.beside_partners(key):
+            with inputs.predicting() as prediction, prediction.settlement.before_pods_of(key):
                 show_node_groups(capacity.of_group(inputs.cluster, view, group, {}).nodes)
     _show_whole(status, with_kueue=with_kueue)
     _show_queue(status)

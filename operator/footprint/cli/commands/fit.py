@@ -13,7 +13,9 @@ from footprint.cli.selectors import parse_names, short_name
 from footprint.core.model import Key
 from footprint.planning import capacity
 from footprint.planning.capacity import Capacity, NodeGroup
+from footprint.planning.prediction import as_it_is, beside_partners
 from footprint.quota.findings import ledger_of
+from footprint.simulate.apply import without_outdated
 from footprint.workloads.gaps import gaps_in
 
 
@@ -38,8 +40,9 @@ def command(names: tuple[str, ...], output: str, **flags: Any) -> None:
     if not (chosen or flags["files"]):
         raise Failure("name a workload, such as deployment/web, or give a file with -f")
     inputs = Inputs.load(Request(**flags))
-    inputs.forecast.arriving.clear()  # the question is about the room that there is now
-    reports = inputs.footprints(choosing.workloads(inputs, chosen))
+    keys = choosing.workloads(inputs, chosen)
+    with without_outdated(inputs.cluster, inputs.changes), as_it_is(inputs.cluster, inputs.known) as now:
+        reports = now.footprints(keys)  # the question is about the room that there is now
     if not reports:
         raise Failure(f"no unfinished workload was found{choosing.where(inputs)}")
     answers = {key: _capacities(inputs, key) for key in reports}
@@ -60,15 +63,15 @@ def command(names: tuple[str, ...], output: str, **flags: Any) -> None:
 
 
 def _capacities(inputs: Inputs, key: Key) -> list[Capacity]:
-    view = capacity.view_to_fit(inputs.cluster, key)
-    assert view is not None
-    known = inputs.forecast.known[key]
-    if not view.groups:
-        why = "".join(f": {problem.message}" for problem in (*gaps_in(view), *known))
-        terminal.note(f"the pods of {short_name(key)} are not known{why}")
-    usage = ledger_of(inputs.cluster, key.namespace).before(key)
-    with inputs.forecast.beside_partners(key):
-        return [capacity.of_group(inputs.cluster, view, group, usage, known) for group in view.groups]
+    cluster, known = inputs.cluster, inputs.known[key]
+    with beside_partners(cluster, inputs.changes, key):
+        view = capacity.view_to_fit(cluster, key)
+        assert view is not None
+        if not view.groups:
+            why = "".join(f": {problem.message}" for problem in (*gaps_in(view), *known))
+            terminal.note(f"the pods of {short_name(key)} are not known{why}")
+        usage = ledger_of(cluster, key.namespace).before(key)
+        return [capacity.of_group(cluster, view, group, usage, known) for group in view.groups]
 
 
 def _summary(item: Capacity) -> str:

@@ -21,6 +21,7 @@ from footprint.planning.groups import GroupTotals, totals_by_label
 from footprint.planning.sums import sums_of
 from footprint.planning.totals import totals_of
 from footprint.report.reporter import Report
+from footprint.simulate.apply import without_outdated
 
 _CSV_FINDING = ("severity", "reason", "message", "file", "line")
 _CSV_FIGURES = ("pods", "cpu_cores", "memory_bytes", "gpus", "kueue_cpu_cores", "kueue_memory_bytes")
@@ -36,6 +37,7 @@ class _Entry(NamedTuple):
 @options.group_by
 @options.files
 @options.with_cluster
+@options.alone
 @options.namespace
 @options.all_namespaces
 @options.selector
@@ -46,8 +48,8 @@ class _Entry(NamedTuple):
 def command(names: tuple[str, ...], output: str, fail_on: str, ignore: frozenset[str], **flags: Any) -> None:
     """List workloads with what they reserve, whether they will run, and what is wrong with them.
 
-    It reads the cluster, or with -f only the files: Nodes, LimitRanges, ResourceQuotas, RuntimeClasses and Pods among
-    them are then the context.
+    It reads the cluster, or with -f only the files. Stored objects among them are then the cluster, and manifests are
+    applied to it. Workloads that would lose pods by that are listed too, wherever they are.
 
     \b
       kubectl footprint inspect -A
@@ -58,10 +60,11 @@ def command(names: tuple[str, ...], output: str, fail_on: str, ignore: frozenset
     chosen = parse_names(names)
     inputs = Inputs.load(Request(**flags))
     keys, label = choosing.workloads(inputs, chosen), inputs.request.group_by
-    groups = totals_by_label(inputs.cluster, keys, inputs.group_values) if label else []
     is_whole = not (chosen or inputs.request.selector)
     ends_with_totals = is_whole and not label and (output == "wide" or (output == "table" and inputs.request.files))
-    needed = totals_of(inputs.cluster, keys) if ends_with_totals else None  # before the workloads take their room
+    with without_outdated(inputs.cluster, inputs.changes):
+        groups = totals_by_label(inputs.cluster, keys, inputs.group_values) if label else []
+        needed = totals_of(inputs.cluster, keys) if ends_with_totals else None
     reports = reports_of(inputs, keys, with_context=is_whole, ignore=ignore)
     entries = [_Entry(*pair) for pair in reports.items()]
     footprints = {key: report for key, report in reports.items() if isinstance(report, Footprint)}
@@ -78,7 +81,7 @@ def command(names: tuple[str, ...], output: str, fail_on: str, ignore: frozenset
     else:
         _show(inputs, entries, groups, wide=output == "wide")
         if needed and footprints:
-            totals.show(sums_of(inputs.forecast.reporter, footprints), list(footprints.values()), needed)
+            totals.show(sums_of(inputs.reporter, footprints), list(footprints.values()), needed)
     inputs.finish(findings.exit_status((found for _, report in entries for found in report.status.findings), fail_on))
 
 
@@ -92,12 +95,13 @@ def _place(inputs: Inputs, key: Key, finding: Finding | None) -> Place | None:
 
     An owner that is not in the files is found by what it owns, and a namespace by the rule that is to blame.
     """
-    culprit = inputs.forecast.culprits.get((key, finding)) if finding else None
+    culprit = inputs.culprits.get((key, finding)) if finding else None
     if key[:2] == NAMESPACE.id:
         candidates = [Key("", culprit.rule[0], key.name, culprit.rule[1])] if culprit and culprit.rule else []
     else:
         candidates = [key] if key in inputs.manifests else [obj.key for obj in inputs.cluster.ownership.children(key)]
-    return next((inputs.manifests[other].place(culprit) for other in candidates if other in inputs.manifests), None)
+    manifests = (inputs.manifests.get(other) or inputs.present.get(other) for other in candidates)
+    return next((manifest.place(culprit) for manifest in manifests if manifest), None)
 
 
 def _show(inputs: Inputs, entries: Sequence[_Entry], groups: Sequence[GroupTotals], *, wide: bool) -> None:

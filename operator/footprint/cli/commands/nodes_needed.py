@@ -10,7 +10,7 @@ from footprint.cli import completion, figures, findings, formats, node_choice, o
 from footprint.cli.errors import Failure
 from footprint.cli.options import Request
 from footprint.core.resources import EPHEMERAL_STORAGE, PODS
-from footprint.planning.nodes_needed import MAX_NODES, NodesNeeded, TooManyNodes, nodes_needed, wanting_pods
+from footprint.planning.nodes_needed import MAX_NODES, NodesNeeded, TooManyNodes, Wishes, nodes_needed
 
 
 @click.command("nodes-needed", short_help="Count the new nodes that would let every wanted pod run.")
@@ -53,10 +53,10 @@ def command(
     """
     inputs, keys = planning.load(Request(**flags))
     templates = node_choice.like(inputs, like)
-    views, held = wanting_pods(inputs.forecast, keys, include_queued=include_queued, at_max_replicas=at_max_replicas)
+    wishes = Wishes(keys, include_queued, at_max_replicas)
     try:
-        needed = nodes_needed(
-            inputs.forecast, views, templates, lambda count: terminal.progress(f"Adding node {count:,}")
+        needed, held = nodes_needed(
+            inputs.cluster, inputs.changes, wishes, templates, lambda count: terminal.progress(f"Adding node {count:,}")
         )
     except TooManyNodes:
         raise Failure(f"it would take more than {MAX_NODES:,} such nodes, the most that Kubernetes supports") from None

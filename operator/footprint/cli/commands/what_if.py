@@ -9,15 +9,16 @@ from footprint.api.common import Finding
 from footprint.api.reasons import Reason
 from footprint.cli import before_after, completion, findings, formats, node_choice, options, terminal
 from footprint.cli.errors import Failure
-from footprint.cli.inputs import EVERYWHERE, Inputs, proposals_of
+from footprint.cli.inputs import EVERYWHERE, Inputs
 from footprint.cli.options import Request
 from footprint.cli.selectors import parse_names, spellings
 from footprint.core.model import Key
 from footprint.core.model.kind import NAMESPACE, NODE
-from footprint.planning.forecast import Forecast
-from footprint.planning.what_if import Change, changes, refused_among
+from footprint.planning.upgrade import rolling_upgrade
+from footprint.planning.what_if import Effect, Question, effects, refused_among
 from footprint.report.findings import to_findings
-from footprint.simulate.live_objects import LiveObjects
+from footprint.simulate.apply import delete
+from footprint.simulate.changes import AddNodes, Change, Drain
 
 _DRAIN = {
     reason.name for reason in (Reason.DrainBlocked, Reason.BarePodLost, Reason.JobWouldFail, Reason.LocalDataLost)
@@ -25,7 +26,7 @@ _DRAIN = {
 
 
 @click.command("what-if", short_help="List the workloads that a proposed change would affect.")
-@options.file_option("-f", "--filename", "proposal", help="The proposed objects: a file, a folder or -.")
+@options.file_option("-f", "--filename", "files", help="The proposed objects: a file, a folder or -.")
 @click.option(
     "--remove-node",
     "removed",
@@ -45,7 +46,11 @@ _DRAIN = {
 @click.option(
     "--delete", "deleted", multiple=True, metavar="KIND/NAME", help="Propose to delete this object. Repeatable."
 )
-@options.file_option("--against", "files", help="Take the present from these files, and not from the cluster.")
+@click.option("--rolling", is_flag=True, help="Replace the removed nodes one at a time, as a node upgrade does.")
+@click.option(
+    "--surge", type=click.IntRange(0), metavar="N", help="How many new nodes --rolling adds first. The default is 1."
+)
+@options.file_option("--against", "against", help="Take the cluster from these files, such as a snapshot.")
 @options.recursive
 @click.option("--cluster", is_flag=True, hidden=True, expose_value=False)  # the habit from `inspect`, and the default
 @options.namespace
@@ -56,10 +61,11 @@ _DRAIN = {
 @options.connection
 @options.settings
 def command(
-    proposal: tuple[str, ...],
     removed: tuple[str, ...],
     added: tuple[str, ...],
     deleted: tuple[str, ...],
+    rolling: bool,
+    surge: int | None,
     output: str,
     fail_on: str,
     ignore: frozenset[str],
@@ -69,62 +75,56 @@ def command(
 
     Propose any objects with -f; each replaces its namesake. For nodes that are removed, it also says what would hold
     up their drain, and what would be lost. It looks in the namespaces of what is proposed or, whatever -n says, in all
-    of them for nodes, classes and deletions. Only findings that are new count for --fail-on.
+    of them for nodes, classes and deletions. Workloads that would lose pods are listed wherever they are. Only
+    findings that are new count for --fail-on.
 
     \b
       kubectl footprint what-if -f limitrange.yaml
       kubectl footprint what-if --remove-node gpu-2
       kubectl footprint what-if --remove-node pool=old --add-node new-node.yaml:6
+      kubectl footprint what-if --remove-node pool=general --rolling --surge 2
       kubectl footprint what-if --delete job/train -n research
       kubectl footprint what-if -f quota.yaml --against manifests/
     """
-    if not (proposal or removed or added or deleted):
+    if not (flags["files"] or removed or added or deleted):
         raise Failure("propose something: -f FILE, --remove-node NAME, --add-node LIKE or --delete KIND/NAME")
-    inputs = Inputs(Request(**flags))
-    proposed = inputs.read_files(proposal)
-    others, inputs.others = inputs.others, {}
-    namespaces = sorted({key.name if key[:2] == NAMESPACE.id else key.namespace for key in proposed | others})
+    if (rolling and not removed) or (surge is not None and not rolling):
+        raise Failure("--surge needs --rolling, and that needs --remove-node")
+    inputs = Inputs(Request(**flags, cluster=not flags["against"]))
+    inputs.manifests = inputs.read_files(inputs.request.files)
+    proposed = inputs.manifests | inputs.others
+    namespaces = sorted({key.name if key[:2] == NAMESPACE.id else key.namespace for key in proposed})
     if removed or added or deleted or inputs.request.all_namespaces or "" in namespaces:
         namespaces = list(EVERYWHERE)
     elif not namespaces:
         raise Failure("nothing in the proposal bears on any footprint")
-    live_objects = LiveObjects(inputs.cluster, proposed)
-    if inputs.request.is_live:
-        inputs.read_cluster(namespaces, live_objects)
-    else:
-        for manifest in inputs.read_files(inputs.request.files).values():
-            inputs.cluster.put(manifest.record)
-            live_objects.offer(manifest.record, manifest.field)
-        inputs.put(manifest.record for manifest in inputs.others.values())
-
-    proposals, gone = proposals_of(proposed.values(), live_objects), [_object(inputs, text) for text in deleted]
+    inputs.read_present(namespaces, proposed)
+    gone = [_object(inputs, text) for text in deleted]
     nodes = node_choice.named(inputs, [*removed, *(key.name for key in gone if key[:2] == NODE.id)])
     new_nodes = [template for text in added for template in node_choice.several_like(inputs, text)]
     if (
         nodes
         and len(nodes) == len(inputs.cluster.nodes)
-        and not (new_nodes or any(key[:2] == NODE.id for key in proposed))
+        and not (rolling or new_nodes or any(key[:2] == NODE.id for key in proposed))
     ):
         raise Failure("that would remove every node; add their successors with --add-node or -f")
 
     refused: list[Finding] = []  # objects that are no workloads, and that a quota has no room for
 
-    def propose(future: Forecast) -> None:
-        future.add_nodes(new_nodes)
-        for key in gone:
-            future.delete(key)
-        future.remove_nodes(nodes)
-        if inputs.request.is_live:
-            inputs.put_others(others, proposed)
-        else:
-            inputs.put(manifest.record for key, manifest in others.items() if key not in inputs.others)
-        future.apply(proposals)
-        refused.extend(to_findings(refused_among(inputs.cluster, proposed | others)))
+    def propose() -> list[Change]:
+        changes = [change for key in gone if key[:2] != NODE.id for change in delete(inputs.cluster, key)]
+        changes += inputs.apply(proposed)
+        refused.extend(to_findings(refused_among(inputs.cluster, proposed)))
+        if rolling:
+            return [*changes, *rolling_upgrade(inputs.cluster, nodes, new_nodes, 1 if surge is None else surge)]
+        first: list[Change] = [AddNodes(tuple(new_nodes))] if new_nodes else []
+        return [*first, *changes, Drain(tuple(nodes))] if nodes else [*first, *changes]
 
     def is_in_question(key: Key) -> bool:
         return ("" in namespaces or key.namespace in namespaces) and inputs.is_selected(key)
 
-    found = changes(inputs.forecast, propose, is_in_question, nodes)
+    question = Question(propose, is_in_question, [*proposed, *gone])
+    found = effects(inputs.cluster, inputs.changes, question, inputs.known)
     found = [replace(change, new_findings=findings.without(change.new_findings, ignore)) for change in found]
     refusals = findings.without(tuple(refused), ignore)
     if output in formats.DATA:
@@ -149,7 +149,7 @@ def _object(inputs: Inputs, text: str) -> Key:
     raise Failure(f"{name} was not found" + (f" in namespace {inputs.namespace}" if kinds[0].namespaced else ""))
 
 
-def _show(found: list[Change]) -> None:
+def _show(found: list[Effect]) -> None:
     qualified = len({change.namespace for change in found}) > 1
     _show_changes([change for change in found if not _is_only_drained(change)], qualified)
     _show_other_findings(found, qualified)
@@ -161,7 +161,7 @@ def _show(found: list[Change]) -> None:
         )
 
 
-def _show_other_findings(found: list[Change], qualified: bool) -> None:
+def _show_other_findings(found: list[Effect], qualified: bool) -> None:
     """Prints the new warnings and errors that the tables had no place for."""
     rows = [
         _named(change, qualified) | {"WHY": finding.message}
@@ -175,12 +175,12 @@ def _show_other_findings(found: list[Change], qualified: bool) -> None:
         terminal.records(rows, indent=2)
 
 
-def _is_only_drained(change: Change) -> bool:
+def _is_only_drained(change: Effect) -> bool:
     reasons = {finding.reason for finding in change.new_findings}
     return change.before == change.after and not change.at_restart and bool(reasons) and reasons <= _DRAIN
 
 
-def _show_changes(found: list[Change], qualified: bool) -> None:
+def _show_changes(found: list[Effect], qualified: bool) -> None:
     if not found:
         terminal.line("No workload's figures or verdict would change.")
         return
@@ -205,16 +205,16 @@ def _show_changes(found: list[Change], qualified: bool) -> None:
         before_after.show(rows, "WHY", indent=2)
 
 
-def _named(change: Change, qualified: bool) -> terminal.Row:
+def _named(change: Effect, qualified: bool) -> terminal.Row:
     name: terminal.Row = {"NAME": f"{change.workload_ref.kind.lower()}/{change.workload_ref.name}"}
     return {"NAMESPACE": change.namespace, **name} if qualified else name
 
 
-def _differs(change: Change) -> bool:
+def _differs(change: Effect) -> bool:
     return bool(change.before and change.after and change.before.reserved != change.after.reserved)
 
 
-def _why(change: Change) -> str:
+def _why(change: Effect) -> str:
     before, after = change.before, change.after
     if after is None:
         return "nothing makes its pods again"

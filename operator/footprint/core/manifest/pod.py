@@ -30,6 +30,7 @@ from footprint.core.model.pod import PER_POD_LABELS
 
 FINISHED_PHASES = ("Succeeded", "Failed")
 
+_DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
 _INDEX_FAILURES = "batch.kubernetes.io/job-index-failure-count"
 _DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 _SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
@@ -95,6 +96,7 @@ def read_pod(pod: Field, meta: Meta, role: PodGroupRole | None) -> Pod:
         trouble=read_trouble(pod, readiness) if is_troubled else None,
         finalizers=shared(metadata["finalizers"].texts()) if metadata["finalizers"] else (),
         grace_seconds=grace_seconds,
+        deletion_cost=_deletion_cost(annotations[_DELETION_COST]) if _DELETION_COST in annotations else 0,
         index_failures=int(failures) if failures and re.fullmatch(r"[0-9]{1,10}", failures) else 0,
         finished=phase in FINISHED_PHASES,
         succeeded=phase == "Succeeded",
@@ -150,6 +152,10 @@ def _kept_volumes(on_disk: tuple[str, ...], annotations: Mapping[str, object]) -
         return ()
     given_up = annotations.get(f"{_SAFE_TO_EVICT}-local-volumes")
     return tuple(name for name in on_disk if name not in str(given_up).split(",")) if given_up else on_disk
+
+
+def _deletion_cost(text: object) -> int:
+    return int(text) if isinstance(text, str) and re.fullmatch(r"-?[0-9]{1,10}", text) else 0
 
 
 def _pinned_by(annotations: Mapping[str, object]) -> str:

@@ -92,6 +92,7 @@ class Pod(Object, frozen=True, kw_only=True):
     finalizers: tuple[str, ...] = ()
     grace_seconds: int = 30
     index_failures: int = 0  # for a Job with `backoffLimitPerIndex`: earlier failures of this pod's index
+    deletion_cost: int = 0  # its ReplicaSet gives up the cheapest pods first
     finished: bool = False
     succeeded: bool = False
     qos_class: str = ""

@@ -11,7 +11,7 @@ from footprint.core.model.kueue_versions import Change, KueueVersion
 from footprint.core.model.meta import NO_LABELS, Key, Labels, Object, Record
 from footprint.core.model.misspelling import Misspelling
 from footprint.core.model.pod import PodGroupRole
-from footprint.core.model.spec import PodSpec, Selector
+from footprint.core.model.spec import Container, PodSpec, Selector
 from footprint.core.quantity import divide_up
 
 # Whether Kueue makes one Workload of it, one of each replica or of each pod, or knows nothing of its kind.
@@ -214,5 +214,6 @@ class Workload(Object, frozen=True, kw_only=True):
     revision_number: int = 0  # for a ReplicaSet: its place among those of its Deployment
     name_fault: str = ""  # why a manifest's name is refused
     create_failure: str = ""  # why its controller cannot create pods, as its ReplicaFailure condition says
+    injected: tuple[Container, ...] = ()  # for a manifest: what webhooks add to the pods of the stored object
     updates_stored: bool = False  # it is a manifest, and an object of its name exists
     misspellings: tuple[Misspelling, ...] = ()  # only looked for in a manifest
