@@ -114,3 +114,10 @@ def test_queues_lists_who_holds_and_who_waits(dump):
     ]
     rows = [line.split() for line in plugin("queues", "shared", "-f", dump).out.splitlines()]
     assert ["2", "default", "job/work", "0", "cpu", "4", "Later", at(11)] in rows
+
+
+def test_explain_says_when_it_starts_and_what_is_in_the_way(dump):
+    text = " ".join(plugin("explain", "job/work", "-f", dump).out.split())
+    assert f"it is number 2 in line it starts by {at(11)}" in text
+    assert "Ahead of it" in text and f"1 default job/second 0 cpu 8 Later {at(10)}" in text
+    assert "Holding the quota" in text and f"theirs job/first 0 cpu 8 {at(10)} shared" in text

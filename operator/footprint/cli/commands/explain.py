@@ -7,7 +7,7 @@ import click
 
 from footprint.api.reasons import Reason
 from footprint.api.workload import ContainerReport, Downward, FootprintStatus, PodResources, PodSetReport
-from footprint.cli import choosing, completion, figures, findings, formats, options, terminal
+from footprint.cli import choosing, completion, figures, findings, formats, lineup, options, terminal
 from footprint.cli.commands.fit import show_node_groups
 from footprint.cli.inputs import Inputs
 from footprint.cli.options import Request
@@ -63,6 +63,8 @@ def command(names: tuple[str, ...], output: str, **flags: Any) -> None:
                 show_node_groups(capacity.of_group(inputs.cluster, view, group, {}).nodes)
     _show_whole(status, with_kueue=with_kueue)
     _show_queue(status)
+    if status.kueue and status.kueue.outlook == "Later":
+        lineup.show_turn(inputs.cluster, key, status.kueue)
     _show_findings(status)
     return inputs.finish()
 
