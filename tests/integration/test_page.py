@@ -136,6 +136,12 @@ def test_it_holds_every_finding_of_the_other_commands(page, troubled):
     assert [message for message in messages if message not in text] == []
 
 
+def test_it_holds_the_warning_of_a_quota_below_the_peak(opened, tmp_path):
+    services = (b.deployment(name, replicas=2, requests={"cpu": 1}) for name in ("web", "api"))
+    page = opened("-f", saved(tmp_path, *services, b.quota(hard={"requests.cpu": 5}), b.node("a")))
+    assert texts(page, ".case") == ["namespace/default quota/quota: requests.cpu is 5, and the peak needs 6"]
+
+
 def test_there_is_no_all_clear_without_nodes_or_without_workloads(opened, tmp_path):
     words = attention(opened("-f", saved(tmp_path, b.deployment("web"))))
     assert "it was not checked whether any pod fits" in words and "No errors or warnings" not in words

@@ -31,13 +31,20 @@ def _show_rows(rows: Sequence[Total]) -> None:
     growing = [item for item in rows if item.peak > item.in_use + item.new]
     terminal.line()
     terminal.records([_row(item, qualified=qualified) | (_peak(item) if growing else {}) for item in rows])
-    short = [item for item in growing if item.quota and item.peak > item.limit]
-    if short:
+    if short := list(filter(is_below_peak, rows)):
         terminal.line()
     for item in short:
-        limit, peak = (show_amount(item.resource, amount) for amount in (item.limit, item.peak))
-        message = f"{_subject(item, qualified=qualified)}: {item.resource} is {limit}, and the peak needs {peak}"
-        terminal.line(f"warning: {message}", hang=2, label=terminal.coloured("warning"))
+        terminal.line(f"warning: {peak_warning(item, qualified=qualified)}", hang=2, label=terminal.coloured("warning"))
+
+
+def is_below_peak(item: Total) -> bool:
+    """Whether a quota lacks room for what autoscalers and surging updates may add."""
+    return item.quota is not None and item.peak > max(item.in_use + item.new, item.limit)
+
+
+def peak_warning(item: Total, *, qualified: bool) -> str:
+    limit, peak = (show_amount(item.resource, amount) for amount in (item.limit, item.peak))
+    return f"{_subject(item, qualified=qualified)}: {item.resource} is {limit}, and the peak needs {peak}"
 
 
 def _amounts(size: Size) -> str:

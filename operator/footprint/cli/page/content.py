@@ -8,7 +8,7 @@ from functools import cached_property
 from footprint.api.common import Finding
 from footprint.api.namespace import NamespaceFootprint
 from footprint.api.node import NodeFootprint
-from footprint.api.reasons import Problem
+from footprint.api.reasons import Problem, Reason
 from footprint.api.workload import Footprint
 from footprint.cli.inputs import Inputs
 from footprint.cli.page.attention import Case, Cause, by_cause, cases_of
@@ -18,15 +18,18 @@ from footprint.cli.page.queues import Queues
 from footprint.cli.page.quotas import QuotaRow, quota_rows
 from footprint.cli.page.workloads import Scopes, WorkloadRow, workload_row
 from footprint.cli.selectors import short_name
+from footprint.cli.totals import is_below_peak, peak_warning
 from footprint.core.model import Key
 from footprint.core.model.kind import NAMESPACE, NODE
 from footprint.kueue.overview import QueueOverview, overview
 from footprint.kueue.records import CLUSTER_QUEUE
 from footprint.planning.fragmentation import GpuFragmentation, fragmentation
 from footprint.planning.groups import GroupTotals, totals_by_label, value_for
+from footprint.planning.totals import totals_of
 from footprint.quota.records import QUOTA
 from footprint.report import node as node_report
 from footprint.report.reporter import Report
+from footprint.simulate.apply import without_outdated
 from footprint.workloads.fit import unseen_pods
 from footprint.workloads.gaps import doubts_about
 from footprint.workloads.versions import newer_than_rules
@@ -54,9 +57,9 @@ class Content:
     def source(self) -> str:
         request = self._inputs.request
         context = request.connection.context
-        source = f"the cluster {context}" if context else "the cluster"
+        source = ", ".join(request.against) or (f"the cluster {context}" if context else "the cluster")
         if request.files:
-            source = ", ".join(request.files) + (f" applied to {source}" if request.is_live else "")
+            source = ", ".join(request.files) + (f" applied to {source}" if request.is_live or request.against else "")
         if request.namespace and not request.all_namespaces:
             source = f"namespace {request.namespace} of {source}"
         return source + (", narrowed by -l" if request.selector else "")
@@ -136,6 +139,7 @@ class Content:
         request = self._inputs.request
         words = ["kubectl", "footprint", verb, short_name(row.key), "-n", row.key.namespace]
         words += (word for name in request.files for word in ("-f", name))
+        words += (word for name in request.against for word in ("--against", name))
         words += ["-R"] * request.recursive + ["--cluster"] * bool(request.files and request.is_live)
         words += ["--context", request.connection.context] if request.connection.context else []
         return shlex.join(words)
@@ -176,9 +180,20 @@ class Content:
             if isinstance(report, NamespaceFootprint)
             for finding in report.status.findings
         )
-        cases += (*self._node_cases(), *self._queue_cases())
+        cases += (*self._peak_cases(), *self._node_cases(), *self._queue_cases())
         cases += (Case(_finding(problem)) for problem in newer_than_rules(self._cluster.settings.version))
         return [case for case in cases if case.finding.reason not in self._ignore]
+
+    def _peak_cases(self) -> Iterator[Case]:
+        """Yields the warning of `inspect`'s totals, for each quota that is below its namespace's peak."""
+        with_quotas = {row.namespace for row in self.quotas if not row.only_forbids}
+        with without_outdated(self._cluster, self._inputs.changes):
+            totals = totals_of(self._cluster, (key for key in self.workloads if key.namespace in with_quotas))
+        for item in totals.rows:
+            if item.quota and is_below_peak(item):
+                name = item.quota.key.namespace
+                problem = Problem(Reason.ScaleUpBlocked, peak_warning(item, qualified=False))
+                yield Case(_finding(problem), Key(*NAMESPACE.id, "", name), self._namespace_scopes[name])
 
     def _node_cases(self) -> Iterator[Case]:
         """Yields the nodes' findings. Each bears on every team that has a pod in the node's pool."""
