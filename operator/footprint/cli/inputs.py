@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 from msgspec.structs import replace
@@ -14,7 +14,7 @@ from footprint.api.reasons import Culprit, Problem
 from footprint.api.workload import Footprint
 from footprint.cli import selectors, terminal
 from footprint.cli.errors import UNUSABLE, Failure
-from footprint.cli.files.reading import read_all, read_one
+from footprint.cli.files.reading import read_all
 from footprint.cli.manifests import Manifest, read_manifests
 from footprint.cli.options import Request
 from footprint.core.manifest.field import Field, InputError
@@ -23,7 +23,7 @@ from footprint.core.model.other import OtherObject
 from footprint.planning.prediction import Prediction, as_it_is, each_alone, forget_explained_failures, predict
 from footprint.report.reporter import Reporter
 from footprint.settings import OLDEST_KNOWN, Settings, parse_version
-from footprint.settings.documents import read_settings
+from footprint.settings_flags import load_settings
 from footprint.simulate.apply import Proposal, apply
 from footprint.simulate.changes import Change
 from footprint.simulate.live_objects import LiveObjects, superseding
@@ -253,18 +253,11 @@ def _is_only_counted(record: Object) -> bool:
 
 
 def _settings(request: Request) -> Settings:
-    arguments: dict[str, Any] = {
-        "kube_version": request.kube_version,
-        "kueue_version": request.kueue_version,
-        "kueue_defaulting": request.kueue_defaulting,
-    }
-    settings = read_settings(**arguments)
-    for argument, name in (("kueue_config", request.kueue_config), ("config", request.config)):
-        if name is not None:  # one at a time, so that an error names its file
-            document = read_one(name)
-            arguments[argument] = document.value
-            try:
-                settings = read_settings(**arguments)
-            except InputError as error:
-                raise Failure(f"{document.place(error.path)}: {error}") from None
-    return settings
+    return load_settings(
+        terminal.note,
+        kube_version=request.kube_version,
+        kueue_version=request.kueue_version,
+        kueue_defaulting=request.kueue_defaulting,
+        kueue_config=request.kueue_config,
+        config=request.config,
+    )

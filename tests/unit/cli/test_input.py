@@ -162,7 +162,7 @@ def test_yaml_is_read_as_kubectl_reads_it(tmp_path):
     """)
     command = [kubectl(), "label", "--local", "-f", path, "a=b", "-o", "json"]
     theirs = json.loads(subprocess.run(command, env=ISOLATED, capture_output=True, check=True).stdout)
-    assert reading.read_one(str(path)).value["spec"] == theirs["spec"]
+    assert reading.read_file(str(path))[0].value["spec"] == theirs["spec"]
 
 
 @pytest.mark.parametrize(

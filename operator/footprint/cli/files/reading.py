@@ -31,13 +31,6 @@ def read_all(names: Sequence[str], *, recursive: bool, exclude: Sequence[str] = 
             yield from read_file(name)
 
 
-def read_one(name: str) -> Document:
-    documents = read_file(name)
-    if len(documents) != 1:
-        raise Failure(f"{name} must hold one document, not {len(documents)}")
-    return documents[0]
-
-
 def _is_for_kustomize(documents: list[Document]) -> bool:
     """Tells a kustomization from Flux's kind of that name, which people also save as kustomization.yaml."""
     return not any(isinstance(document.value, dict) and "spec" in document.value for document in documents)
