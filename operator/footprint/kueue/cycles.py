@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import count
+from itertools import count, islice
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -39,6 +39,8 @@ class Cycles:
         self.queues = queues
         self.blockers: dict[str, Entry] = {}  # by ClusterQueue, the StrictFIFO head that holds it up
         self._failed: dict[tuple[Request, str], Attempt] = {}
+        self._starting: dict[tuple[Request, str], Attempt] = {}  # until the state next changes
+        self._hopeless: set[str] = set()  # the ClusterQueues in which nothing can start
         self._serials = count()
 
     def run(self, lines: Lines, *, all_waited: bool = False) -> Iterator[Start]:
@@ -47,18 +49,26 @@ class Cycles:
         Kueue keeps trying the head of a StrictFIFO queue, and wakes the other queues a second after quota is freed. So
         the heads that have been waiting in strict queues get that quota first.
         """
+
+        def has_waited(entry: Entry) -> bool:
+            return all_waited or entry.queued_at < UNSUBMITTED
+
         self.blockers.clear()
+        self._hopeless.clear()
         remaining = {name: deque(line) for name, line in lines.items()}
         strict = {name: line for name, line in remaining.items() if self.is_strict(name)}
-        yield from self._until_still(strict, lambda head: all_waited or head.queued_at < UNSUBMITTED)
-        yield from self._until_still(remaining, lambda _: True)
-
-    def _until_still(self, lines: dict[str, deque[Entry]], takes_part: Callable[[Entry], bool]) -> Iterator[Start]:
-        while lines := {name: line for name, line in lines.items() if line and takes_part(line[0])}:
-            before = sum(map(len, lines.values()))
-            if not (starts := self._cycle(lines)) and sum(map(len, lines.values())) == before:
-                return
-            yield from starts
+        for active in (strict, remaining):
+            is_early = active is strict
+            while active := {
+                name: line for name, line in active.items() if line and (not is_early or has_waited(line[0]))
+            }:
+                before = sum(map(len, active.values()))
+                if not self._is_race(active, has_waited):
+                    for name, line in active.items():
+                        self._set_aside(name, line)
+                yield from (starts := self._cycle(active))
+                if not starts and sum(map(len, active.values())) == before:
+                    break
 
     def release(self, kueue_workload: KueueWorkload) -> None:
         """Frees what a Workload holds."""
@@ -67,6 +77,8 @@ class Cycles:
         node.kueue_workloads.pop(kueue_workload.key, None)
         self.queues.nodes.release(kueue_workload.key)
         self._failed.clear()
+        self._starting.clear()
+        self._hopeless.clear()
 
     def is_strict(self, cluster_queue: str) -> bool:
         queue = self.queues.tree[cluster_queue].queue
@@ -77,22 +89,58 @@ class Cycles:
         if entry.is_unreadable:
             raise UnreadableHead
         alike = alike_to(entry, self.queues)
-        result = self._failed.get(alike) or admission.attempt(entry, self.queues)
-        if not result.starts:
-            self._failed[alike] = result
+        result = self._failed.get(alike) or self._starting.get(alike) or admission.attempt(entry, self.queues)
+        (self._starting if result.starts else self._failed)[alike] = result
         return result
 
-    def _cycle(self, lines: dict[str, deque[Entry]]) -> list[Start]:
+    def _is_race(self, lines: Mapping[str, deque[Entry]], has_waited: Callable[[Entry], bool]) -> bool:
+        """Whether several queues were woken with something that can start.
+
+        Each entry that fails costs its queue a cycle, and only then does it matter who loses how many.
+        """
+        ready = (name for name, line in lines.items() if (entry := self._first(name, line)) and has_waited(entry))
+        return len(list(islice(ready, 2))) > 1
+
+    def _set_aside(self, name: str, line: deque[Entry]) -> None:
+        """Drops the entries before the first that can start, unless the queue is StrictFIFO."""
+        first = line[0] if self.is_strict(name) else self._first(name, line)
+        while line and line[0] is not first:
+            line.popleft()
+
+    def _first(self, name: str, line: deque[Entry]) -> Entry | None:
+        """Returns the first entry of a queue that can start now."""
+        if self.is_strict(name):
+            return line[0] if self._attempt(line[0]).starts else None
+        if name in self._hopeless:
+            return None
+        node = self.queues.tree[name]
+        room = _room(node)
+        preempts_above = preemption.highest_priority_without_victims(node, fair_sharing=bool(self.queues.strategies))
+        for looked_at, entry in enumerate(line):
+            request = entry.request
+            if (request.priority > preempts_above or _has_room(request, room)) and self._attempt(entry).starts:
+                self.queues.effort.spend(looked_at)
+                return entry
+        self.queues.effort.spend(len(line))
+        self._hopeless.add(name)
+        return None
+
+    def _cycle(self, lines: Mapping[str, deque[Entry]]) -> list[Start]:
         """Gives the head of each queue its turn."""
         self.queues.effort.spend(_WORK_PER_HEAD * len(lines))
-        heads = {self.queues.tree[name]: head for name, line in lines.items() if (head := self._head(name, line))}
+        heads = {self.queues.tree[name]: (line[0], self._attempt(line[0])) for name, line in lines.items() if line}
         held: dict[QuotaNode, list[tuple[QuotaNode, Usage, Entry]]] = {}  # by the root of their tree
-        starts = list[Start]()
+        starts, has_set_aside = list[Start](), False
         try:
             for node in self._in_order(heads):
                 (entry, result), line = heads[node], lines[node.name]
                 if not result.starts:
-                    self.blockers[node.name] = entry
+                    if self.is_strict(node.name):
+                        self.blockers[node.name] = entry
+                    else:
+                        self.queues.effort.spend(len(line) // 4)
+                        _drop_equals(line)
+                        has_set_aside = True
                     if usage := _held_for(node, result):
                         node.use(usage)
                         held.setdefault(node.root, []).append((node, usage, entry))
@@ -101,7 +149,7 @@ class Cycles:
                     self.blockers.pop(node.name, None)
                     line.popleft()
                     line.extendleft([replace(entry, copies=entry.copies - 1)] if entry.copies > 1 else ())
-                elif node.root in held and not starts:
+                elif node.root in held and not (starts or has_set_aside):  # it would fare no better next time
                     self.blockers[node.name] = held[node.root][0][2]
                     if not self.is_strict(node.name):
                         line.popleft()
@@ -115,25 +163,6 @@ class Cycles:
             asks = {node: (entry, result.assignment.usage) for node, (entry, result) in heads.items()}
             return in_fair_order(asks, self.queues.effort)
         return sorted(heads, key=lambda node: (heads[node][1].assignment.borrowing, queue_order(heads[node][0])))
-
-    def _head(self, name: str, line: deque[Entry]) -> tuple[Entry, Attempt] | None:
-        """Returns the entry that a queue offers in this cycle, with its attempt.
-
-        BestEffortFIFO sets aside the entries that cannot start. StrictFIFO stays with its first.
-        """
-        if self.is_strict(name):
-            return line[0], self._attempt(line[0])
-        node, length = self.queues.tree[name], len(line)
-        room = _room(node)
-        preempts_above = preemption.highest_priority_without_victims(node, fair_sharing=bool(self.queues.strategies))
-        while line:
-            request = line[0].request
-            may_start = request.priority > preempts_above or _has_room(request, room)
-            if may_start and (result := self._attempt(line[0])).starts:
-                return line[0], result
-            line.popleft()
-        self.queues.effort.spend(length)
-        return None
 
     def _still_fits(self, node: QuotaNode, result: Attempt) -> bool:
         """Whether an attempt still fits, after the heads that went before it in this cycle."""
@@ -150,6 +179,7 @@ class Cycles:
         for victim in outcome.victims:
             self.release(victim)
         node.use(outcome.usage)
+        self._starting.clear()
         return Start(entry, replace(outcome, assignments=tuple(placed)), key)
 
 
@@ -164,6 +194,14 @@ def outcome_of(result: Attempt) -> AdmissionOutcome:
     victims = tuple(victim.kueue_workload for victim in result.victims)
     assignment = result.assignment
     return AdmissionOutcome("ByPreemption" if victims else "Now", tuple(assignment.pod_sets), assignment.usage, victims)
+
+
+def _drop_equals(line: deque[Entry]) -> None:
+    """Sets aside the head of a line, and with it all that ask for the same, as Kueue does."""
+    request = line[0].request
+    others = [entry for entry in line if hash(entry.request) != hash(request) or entry.request != request]
+    line.clear()
+    line += others
 
 
 def _room(node: QuotaNode) -> dict[str, int]:
