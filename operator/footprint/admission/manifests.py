@@ -21,6 +21,9 @@ def refusals(cluster: Cluster, view: View) -> Iterator[Problem]:
     top = cluster.get(view.key)
     if not isinstance(top, Workload):
         return
+    if field := top.immutable_field:
+        message = f"spec.{field} cannot be changed, so this is refused unless the {top.key.kind} is deleted first"
+        yield Problem(Reason.ImmutableField, message, "Rejected", Culprit(field=("spec", field)))
     if top.name_fault:
         yield Problem(Reason.InvalidName, top.name_fault, "Rejected", _NAME)
     elif top.key[:2] == ("apps", "StatefulSet") and len(top.key.name) + 1 + _LONGEST_HASH > MAX_LABEL:
@@ -42,10 +45,14 @@ def check(cluster: Cluster, view: View) -> Iterator[Problem]:
     name = view.key.namespace
     is_new = not view.subject.uid and not any(pod.uid for pod in view.pods) and name not in _BUILT_IN_NAMESPACES
     if is_new and cluster.get(Key(*NAMESPACE.id, "", name)) is None and cluster.knows_all(NAMESPACE):
-        yield Problem(Reason.NamespaceMissing, f"Namespace {name} does not exist, and is not in the files")
+        yield missing_namespace(name)
     for group in view.groups:
         if group.pod_set and group.count:
             yield from (about(view, group, found) for found in _running_as_root(group.pod_set.template))
+
+
+def missing_namespace(name: str) -> Problem:
+    return Problem(Reason.NamespaceMissing, f"Namespace {name} does not exist, and is not in the files")
 
 
 def _running_as_root(template: PodSpec) -> Iterator[Problem]:

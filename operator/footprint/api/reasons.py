@@ -199,7 +199,7 @@ class Reason(Enum):
         "Describe the pool's nodes under `nodePools` in the config file, or name the device in the NodePool's limits.",
     )
     DrainBlocked = Advice(
-        "warning",
+        "error",
         "From `what-if`: a PodDisruptionBudget would refuse to let a pod be evicted, so the drain would hang.",
         "Add a replica, make room for the evicted pods, or relax the budget.",
     )
@@ -466,8 +466,8 @@ class Reason(Enum):
     )
     DryRunRefused = Advice(
         "error",
-        "With `--dry-run`, the API server refused the pod, or refused to try it. The cause may be outside these rules, "
-        "such as an admission policy or a webhook.",
+        "In a dry run, the API server refused the workload or its pod. The cause is usually an admission policy or a "
+        "webhook. With `--dry-run`, it may also have refused to try.",
         "Do what the API server's message asks.",
     )
     UnknownField = Advice(

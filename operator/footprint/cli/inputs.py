@@ -1,5 +1,6 @@
 """Everything that a command has read, from files, a cluster or both."""
 
+import time
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -7,7 +8,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import click
-from msgspec.structs import replace
 
 from footprint.api.common import Finding
 from footprint.api.reasons import Culprit, Problem
@@ -20,6 +20,7 @@ from footprint.cli.options import Request
 from footprint.core.manifest.field import Field, InputError
 from footprint.core.model import Key, Object, Unreadable, Workload
 from footprint.core.model.other import OtherObject
+from footprint.health.index import Health
 from footprint.planning.prediction import Prediction, as_it_is, each_alone, forget_explained_failures, predict
 from footprint.report.reporter import Reporter
 from footprint.settings import OLDEST_KNOWN, Settings, parse_version
@@ -32,6 +33,7 @@ from footprint.workloads.versions import newer_than_rules
 
 if TYPE_CHECKING:
     from footprint.cli.live.api import Api
+    from footprint.cli.live.dry_run import DryRuns
 
 EVERYWHERE = ("",)
 
@@ -45,6 +47,7 @@ class Inputs:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.cluster = new_cluster(_settings(request))
+        self.cluster.index(Health).clock = time.time()
         self.reporter = Reporter(self.cluster)
         self.changes: list[Change] = []
         self.known: defaultdict[Key, list[Problem]] = defaultdict(list)  # problems that the snapshot cannot show
@@ -101,13 +104,15 @@ class Inputs:
             self.put(list(as_applied(self.api, self.cluster, manifests, others)))
         else:
             self.put(superseding(self.cluster.get(record.key), record) for record in others)
-        # Now, while our rules are the ones that the API server goes by.
-        admitted = {each.key: each for each in self._dry_run(proposal.record for proposal in proposals)}
-        changes = apply(self.cluster, proposals)
-        for key, workload in admitted.items():
-            if isinstance(applied := self.cluster.get(key), Workload):
-                self.cluster.put(replace(applied, plan=replace(applied.plan, pod_sets=workload.plan.pod_sets)))
-        return changes
+        if not self.request.is_live or self.request.dry_run is False:
+            return apply(self.cluster, proposals)
+        with self._dry_runs(manifests) as runs:
+            for proposal in proposals:  # now, while our rules are the ones that the API server goes by
+                if isinstance(workload := proposal.record, Workload) and not workload.plan.finished:
+                    document, stored = self.document(workload.key), self._live_objects.stored(workload.key)
+                    runs.try_workload(workload, document, stored, restarts=proposal.restarts)
+                    runs.try_pods(workload, document)
+            return apply(self.cluster, proposals)
 
     @contextmanager
     def predicting(self, changes: Sequence[Change] = ()) -> Iterator[Prediction]:
@@ -128,17 +133,9 @@ class Inputs:
 
     def _proposal(self, manifest: Manifest) -> Proposal:
         try:
-            proposal = self._live_objects.proposal(manifest.record, manifest.field)
+            return self._live_objects.proposal(manifest.record, manifest.field)
         except InputError as error:
             raise Failure(f"{manifest.place()}: {error}") from None
-        if proposal.recreated:
-            terminal.note(
-                f"{manifest.place()}: a Job's template cannot be changed, so it is judged as if deleted first"
-            )
-        if self._live_objects.changes_claim_templates(manifest.record):
-            refusal = "a StatefulSet's volumeClaimTemplates cannot be changed, so the API server will refuse this"
-            terminal.note(f"{manifest.place()}: {refusal}")
-        return proposal
 
     @cached_property
     def api(self) -> "Api":
@@ -203,8 +200,11 @@ class Inputs:
 
         Finished workloads have none.
         """
-        if not self.request.files:
-            self.put(self._dry_run(filter(None, map(self.cluster.get, keys))))
+        if self.request.dry_run and not self.request.files:
+            with self._dry_runs({}) as runs:
+                for workload in map(self.cluster.get, keys):
+                    if isinstance(workload, Workload) and not workload.plan.finished:
+                        runs.try_pods(workload, self.document(workload.key))
         if self.request.alone:
             return each_alone(self.cluster, self.changes, keys, self.known, self.reporter, self.culprits)
         with self.predicting() as prediction:
@@ -224,20 +224,17 @@ class Inputs:
         self.show_faults()
         click.get_current_context().exit(UNUSABLE if self._faults else status)
 
-    def _dry_run(self, records: Iterable[Object]) -> list[Workload]:
-        if not self.request.dry_run:
-            return []
-        from footprint.cli.live.dry_run import DryRun
+    @contextmanager
+    def _dry_runs(self, manifests: Mapping[Key, Manifest]) -> Iterator["DryRuns"]:
+        from footprint.cli.live.dry_run import DryRuns
 
-        admitted, files = [], {key: manifest.record for key, manifest in self.manifests.items()}
-        for record in records:
-            if isinstance(record, Workload) and not record.plan.finished:
-                terminal.progress(f"Asking for a dry run of {record.key}")
-                run = DryRun(self.api, self.cluster, record, self.document(record.key), files)
-                self.known[record.key] += run.problems
-                admitted.append(run.workload)
+        files = {key: manifest.record for key, manifest in manifests.items()}
+        runs = DryRuns(self.api, self.cluster, files, required=bool(self.request.dry_run))
+        terminal.progress("Asking for dry runs")
+        yield runs
         terminal.progress()
-        return admitted
+        for key, problems in runs.conclude().items():
+            self.known[key] += problems
 
     def _note_labels(self, key: Key, obj: Field) -> None:
         with suppress(InputError):

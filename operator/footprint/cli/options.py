@@ -27,7 +27,7 @@ class Request:
     alone: bool = False
     recursive: bool = False
     cluster: bool = False
-    dry_run: bool = False
+    dry_run: bool | None = None  # None tries one for files against a cluster, wherever it is allowed
     namespace: str | None = None
     all_namespaces: bool = False
     selector: Selector = ()
@@ -41,7 +41,7 @@ class Request:
 
     @property
     def is_live(self) -> bool:
-        return not self.against and (self.cluster or self.dry_run or not self.files)
+        return not self.against and (self.cluster or bool(self.dry_run) or not self.files)
 
     def everywhere_by_default(self) -> "Request":
         """Returns the request for all namespaces, unless -n names one."""
@@ -83,9 +83,14 @@ files = _all(
     file_option("--against", help="Take the cluster from these files, such as a snapshot. -f is applied to it."),
     recursive,
 )
+dry_run = click.option(
+    "--dry-run/--no-dry-run",
+    default=None,
+    help="Require, or leave out, the dry runs by which webhooks count. By default, files are tried where you may.",
+)
 with_cluster = _all(
     click.option("--cluster", is_flag=True, help="Judge the files against the cluster, as if they were applied."),
-    click.option("--dry-run", is_flag=True, help="Ask the API server for a dry-run pod, so that webhooks count."),
+    dry_run,
 )
 alone = click.option("--alone", is_flag=True, help="The manifests are alternatives: judge each without the others.")
 namespace = click.option(

@@ -13,6 +13,7 @@ from footprint.devices.records import ResourceClaim
 from footprint.quota.controller import without_pod_usage
 from footprint.quota.records import Quota
 from footprint.simulate.apply import Proposal
+from footprint.simulate.immutable import changed_field
 from footprint.simulate.merge import last_applied, merged
 from footprint.simulate.templates import has_same_pods, removes_from_pods
 from footprint.storage.records import Claim
@@ -20,7 +21,7 @@ from footprint.workloads.demands import ordinal
 
 _ROLLING = {("apps", kind) for kind in ("Deployment", "StatefulSet", "DaemonSet")}
 _FOR_NEW_PODS_ONLY = {("apps", "ReplicaSet"), ("", "ReplicationController")}
-_JOB, _STATEFUL_SET = ("batch", "Job"), ("apps", "StatefulSet")
+_JOB = ("batch", "Job")
 
 
 class LiveObjects:
@@ -70,24 +71,22 @@ class LiveObjects:
             return Proposal(self._read(record.key, _patched_node(manifest, self._documents[record.key])))
         if isinstance(record, Workload) and isinstance(live, Pod):
             is_same = has_same_pods(manifest, self._documents[record.key], amended=True)
-            return Proposal(live if is_same else record)
+            return Proposal(live if is_same else self._with_refusal(record, manifest, has_other_pods=True))
         if isinstance(record, Workload) and isinstance(live, Workload):
             proposal = self._update(record, manifest, live, is_merged=last is not None)
-            return proposal._replace(record=superseding(live, proposal.record))
+            record = self._with_refusal(proposal.record, manifest, has_other_pods=proposal.recreated)
+            return proposal._replace(record=superseding(live, record))
         return Proposal(superseding(live, record))
 
-    def changes_claim_templates(self, record: Object) -> bool:
-        """Whether a manifest gives a stored StatefulSet other claim templates, by name, size or class."""
-        live = self._cluster.get(record.key)
-        if not (
-            record.key[:2] == _STATEFUL_SET and isinstance(record, Workload) and isinstance(live, Workload) and live.uid
-        ):
-            return False
-        ours, theirs = (
-            [volume for volume in each.plan.pod_sets[0].template.volumes if volume.by_ordinal]
-            for each in (record, live)
-        )
-        return ours != theirs
+    def stored(self, key: Key) -> Field | None:
+        """Returns the stored object that a manifest replaces, in full."""
+        return self._documents.get(key)
+
+    def _with_refusal(self, record: Object, manifest: Field, *, has_other_pods: bool) -> Object:
+        """Marks a workload that changes a field which may not change. Its figures are those after a new start."""
+        key, version = record.key, self._cluster.settings.version
+        field = changed_field(key, manifest, self._documents[key], version, has_other_pods=has_other_pods)
+        return replace(record, immutable_field=field) if field and isinstance(record, Workload) else record
 
     def _update(self, written: Workload, new: Field, live: Workload, *, is_merged: bool) -> Proposal:
         """A manifest that `is_merged` has all the live fields that stay, so whatever it lacks is removed."""

@@ -213,6 +213,7 @@ class Workload(Object, frozen=True, kw_only=True):
     role: PodGroupRole | None = None  # for the manifest of a Pod
     revision_number: int = 0  # for a ReplicaSet: its place among those of its Deployment
     name_fault: str = ""  # why a manifest's name is refused
+    immutable_field: str = ""  # a field of the spec that a manifest changes, and may not
     create_failure: str = ""  # why its controller cannot create pods, as its ReplicaFailure condition says
     injected: tuple[Container, ...] = ()  # for a manifest: what webhooks add to the pods of the stored object
     updates_stored: bool = False  # it is a manifest, and an object of its name exists
