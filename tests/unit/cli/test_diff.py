@@ -75,7 +75,7 @@ def test_names_and_messages_stay_text_in_markdown(diff):
     tokens = MarkdownIt().enable("table").parse(diff([WEB], [WEB, odd, b.node("a")], "-o", "markdown").out)
     inline = [child for token in tokens for child in token.children or ()]
     assert not [child for child in inline if "team" in child.content and child.type != "code_inline"]
-    assert sum("<img src=x> [c](//d) @team" in child.content for child in inline) == 3
+    assert sum("<img src=x> [c](//d) @team" in child.content for child in inline) == 4
     assert [token.type for token in tokens].count("heading_open") == 1
 
 

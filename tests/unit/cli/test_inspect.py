@@ -108,7 +108,8 @@ def test_csv_adds_up_and_holds_no_formula(tmp_path):
     out = plugin("inspect", "-f", saved(tmp_path, warned_twice, b.job("plain", requests={"cpu": 1})), "-o", "csv").out
     rows = list(csv.DictReader(io.StringIO(out)))
     assert [(row["name"], row["reason"], row["cpu_cores"]) for row in rows] == [
-        ("'=cmd", "SuspiciousQuantity", "0.5"),
+        ("'=cmd", "InvalidName", "0.5"),
+        ("'=cmd", "SuspiciousQuantity", ""),
         ("'=cmd", "SuspiciousQuantity", ""),
         ("plain", "", "1"),
     ]
@@ -118,7 +119,8 @@ def test_github_annotations_name_the_line_and_escape_the_rest(tmp_path):
     (path := tmp_path / "a,b.yaml").write_text(
         (EXAMPLES / "12-etl.yaml").read_text().replace("{name: etl", '{name: "5%\\n::x"')
     )
-    (line,) = plugin("inspect", "-f", EXAMPLES / "01-policies.yaml", "-f", path, "-o", "github").out.splitlines()
+    name, line = plugin("inspect", "-f", EXAMPLES / "01-policies.yaml", "-f", path, "-o", "github").out.splitlines()
+    assert "title=InvalidName::Job default/5%25" in name
     assert line.startswith(
         f"::error file={tmp_path}/a%2Cb.yaml,line=14,title=InvalidResources::Job default/5%25\\n::x: "
     )
