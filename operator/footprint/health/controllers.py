@@ -1,5 +1,6 @@
 """Controllers that have stopped: behind a stuck pod or a dead node, past a deadline, or because they were told to."""
 
+import dataclasses
 from collections.abc import Iterator
 
 from footprint.api.reasons import Culprit, Problem, Reason
@@ -15,15 +16,36 @@ from footprint.workloads.view import View
 
 def check(cluster: Cluster, view: View) -> Iterator[Problem]:
     health = cluster.index(Health)
-    top = view.groups[0].workload if view.groups else None
-    if top is None or top.key != view.key:
-        return
+    workloads = {group.workload.key: group.workload for group in view.groups if group.workload}
+    for key, workload in workloads.items():
+        plan = workload.plan
+        if not (view.troubled or health.not_ready or plan.forbids_overlap or plan.progress in ("Overdue", "Paused")):
+            continue
+        if key == view.key:
+            yield from _of_controller(health, view, workload)
+        elif plan.progress != "Paused":  # its owner may resume it
+            for found in _of_controller(health, _part_of(cluster, view, workload), workload):
+                yield found._replace(message=f"{key.kind} {key.name}: {found.message}")
+
+
+def _part_of(cluster: Cluster, view: View, workload: Workload) -> View:
+    """Returns the view of one workload under an owner of a kind that is not known, such as an operator's."""
+    pods = [obj for obj in cluster.ownership.descendants(workload.key) if isinstance(obj, Pod)]
+    return dataclasses.replace(
+        view,
+        groups=[group for group in view.groups if group.workload and group.workload.key == workload.key],
+        pods=[pod for pod in pods if not pod.finished],
+        troubled=[pod for pod in pods if pod.trouble],
+        rollout=workload.plan.rollout,
+        replacement=workload.plan.replacement,
+    )
+
+
+def _of_controller(health: Health, view: View, top: Workload) -> Iterator[Problem]:
     if top.plan.progress == "Paused":
         yield Problem(Reason.Suspended, "it is paused, so no pod is made from its template until it is resumed")
     elif top.plan.progress == "Overdue" and not top.plan.has_new_template:
         yield _overdue(health, view, top)
-    elif not (view.troubled or health.not_ready or top.plan.forbids_overlap):
-        return
     elif top.plan.forbids_overlap:
         yield from _cron_job(health, view, top)
     elif top.key[:2] == ("apps", "StatefulSet"):

@@ -14,11 +14,10 @@ _KUEUE_GATES = "kueue.x-k8s.io/"
 
 def check(cluster: Cluster, view: View) -> Iterator[Problem]:
     health = cluster.index(Health)
-    stuck = [pod for pod in view.troubled if health.is_stuck(pod)]
-    if health.not_ready and view.key.kind == "DaemonSet":  # it has a pod on every dead node, which is no news
-        stuck = [pod for pod in stuck if pod.node not in health.not_ready]
-    elif health.not_ready:
-        stranded = [pod for pod in view.pods if pod.uid and pod.node in health.not_ready and not pod.terminating]
+    stuck = [pod for pod in view.troubled if health.is_stuck(pod) and not _is_stranded_daemon(health, pod)]
+    if health.not_ready:
+        on_dead_nodes = (pod for pod in view.pods if pod.node in health.not_ready and pod.uid and not pod.terminating)
+        stranded = [pod for pod in on_dead_nodes if not _is_stranded_daemon(health, pod)]
         yield from _one_for_all(health, Reason.NodeNotReady, stranded, "out of service")
     yield from _one_for_all(
         health, Reason.PodStuckTerminating, [pod for pod in stuck if pod.terminating], "stuck terminating"
@@ -39,8 +38,13 @@ def cause(health: Health, pod: Pod) -> str:
 
 def is_within_deadline(view: View, pod: Pod) -> bool:
     """Whether a pod is only slow, in a Deployment whose own deadline says how slow it may be."""
-    workload = view.groups[0].workload if view.key.kind == "Deployment" and view.groups else None
-    return bool(workload and workload.plan.progress == "Advancing" and pod.trouble and pod.trouble.stuck_from)
+    is_advancing = any(group.workload and group.workload.plan.progress == "Advancing" for group in view.groups)
+    return is_advancing and bool(pod.trouble and pod.trouble.stuck_from)
+
+
+def _is_stranded_daemon(health: Health, pod: Pod) -> bool:
+    """Every DaemonSet has a pod on a dead node, so that is no news."""
+    return pod.node in health.not_ready and pod.owner is not None and pod.owner.key.kind == "DaemonSet"
 
 
 def _one_for_all(health: Health, reason: Reason, pods: Sequence[Pod], state: str) -> Iterator[Problem]:

@@ -88,6 +88,12 @@ def test_an_ordered_stateful_set_makes_no_pod_after_one_that_is_stuck(policy, wa
     assert ("pod work-1 is not made" in loud(work, unready(first)).get("RolloutStuck", "")) == waits
 
 
+def test_a_workload_under_an_operators_resource_is_followed_too():
+    db, first = s.replicas(b.stateful_set("db", replicas=2), "a")
+    found = loud(s.stored(db, owner=s.foreign("work", "Database")), unready(first))
+    assert found["RolloutStuck"].startswith("StatefulSet db: pod db-1 is not made")
+
+
 def test_a_startup_probe_that_has_yet_to_pass_is_only_starting():
     probed = b.container(startupProbe={"tcpSocket": {"port": 80}})
     work, first = s.replicas(b.stateful_set("work", probed, replicas=2), "a")
