@@ -23,7 +23,9 @@ _START_FAILURES = (
 def read_trouble(pod: Field, ready: Field) -> Trouble:
     """Reads a pod that is terminating, or on a node and not ready. `ready` is its Ready condition."""
     if deadline := pod["metadata"]["deletionTimestamp"]:
-        return Trouble("it is still terminating after its grace period", _after(deadline, TERMINATING_SECONDS))
+        return Trouble(
+            "its grace period is over, and its kubelet has not removed it", _after(deadline, TERMINATING_SECONDS)
+        )
     containers = list(_unready_containers(pod))
     for name, status in containers:
         reason = status["state"]["waiting"]["reason"].text()
