@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
+from unicodedata import normalize
 
 from footprint.core.manifest.field import Field, InputError
 from footprint.core.manifest.meta import group_of
@@ -19,6 +20,7 @@ from footprint.simulate.apply import apply
 from footprint.simulate.live_objects import LiveObjects
 from footprint.subjects import new_cluster
 
+_KIND = re.compile(r"[-A-Za-z0-9]+")
 _BLANKS = re.compile(r"[\s\u200b\ufeff]")
 
 
@@ -110,6 +112,9 @@ def _objects(document: Field) -> Iterator[Field]:
         # It would pass for some other product's kind, and count for nothing.
         if isinstance(field.value, str) and (bare := _BLANKS.sub("", field.value)) != field.value:
             raise field.error(f"{field.value[:60]!a} has spaces in it; write `{field.path[-1]}: {bare[:60]}`")
+    if kind and not _KIND.fullmatch(kind):
+        meant = "".join(_KIND.findall(normalize("NFKC", kind)))[:60]
+        raise document["kind"].error(f"no kind can be called {kind[:60]!r}" + (meant and f"; did you mean {meant}?"))
     if not (kind.endswith("List") and "items" in document.mapping()):
         if document:
             yield document

@@ -4,8 +4,10 @@ import json
 
 import pytest
 
+from footprint.sandbox.credentials import write_kubeconfig
 from tests.support import builders as b
 from tests.support.convergence import assert_converged, wait_until_idle
+from tests.support.plugin import plugin, saved
 from tests.support.waiting import eventually
 
 pytestmark = [
@@ -179,3 +181,21 @@ def test_an_object_that_cannot_be_read_gets_a_finding_and_a_log_line(ns, operato
     assert "containers[0].resources.requests.cpu" in finding["message"]
     assert f"Job {ns.namespace}/absurd" in operator.logs
     eventually(lambda: status(ns, "pod-fine")["verdict"], "Ok")
+
+
+def test_a_user_of_one_namespace_gets_the_operators_verdict(ns, tmp_path):
+    ns.create(b.job("big", requests={"cpu": 999}, spec={"suspend": True}))
+    ns.kubectl("create", "serviceaccount", "viewer")
+    rules = [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["list"]}]
+    ns.create(b.manifest("rbac.authorization.k8s.io/v1", "Role", "viewer", rules=rules))
+    ns.kubectl("create", "rolebinding", "viewer", "--role=viewer", f"--serviceaccount={ns.namespace}:viewer")
+    user = {"token": ns.kubectl("create", "token", "viewer").strip()}
+    kubeconfig = write_kubeconfig(tmp_path / "kubeconfig", ns.plane.url, ns.plane.ca, user, ns.namespace)
+    eventually(lambda: status(ns, "job-big")["verdict"], "NoNodeFits")
+
+    def verdict(*flags):
+        return plugin("inspect", "--kubeconfig", kubeconfig, "-o", "json", *flags).statuses["job-big"]["verdict"]
+
+    eventually(verdict, "NoNodeFits")
+    smaller = saved(tmp_path, b.job("big", requests={"cpu": 1}, spec={"suspend": True}))
+    assert verdict("-f", smaller, "--cluster") != "NoNodeFits"

@@ -83,11 +83,37 @@ def test_a_user_of_one_namespace_gets_the_rest_and_a_note(ns, tmp_path):
         "job-queued": "Unknown",
     }
     assert result.status == 0 and "you may not list nodes and " in result.err and len(result.err) < 100
+    assert result.statuses["job-queued"]["message"].startswith("admission and quota allow it")
     ns.kubectl("label", "namespace", ns.namespace, "pod-security.kubernetes.io/enforce=baseline")
     host = saved(tmp_path, b.job("host", hostPID=True))
     refused = plugin("inspect", "--kubeconfig", kubeconfig, "-f", host, "--cluster", "-o", "json").statuses["job-host"]
     assert refused["verdict"] == "Rejected" and "baseline" in refused["message"]
     assert "name a namespace of yours" in plugin("inspect", "--kubeconfig", kubeconfig, "-A").err
+
+
+def test_a_snapshot_answers_as_the_cluster_does(ns, tmp_path):
+    def web(password):
+        main = b.container(requests={"cpu": 1}, env=[{"name": "PASSWORD", "value": password}])
+        return b.deployment("web", main, replicas=2)
+
+    ns.apply(b.quota(hard={"pods": 2}))
+    ns.kubectl("apply", "-f", saved(tmp_path, web("hunter2")))
+    run_all(ns, b.quota(hard={"pods": 2}), pods=2)
+    (snapshot := tmp_path / "cluster.json").write_text(ask(ns, "snapshot").out)
+    assert "hunter2" not in snapshot.read_text()
+
+    def both(*args):
+        live = ask(ns, *args, "-o", "json", *["--cluster"] * ("-f" in args)).statuses
+        assert plugin(*args, "-o", "json", "-n", ns.namespace, "--against", snapshot).statuses == live
+        return live
+
+    assert both("inspect")["deployment-web"]["live"]["pods"] == 2
+    # Only a new password starts a rollout, for which the quota has no room.
+    assert both("inspect", "-f", saved(tmp_path, web("hunter2")))["deployment-web"]["verdict"] == "Ok"
+    assert both("inspect", "-f", saved(tmp_path, web("hunter3")))["deployment-web"]["verdict"] == "OverQuota"
+    # It holds no claim, and knows that the cluster had none.
+    job = saved(tmp_path, b.job("new", volumes=[{"name": "a", "persistentVolumeClaim": {"claimName": "gone"}}]))
+    assert "PersistentVolumeClaim gone was not found" in json.dumps(both("inspect", "-f", job))
 
 
 def test_exec_credentials_and_contexts(ns, tmp_path, capfd):

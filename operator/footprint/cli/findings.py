@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 
 from footprint.api.common import Finding
+from footprint.api.reasons import Reason
 from footprint.cli import terminal
 from footprint.cli.errors import FINDINGS
+from footprint.workloads.rejections import OTHER_NAMESPACES
 
 _FAILING = {"error": {"error"}, "warning": {"error", "warning"}, "never": set()}
 
@@ -15,6 +17,16 @@ def exit_status(findings: Iterable[Finding], fail_on: str) -> int:
 
 def without(findings: Iterable[Finding], reasons: frozenset[str]) -> tuple[Finding, ...]:
     return tuple(finding for finding in findings if finding.reason not in reasons)
+
+
+def is_notable(finding: Finding) -> bool:
+    return finding.severity != "info"
+
+
+def is_about_access(finding: Finding) -> bool:
+    """Whether a finding only says that something may not be listed."""
+    is_access = finding.message.endswith((" is forbidden", OTHER_NAMESPACES.message))
+    return is_access and finding.reason == Reason.IncompleteData.name
 
 
 def show(finding: Finding, *, place: str = "", subject: str = "", indent: int = 0) -> None:

@@ -2,23 +2,24 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from footprint.api.common import Finding
 from footprint.api.reasons import Culprit, Problem
 from footprint.api.workload import Footprint
-from footprint.cli import selectors, terminal
+from footprint.cli import selectors, snapshots, terminal
 from footprint.cli.errors import UNUSABLE, Failure
 from footprint.cli.files.reading import read_all
 from footprint.cli.manifests import Manifest, read_manifests
 from footprint.cli.options import Request
 from footprint.core.manifest.field import Field, InputError
 from footprint.core.model import Key, Object, Unreadable, Workload
+from footprint.core.model.kind import NODE
 from footprint.core.model.other import OtherObject
 from footprint.health.index import Health
 from footprint.planning.prediction import Prediction, as_it_is, each_alone, forget_explained_failures, predict
@@ -57,6 +58,7 @@ class Inputs:
         self.others: dict[Key, Manifest] = {}  # the objects in the files that only quotas count
         self.group_values: dict[Key, str] = {}  # of the label that --group-by names
         self.labels: dict[Key, dict[str, str]] = {}  # of each object, those that -l names
+        self.access: snapshots.Accesses = {}
         self._faults: list[str] = []
         self._live_objects = LiveObjects(self.cluster, ())
 
@@ -151,8 +153,12 @@ class Inputs:
         if not names:
             return {}
         manifests = read_manifests(
-            read_all(names, recursive=self.request.recursive), self.cluster.catalog, self.namespace
+            read_all(names, recursive=self.request.recursive, exclude=self.request.exclude),
+            self.cluster.catalog,
+            self.namespace,
         )
+        for key in [key for key in manifests if key[:2] == snapshots.HEADER]:
+            self._restore(manifests.pop(key))
         for key, manifest in manifests.items():
             self._note_labels(key, manifest.field)
             if isinstance(manifest.record, Unreadable):
@@ -161,7 +167,18 @@ class Inputs:
                 self.others[key] = manifest
         return {key: manifest for key, manifest in manifests.items() if key not in self.others}
 
-    def read_cluster(self, namespaces: Sequence[str]) -> None:
+    def _restore(self, header: Manifest) -> None:
+        """Takes from a snapshot's header the cluster's version, and which kinds were read."""
+        try:
+            if not self.request.is_live:
+                self.access = snapshots.restore(self.cluster, header.field, self.request.kube_version)
+        except InputError as error:
+            raise Failure(f"{header.document.place(error.path)}: {error}") from None
+
+    def read_cluster(
+        self, namespaces: Sequence[str], keep: Callable[[Key, Any], object] = lambda _key, _item: None
+    ) -> None:
+        """Reads the live cluster, and gives each object in full to `keep`."""
         from footprint.cli.live.listing import Listing, server_version
 
         terminal.progress("Connecting")
@@ -170,12 +187,14 @@ class Inputs:
             if version < OLDEST_KNOWN:
                 terminal.note(f"the cluster is older than 1.{OLDEST_KNOWN[1]}, whose rules stand in for its own")
             self.cluster.set_version(max(version, OLDEST_KNOWN))
-        catalog = self.cluster.catalog
-        for resource, item in Listing(self.api, self.cluster).read(namespaces):
+        catalog, listing = self.cluster.catalog, Listing(self.api, self.cluster)
+        for resource, item in listing.read(namespaces):
             key = catalog.key_of(Field(item), resource)
             self.cluster.put(record := catalog.read(item, key))
             self._note_labels(key, Field(item))
             self._live_objects.offer(record, Field(item))
+            keep(key, item)
+        self.access = listing.access
 
     def put(self, records: Iterable[Object]) -> None:
         for record in records:
@@ -206,9 +225,17 @@ class Inputs:
                     if isinstance(workload, Workload) and not workload.plan.finished:
                         runs.try_pods(workload, self.document(workload.key))
         if self.request.alone:
-            return each_alone(self.cluster, self.changes, keys, self.known, self.reporter, self.culprits)
-        with self.predicting() as prediction:
-            return prediction.footprints(dict.fromkeys((*keys, *(prediction.harmed if with_harmed else ()))))
+            reports = each_alone(self.cluster, self.changes, keys, self.known, self.reporter, self.culprits)
+        else:
+            with self.predicting() as prediction:
+                reports = prediction.footprints(dict.fromkeys((*keys, *(prediction.harmed if with_harmed else ()))))
+        if self.request.is_live and (self.cluster.unlisted(NODE) or not self.cluster.all_pods_known):
+            from footprint.cli.live.limited import with_operators_reports, with_what_is_known
+
+            if not (self.request.files or self.request.dry_run):
+                reports = with_operators_reports(self.api, reports)
+            return {key: with_what_is_known(report) for key, report in reports.items()}
+        return reports
 
     def show_faults(self) -> None:
         for problem in newer_than_rules(self.cluster.settings.version):

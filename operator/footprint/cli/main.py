@@ -23,6 +23,7 @@ from footprint.cli.commands import (
     queues,
     report,
     resize,
+    snapshot,
     what_if,
 )
 from footprint.cli.connection_options import in_clicks_form
@@ -39,7 +40,21 @@ _NO_SPACE, _NO_FILES = 2, 4
 @click.group(
     commands=[
         module.command
-        for module in (inspect, explain, fit, nodes, queues, what_if, outage, nodes_needed, diff, resize, report, crds)
+        for module in (
+            inspect,
+            explain,
+            fit,
+            nodes,
+            queues,
+            what_if,
+            outage,
+            nodes_needed,
+            diff,
+            resize,
+            report,
+            snapshot,
+            crds,
+        )
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )

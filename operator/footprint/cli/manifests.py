@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
-from unicodedata import normalize
 
 from footprint.api.reasons import Culprit
 from footprint.cli import terminal
@@ -11,13 +10,14 @@ from footprint.cli.errors import Failure, NoObjects
 from footprint.core.documents.document import Document, Place
 from footprint.core.manifest.field import Field, InputError
 from footprint.core.manifest.meta import group_of
-from footprint.core.manifest.misspelt import closest_name
+from footprint.core.manifest.misspelt import closest_name, find_misspellings
 from footprint.core.manifest.search import pod_specs
-from footprint.core.model import Key, Object, Unreadable
+from footprint.core.model import Key, Object, Unreadable, Workload
 from footprint.core.model.other import OtherObject
 from footprint.core.state.catalog import Catalog
 from footprint.library import DocumentReader
 from footprint.simulate.live_objects import is_stored_object
+from footprint.workloads.misspelt import describe
 
 _NAME = re.compile(r"([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?)?")
 _OTHER_HOOKS = {"pre-delete", "post-delete", "pre-rollback", "post-rollback", "test", "test-success", "test-failure"}
@@ -69,14 +69,23 @@ def _add(found: dict[Key, Manifest], manifest: Manifest) -> None:
     if not isinstance(record, OtherObject):
         if odd := [name for name in record.key[2:] if not _NAME.fullmatch(name)]:
             terminal.note(f"{manifest.place()}: Kubernetes would refuse the name {odd[0]!r}")
-        if earlier and earlier.record != record and is_stored_object(earlier.record) == is_stored_object(record):
-            terminal.note(f"{manifest.place()}: {record.key} replaces the one at {earlier.place()}")
+        if not (isinstance(record, Workload | Unreadable) or is_stored_object(record)):  # a workload gets findings
+            for each in find_misspellings(manifest.field.value, record.key[:2]):
+                terminal.note(f"{manifest.place(Culprit(field=each.path))}: {record.key}: {describe(each)}")
+    if earlier and is_stored_object(earlier.record) == is_stored_object(record) and _differs(earlier, manifest):
+        terminal.note(f"{manifest.place()}: {record.key} replaces the one at {earlier.place()}")
     if earlier is None or is_stored_object(earlier.record) == is_stored_object(record):
         found[record.key] = manifest._replace(stored=earlier and earlier.stored)
     else:
         written, stored = (earlier, manifest) if is_stored_object(record) else (manifest, earlier)
         found.pop(record.key)  # it takes the manifest's place in the order
         found[record.key] = written._replace(stored=stored)
+
+
+def _differs(earlier: Manifest, later: Manifest) -> bool:
+    if isinstance(later.record, OtherObject):
+        return later.record.makes_pods and earlier.field.value != later.field.value
+    return earlier.record != later.record
 
 
 def _is_for_another_time(obj: Field) -> bool:
@@ -97,7 +106,7 @@ def _refuse_mistyped_kind(obj: Field, catalog: Catalog) -> None:
     }
     if is_builtin and not kind.endswith("List"):
         versions["List"] = "v1"
-        meant = closest_name(normalize("NFKC", kind), tuple(versions))
+        meant = closest_name(kind, tuple(versions))
     else:
         meant = next((known for known in versions if known.lower() == kind.lower()), "")
     if meant:

@@ -10,6 +10,7 @@ import click
 from footprint.api.reasons import Reason
 from footprint.cli import completion
 from footprint.cli.connection_options import with_connection_flags
+from footprint.cli.files.reading import ToBuild
 from footprint.cli.selectors import Selector, parse_label, parse_selector
 from footprint.connection.flags import ConnectionFlags
 from footprint.kueue.charges import Defaulting
@@ -26,6 +27,7 @@ class Request:
     against: tuple[str, ...] = ()
     alone: bool = False
     recursive: bool = False
+    exclude: tuple[str, ...] = ()
     cluster: bool = False
     dry_run: bool | None = None  # None tries one for files against a cluster, wherever it is allowed
     namespace: str | None = None
@@ -57,9 +59,9 @@ def _all(*decorators: Decorator) -> Decorator:
     return decorate
 
 
-def file_option(*names: str, help: str) -> Decorator:
+def file_option(*names: str, metavar: str = "FILE", **settings: Any) -> Decorator:
     return click.option(
-        *names, multiple=True, type=click.Path(allow_dash=True, readable=False), metavar="FILE", help=help
+        *names, multiple=True, type=click.Path(allow_dash=True, readable=False), metavar=metavar, **settings
     )
 
 
@@ -77,11 +79,36 @@ def _reasons(_context: click.Context, _parameter: click.Parameter, values: tuple
     return reasons
 
 
-recursive = click.option("-R", "--recursive", is_flag=True, help="Also read the folders inside a folder.")
+def _keep_for_files(context: click.Context, _parameter: click.Parameter, values: tuple[str, ...]) -> None:
+    context.meta["kustomize"] = tuple(map(ToBuild, values))
+
+
+folders = _all(
+    click.option("-R", "--recursive", is_flag=True, help="Also read the folders inside a folder."),
+    click.option(
+        "--exclude", multiple=True, metavar="GLOB", help="Pass over the paths in a folder that end like this."
+    ),
+)
+against = file_option("--against", help="Take the cluster from these files, such as a snapshot.")
 files = _all(
-    file_option("-f", "--filename", "files", help="Read a file, a folder or - (standard input), and not the cluster."),
-    file_option("--against", help="Take the cluster from these files, such as a snapshot. -f is applied to it."),
-    recursive,
+    file_option(
+        "-f",
+        "--filename",
+        "files",
+        callback=lambda context, _parameter, values: (*values, *context.meta.get("kustomize", ())),
+        help="The manifests: a file, a folder or - (standard input).",
+    ),
+    file_option(
+        "-k",
+        "--kustomize",
+        metavar="FOLDER",
+        is_eager=True,
+        expose_value=False,
+        callback=_keep_for_files,
+        help="The manifests that this kustomization builds, remote bases and all.",
+    ),
+    against,
+    folders,
 )
 dry_run = click.option(
     "--dry-run/--no-dry-run",

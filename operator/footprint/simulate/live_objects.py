@@ -16,6 +16,7 @@ from footprint.simulate.apply import Proposal
 from footprint.simulate.immutable import changed_field
 from footprint.simulate.merge import last_applied, merged
 from footprint.simulate.templates import has_same_pods, removes_from_pods
+from footprint.simulate.withheld import as_withheld_in
 from footprint.storage.records import Claim
 from footprint.workloads.demands import ordinal
 
@@ -54,6 +55,8 @@ class LiveObjects:
     def proposal(self, record: Object, manifest: Field) -> Proposal:
         """Returns the proposal that applying a manifest makes. `record` is the manifest as read."""
         live, stored = self._cluster.get(record.key), self._documents.get(record.key)
+        if stored and isinstance(live, Workload | Pod) and not record.uid:
+            manifest = Field(as_withheld_in(stored.value, manifest.value))
         last = (
             last_applied(stored)
             if stored and not record.uid and not isinstance(live, Pod | Node | OtherObject)

@@ -8,7 +8,7 @@ import msgspec
 
 from footprint.core.manifest.field import Field
 
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 # The lists of the built-in kinds that are merged item by item, each with the field that names an item.
 _MERGE_KEYS = dict.fromkeys(
     ("containers", "initContainers", "env", "volumes", "imagePullSecrets", "resourceClaims", "schedulingGates"), "name"
@@ -25,7 +25,7 @@ _REPLACED = ("volumeClaimTemplates", "selector")
 def last_applied(live: Field) -> dict[str, Any] | None:
     """The manifest that `kubectl apply` was last given for an object, if that is how it is managed."""
     with suppress(ValueError, msgspec.DecodeError):
-        return Field(msgspec.json.decode(live["metadata"]["annotations"][_LAST_APPLIED].text())).mapping() or None
+        return Field(msgspec.json.decode(live["metadata"]["annotations"][LAST_APPLIED].text())).mapping() or None
     return None
 
 

@@ -7,7 +7,7 @@ from footprint.sandbox import kubectl
 from tests.support import builders as b
 from tests.support.plugin import plugin
 
-API = b.deployment("api", replicas=3, requests={"cpu": "2"})
+API = b.deployment("api", replicas=3, requests={"cpu": "2"}, spec={"strategy": {"type": "Recreate"}})
 PATCH = {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "api"}, "spec": {"replicas": 5}}
 CHART = {"charts/db/Chart.yaml": {"name": "db"}, "charts/db/templates/a.yaml": "{{- if .Values.on }}\n"}
 OVERLAYS = {
@@ -32,7 +32,7 @@ def tree(tmp_path, monkeypatch):
     return write
 
 
-@pytest.mark.parametrize("flags", ["-f prod", "-Rf prod", "-f prod/kustomization.yaml"])
+@pytest.mark.parametrize("flags", ["-k prod", "-f prod", "-Rf prod", "-f prod/kustomization.yaml"])
 def test_an_overlay_is_built(tree, flags):
     tree(OVERLAYS)
     result = plugin("inspect", *flags.split())
@@ -63,6 +63,21 @@ def test_a_tree_counts_each_overlay_and_no_base_patch_or_component(tree):
 def test_diff_builds_both_sides(tree):
     tree(OVERLAYS | {"next/kustomization.yaml": {"resources": ["../prod"], "replicas": [{"name": "api", "count": 6}]}})
     assert "deployment/api 5 -> 6 10 -> 12 Ok" in plugin("diff", "prod", "next").lines
+    assert plugin("diff", "-k", "prod", "next") == plugin("diff", "prod", "next")
+
+
+@pytest.mark.parametrize("pattern", ["test", "./test/", "envs/test", "te?t"])
+def test_a_path_is_excluded(tree, pattern):
+    tree({f"envs/{name}": content for name, content in OVERLAYS.items()} | {"ci/job.tpl.yaml": "{{"})
+    assert "--exclude" in plugin("inspect", "-Rf", ".").err
+    result = plugin("inspect", "-Rf", ".", "--exclude", pattern, "--exclude", "*.tpl.yaml", "-o", "json")
+    assert [item["metadata"]["namespace"] for item in result.json["items"]] == ["prod", "prod"]
+
+
+def test_a_release_that_another_overlay_replaces_gets_a_note(tree):
+    release = b.manifest("helm.toolkit.fluxcd.io/v2", "HelmRelease", "db", spec={})
+    tree({"a.yaml": release, "b.yaml": release | {"spec": {"values": {"replicas": 3}}}})
+    assert "HelmRelease default/db replaces the one at a.yaml" in plugin("inspect", "-f", ".").err
 
 
 @pytest.mark.parametrize(

@@ -84,6 +84,7 @@ REFUSED = {
     "space in a group": (CLEAN.replace("apps/v1", '" ray.io/v1"'), ":9:", "`apiVersion: ray.io/v1`"),
     "logs": ("{}\n{}\n==== START logs for container c of pod a/b ====\n\x1b", ":3:", "--output-directory"),
     "json comment": ("// exported\n" + json.dumps(AS_LIST, indent=1), ":3:", "JSON has no comments"),
+    "full stop": (CLEAN.replace("apps/v1", "ray.io/v1").replace("Deployment", "RayJob."), ":10:", "mean RayJob?"),
     "no kind": (CLEAN.replace("kind: Deployment\n", ""), ":9:", "kind: is required"),
     "not an object": ("Error: chart not found\n", ":1:", "apiVersion"),
     "control character": (CLEAN + "\x1b[0m", ":23:", "control characters"),
@@ -170,7 +171,11 @@ def test_yaml_is_read_as_kubectl_reads_it(tmp_path):
     [
         (CLEAN + "          requests: {memory: 2Gi}\n", ":23: `requests` replaces the one on line 21"),
         (f"{CLEAN}---\n{CLEAN.replace('500m', '1')}", "Deployment default/web replaces the one at"),
-        (CLEAN.replace("name: web", "name: My_App"), "would refuse the name 'My_App'"),
+        (
+            CLEAN.replace("  limits:", "  limit:"),
+            ":5: LimitRange default/defaults: spec.limit is not a field",
+        ),
+        (CLEAN.replace("name: defaults", "name: My_App"), "would refuse the name 'My_App'"),
     ],
 )
 def test_what_may_surprise_gets_a_note(tmp_path, text, note):

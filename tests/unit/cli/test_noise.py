@@ -71,3 +71,22 @@ def test_a_namespace_holds_what_is_not_queued():
 
 def test_a_node_shows_its_pool():
     assert s.node_status(b.node("a", labels={"eks.amazonaws.com/nodegroup": "web"}))["summary"]["pool"] == "web"
+
+
+def test_problems_only(tmp_path):
+    init = [b.container("setup", requests={"cpu": 2})]  # gives a finding that is no warning
+    fine = saved(tmp_path, b.node("a"), b.job("fine", requests={"cpu": 1}, initContainers=init))
+    big = saved(tmp_path, b.job("big", requests={"cpu": 99}))
+    result = plugin("inspect", "-f", fine, "-f", big, "--problems")
+    assert result.status == 1 and "job/big" in result.out and "fine" not in result.out
+    assert "In all: 2 workloads, 2 pods, 101 cpu" in result.lines
+    result = plugin("inspect", "-f", fine, "-f", big, "--problems", "--ignore", "NoNodeFits", "-o", "json")
+    assert (result.status, result.json["items"]) == (0, []) and "no problem was found in 2 workloads" in result.err
+
+
+def test_a_drain_lists_only_what_has_something_to_say(tmp_path):
+    agent = s.replicas(b.daemon_set("agent", requests={"cpu": 1}), "a", "b")
+    cache = s.replicas(b.deployment("cache", volumes=[{"name": "tmp", "emptyDir": {}}]), "a")
+    flags = "--against", saved(tmp_path, b.node("a"), b.node("b"), *agent, *cache), "--remove-node", "a", "-o", "json"
+    assert [item["workloadRef"]["name"] for item in plugin("what-if", *flags).json["items"]] == ["cache"]
+    assert plugin("what-if", *flags, "--ignore", "LocalDataLost").json["items"] == []

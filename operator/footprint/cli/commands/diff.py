@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from footprint.api.workload import Footprint
 from footprint.cli import before_after, figures, findings, formats, markdown, options, terminal
 from footprint.cli.errors import Failure, NoObjects
+from footprint.cli.files.reading import ToBuild
 from footprint.cli.inputs import Inputs
 from footprint.cli.manifests import Manifest
 from footprint.cli.options import Request
@@ -33,9 +34,10 @@ _SIDE = click.Path(allow_dash=True, readable=False)
 @click.command("diff", short_help="Compare two sets of manifests: workloads, verdicts and totals.")
 @click.argument("old", type=_SIDE)
 @click.argument("new", type=_SIDE)
-@options.file_option("--against", "against", help="Take the cluster from these files, such as a snapshot.")
+@options.against
 @options.file_option("-f", "--filename", "files", help="The same as --against. With --cluster, applied with each side.")
-@options.recursive
+@click.option("-k", "--kustomize", is_flag=True, help="Build OLD and NEW as kustomizations, remote bases and all.")
+@options.folders
 @click.option("--cluster", is_flag=True, help="Judge each side against the cluster, as if it were applied.")
 @options.namespace
 @options.selector
@@ -43,10 +45,13 @@ _SIDE = click.Path(allow_dash=True, readable=False)
 @options.failing
 @options.connection
 @options.settings
-def command(old: str, new: str, output: str, fail_on: str, ignore: frozenset[str], **flags: Any) -> None:
+def command(
+    old: str, new: str, kustomize: bool, output: str, fail_on: str, ignore: frozenset[str], **flags: Any
+) -> None:
     """List the workloads that are added, deleted, or changed in their figures, verdict or findings, with the totals.
 
-    OLD and NEW are each a file, a folder or - (standard input). Only findings that are new count for --fail-on.
+    OLD and NEW are each a file, a folder, a kustomization or - (standard input).
+    Only findings that are new count for --fail-on.
 
     \b
       kubectl footprint diff main/manifests/ manifests/
@@ -55,11 +60,8 @@ def command(old: str, new: str, output: str, fail_on: str, ignore: frozenset[str
     request = Request(**flags)
     if [old, new, *request.files, *request.against].count("-") > 1:
         raise Failure("standard input can be read only once")
-    before, after = _judge_both(request, old, new)
-    found = [
-        replace(item, new_findings=findings.without(item.new_findings, ignore))
-        for item in differences(before.reports, after.reports)
-    ]
+    before, after = _judge_both(request, *map(ToBuild if kustomize else str, (old, new)))
+    found = differences(before.reports, {key: _without(each, ignore) for key, each in after.reports.items()})
     totals = before.sums, after.sums
     if output in formats.DATA:
         formats.write_data({"items": found, "totals": {"before": totals[0], "after": totals[1]}}, output)
@@ -68,6 +70,10 @@ def command(old: str, new: str, output: str, fail_on: str, ignore: frozenset[str
     else:
         _show(found, *totals)
     after.inputs.finish(findings.exit_status((finding for item in found for finding in item.new_findings), fail_on))
+
+
+def _without(report: Footprint, reasons: frozenset[str]) -> Footprint:
+    return replace(report, status=replace(report.status, findings=findings.without(report.status.findings, reasons)))
 
 
 @dataclasses.dataclass

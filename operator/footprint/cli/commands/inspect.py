@@ -1,9 +1,10 @@
 """`inspect`: the reports that the operator would write."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import click
+from msgspec.structs import replace
 
 from footprint.api.common import Finding
 from footprint.api.workload import Footprint
@@ -41,11 +42,14 @@ class _Entry(NamedTuple):
 @options.namespace
 @options.all_namespaces
 @options.selector
+@click.option("--problems", is_flag=True, help="List only what has a warning or an error.")
 @options.output("table", "wide", *formats.DATA, "csv", "github")
 @options.failing
 @options.connection
 @options.settings
-def command(names: tuple[str, ...], output: str, fail_on: str, ignore: frozenset[str], **flags: Any) -> None:
+def command(
+    names: tuple[str, ...], problems: bool, output: str, fail_on: str, ignore: frozenset[str], **flags: Any
+) -> None:
     """List workloads with what they reserve, whether they will run, and what is wrong with them.
 
     It reads the cluster, or with -f only the files. Stored objects among them are then the cluster, and manifests are
@@ -53,8 +57,10 @@ def command(names: tuple[str, ...], output: str, fail_on: str, ignore: frozenset
 
     \b
       kubectl footprint inspect -A
+      kubectl footprint inspect -A --problems
       kubectl footprint inspect -A --group-by team
-      kubectl footprint inspect -f manifests/
+      kubectl footprint inspect -f manifests/ --against cluster.json
+      kubectl footprint inspect -k overlays/prod --cluster
       helm template . | kubectl footprint inspect -f - --cluster
     """
     chosen = parse_names(names)
@@ -66,12 +72,14 @@ def command(names: tuple[str, ...], output: str, fail_on: str, ignore: frozenset
         groups = totals_by_label(inputs.cluster, keys, inputs.group_values) if label else []
         needed = totals_of(inputs.cluster, keys) if ends_with_totals else None
     reports = reports_of(inputs, keys, with_context=is_whole, ignore=ignore)
-    entries = [_Entry(*pair) for pair in reports.items()]
+    entries = [_Entry(*pair) for pair in (_with_problems(reports) if problems else reports).items()]
     footprints = {key: report for key, report in reports.items() if isinstance(report, Footprint)}
     if not footprints:
         terminal.note(f"no unfinished workloads were found{choosing.where(inputs)}")
+    elif not entries:
+        terminal.note(f"no problem was found in {figures.counted(len(footprints), 'workload')}")
     if output in formats.DATA:
-        listed = {"apiVersion": "v1", "kind": "List", "items": list(reports.values())}
+        listed = {"apiVersion": "v1", "kind": "List", "items": [report for _, report in entries]}
         formats.write_data(listed | ({"groups": groups} if label else {}), output)
     elif output == "csv":
         formats.write_csv(group_by.csv_rows(groups) if label else _csv_rows(inputs, entries))
@@ -83,6 +91,15 @@ def command(names: tuple[str, ...], output: str, fail_on: str, ignore: frozenset
         if needed and footprints:
             totals.show(sums_of(inputs.reporter, footprints), list(footprints.values()), needed)
     inputs.finish(findings.exit_status((found for _, report in entries for found in report.status.findings), fail_on))
+
+
+def _with_problems(reports: Mapping[Key, Report]) -> dict[Key, Report]:
+    """Returns the reports that have a warning or an error, without their other findings."""
+    return {
+        key: replace(report, status=replace(report.status, findings=notable))
+        for key, report in reports.items()
+        if (notable := tuple(filter(findings.is_notable, report.status.findings)))
+    }
 
 
 def _findings(inputs: Inputs, entries: Sequence[_Entry]) -> Iterator[tuple[Key, Finding, Place | None]]:
@@ -114,7 +131,14 @@ def _show(inputs: Inputs, entries: Sequence[_Entry], groups: Sequence[GroupTotal
         if not (has_kueue(inputs.cluster) or any(report.status.kueue for _, report in footprints)):
             rows = [{title: cell for title, cell in row.items() if not title.startswith("KUEUE")} for row in rows]
         terminal.records(rows, cut=True)
-    for number, (key, finding, place) in enumerate(_findings(inputs, entries)):
+    told = {key: report.status.message for key, report in footprints}
+    # One note has said what may not be listed, and each row says where that decides.
+    found = (
+        (key, finding, place)
+        for key, finding, place in _findings(inputs, entries)
+        if not (findings.is_about_access(finding) and told.get(key))
+    )
+    for number, (key, finding, place) in enumerate(found):
         if footprints and not number:
             terminal.line()
         subject = short_name(key) + (f" in {key.namespace}" if qualified and key.namespace else "")

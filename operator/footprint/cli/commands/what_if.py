@@ -14,8 +14,9 @@ from footprint.cli.options import Request
 from footprint.cli.selectors import parse_names, spellings
 from footprint.core.model import Key
 from footprint.core.model.kind import NAMESPACE, NODE
+from footprint.planning.sums import added as total_of
 from footprint.planning.upgrade import rolling_upgrade
-from footprint.planning.what_if import Effect, Question, effects, refused_among
+from footprint.planning.what_if import Effect, Question, Summary, effects, refused_among
 from footprint.report.findings import to_findings
 from footprint.simulate.apply import delete
 from footprint.simulate.changes import AddNodes, Change, Drain
@@ -26,7 +27,7 @@ _DRAIN = {
 
 
 @click.command("what-if", short_help="List the workloads that a proposed change would affect.")
-@options.file_option("-f", "--filename", "files", help="The proposed objects: a file, a folder or -.")
+@options.files
 @click.option(
     "--remove-node",
     "removed",
@@ -50,8 +51,6 @@ _DRAIN = {
 @click.option(
     "--surge", type=click.IntRange(0), metavar="N", help="How many new nodes --rolling adds first. The default is 1."
 )
-@options.file_option("--against", "against", help="Take the cluster from these files, such as a snapshot.")
-@options.recursive
 @click.option("--cluster", is_flag=True, hidden=True, expose_value=False)  # the habit from `inspect`, and the default
 @options.namespace
 @options.all_namespaces
@@ -125,7 +124,7 @@ def command(
 
     question = Question(propose, is_in_question, [*proposed, *gone])
     found = effects(inputs.cluster, inputs.changes, question, inputs.known)
-    found = [replace(change, new_findings=findings.without(change.new_findings, ignore)) for change in found]
+    found = [kept for change in found if (kept := _less_noise(change, ignore, is_drain=bool(nodes)))]
     refusals = findings.without(tuple(refused), ignore)
     if output in formats.DATA:
         formats.write_data({"items": found} | ({"findings": refusals} if refusals else {}), output)
@@ -135,6 +134,23 @@ def command(
             findings.show(finding)
     new_findings = (finding for change in found for finding in change.new_findings)
     inputs.finish(findings.exit_status((*new_findings, *refusals), fail_on))
+
+
+def _less_noise(change: Effect, ignore: frozenset[str], *, is_drain: bool) -> Effect | None:
+    """Returns an effect without the findings to ignore, or None if it then has nothing to say."""
+    kept, before, after = findings.without(change.new_findings, ignore), change.before, change.after
+    if before and after and not change.at_restart and not any(map(findings.is_notable, kept)):
+        if before == after and any(map(findings.is_notable, change.new_findings)):
+            return None
+        if is_drain and change.workload_ref.kind == "DaemonSet" and _only_loses_pods(before, after):
+            return None
+    return replace(change, new_findings=kept)
+
+
+def _only_loses_pods(before: Summary, after: Summary) -> bool:
+    old, new = before.count or 0, after.count or 0
+    is_same_size = (total_of([before.reserved]) * new).nonzero() == (total_of([after.reserved]) * old).nonzero()
+    return new < old and is_same_size and after.verdict in ("Ok", before.verdict)
 
 
 def _object(inputs: Inputs, text: str) -> Key:
