@@ -49,4 +49,4 @@ def _points(pod: _Question, allocatable: _Pair, reserved: _Pair, assumed: _Pair)
             before.append(reserved[index] / offered)
             after.append(requested / offered)
     points = most_allocated(usage) if pod.strategy == "MostAllocated" else least_allocated(usage)
-    return points + balance(before, after, pod.version) if any(pod.requested) else points
+    return points + balance(before, after, pod.version)
