@@ -16,6 +16,9 @@ def test_the_demo_prints_the_rows_of_the_readme():
     assert shown and all(["default", *row.split()] in printed for row in shown), demo.stdout
     assert {"nodefootprints", "namespacefootprints"} <= {words[3] for words in printed if words[:1] == ["$"]}
 
+    assert "No plan was found for job/train: it needs 32 nvidia.com/gpu" in demo.stdout
+    assert ["default", "pod/notebook-1", "3"] in printed
+
     page = ROOT / "build" / "footprint.html"
     assert page.as_uri() in demo.stdout and "job/train" in page.read_text()
 

@@ -146,14 +146,15 @@ connection = _all(
     click.option("--kube-version", metavar="X.Y", help="Whose rules apply. The default is the cluster's version."),
 )
 settings = settings_flags
+fail_on = click.option(
+    "--fail-on",
+    type=click.Choice(["error", "warning", "never"]),
+    default="error",
+    show_default=True,
+    help="Exit with 1 for a finding at least this severe.",
+)
 failing = _all(
-    click.option(
-        "--fail-on",
-        type=click.Choice(["error", "warning", "never"]),
-        default="error",
-        show_default=True,
-        help="Exit with 1 for a finding at least this severe.",
-    ),
+    fail_on,
     click.option(
         "--ignore",
         multiple=True,

@@ -1,14 +1,17 @@
-"""What `outage` and `nodes-needed` share: they read the whole cluster, and list workloads that are left short."""
+"""What the planning commands share: they read the whole cluster, and list workloads that are left short."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 
 from footprint.api.common import Finding
-from footprint.cli import terminal
+from footprint.cli import figures, terminal
+from footprint.cli.errors import Failure
 from footprint.cli.inputs import Inputs
 from footprint.cli.options import Request
 from footprint.core.model import Key
 from footprint.core.model.kind import NODE
+from footprint.core.state.cluster import Cluster
 from footprint.planning.casualties import Casualty
 from footprint.workloads.fit import unseen_pods
 from footprint.workloads.gaps import doubts_about
@@ -20,6 +23,19 @@ def load(request: Request) -> tuple[Inputs, list[Key]]:
     ownership, namespace = inputs.cluster.ownership, None if request.all_namespaces else request.namespace
     chosen = (key for key in ownership.members if inputs.is_selected(key) and namespace in (None, key.namespace))
     return inputs, list(dict.fromkeys(map(ownership.top, chosen)))
+
+
+def check_domains(cluster: Cluster, label: str | None) -> None:
+    """Refuses a cluster with no node, and a label of failure domains that no node has."""
+    nodes = cluster.nodes
+    if not nodes:
+        raise Failure("no Node is known")
+    if label and not nodes.having(label):
+        known = {key for node in nodes.values() for key in node.labels}
+        close = sorted(key for key in known if key.endswith(f"/{label}")) or get_close_matches(label, known, 1)
+        raise Failure(f"no node has the label {label}" + (f"; did you mean {close[-1]}?" if close else ""))
+    if label and (unlabelled := len(nodes) - nodes.having(label).bit_count()):
+        terminal.note(f"the label {label} is missing from {figures.counted(unlabelled, 'node')}, which no outage takes")
 
 
 def is_partial(inputs: Inputs) -> bool:

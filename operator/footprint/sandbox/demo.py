@@ -68,6 +68,7 @@ def _run(version: str, keep: bool) -> None:
         with _step("Waiting for its reports"):
             _settle(plane, "footprints", "nodefootprints", "namespacefootprints", "pods")
         _show(plane)
+        _show_plan(plane)
         _write_page(plane)
         if keep:
             _stay(plane, operator)
@@ -130,14 +131,22 @@ def _show(plane: ControlPlane) -> None:
             print(f"  {key}: {value}")
 
 
-def _write_page(plane: ControlPlane) -> None:
+def _plugin(plane: ControlPlane, *args: str) -> bytes:
     plugin = Path(sysconfig.get_path("scripts")) / "kubectl-footprint"
-    command = [str(plugin), "report", "--fail-on=never", f"--kubeconfig={plane.admin_kubeconfig}"]
-    report = subprocess.run(command, capture_output=True)
-    if report.returncode:
-        raise SandboxError(f"kubectl footprint report: {report.stderr.decode()}")
+    command = [str(plugin), *args, "--fail-on=never", f"--kubeconfig={plane.admin_kubeconfig}"]
+    done = subprocess.run(command, capture_output=True)
+    if done.returncode:
+        raise SandboxError(f"kubectl footprint {args[0]}: {done.stderr.decode()}")
+    return done.stdout
+
+
+def _show_plan(plane: ControlPlane) -> None:
+    print(f"\n$ kubectl footprint make-room job/train\n{_plugin(plane, 'make-room', 'job/train').decode().rstrip()}")
+
+
+def _write_page(plane: ControlPlane) -> None:
     PAGE.parent.mkdir(exist_ok=True)
-    PAGE.write_bytes(report.stdout)
+    PAGE.write_bytes(_plugin(plane, "report"))
     print(f"\n`kubectl footprint report` wrote the same as a page. Open it in a browser:\n  {PAGE.resolve().as_uri()}")
 
 

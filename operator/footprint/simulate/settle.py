@@ -64,7 +64,9 @@ class Settlement:
 
 
 @contextmanager
-def settle(cluster: Cluster, changes: Sequence[Change], scope: Scope = Scope.CLUSTER) -> Iterator[Settlement]:
+def settle(
+    cluster: Cluster, changes: Sequence[Change], scope: Scope = Scope.CLUSTER, *, most_plays: int = MOST_PLAYS
+) -> Iterator[Settlement]:
     """Plays the changes until nothing moves. Within the block, the cluster is as the last play left it.
 
     The same cluster and changes always give the same result.
@@ -84,7 +86,7 @@ def settle(cluster: Cluster, changes: Sequence[Change], scope: Scope = Scope.CLU
                 return
             plays.append({each: Fate() for each in director.touched} | fates_of(play, director.autoscaler.prospects))
             is_calm &= not (play.scheduler.failures or play.refusals)
-            if len(plays) >= _plays_needed(play, is_calm=is_calm):
+            if len(plays) >= min(_plays_needed(play, is_calm=is_calm), most_plays):
                 fates = in_all(plays)
                 rivals = [workload for workload, fate in fates.items() if fate.odds is Odds.SOMETIMES]
                 someone_loses = all(any(each in one and one[each].shortfalls for each in rivals) for one in plays)

@@ -1,17 +1,14 @@
 """`outage`: who would not recover from the loss of a node, a zone or another failure domain."""
 
 from collections.abc import Sequence
-from difflib import get_close_matches
 from typing import Any
 
 import click
 from msgspec.structs import replace
 
 from footprint.cli import figures, findings, formats, options, planning, terminal
-from footprint.cli.errors import Failure
 from footprint.cli.options import Request
 from footprint.cli.selectors import parse_label
-from footprint.core.state.cluster import Cluster
 from footprint.planning.casualties import Casualty
 from footprint.planning.outage import Outage, domains_of, outages
 
@@ -42,7 +39,7 @@ def command(by: str | None, only_down: bool, output: str, fail_on: str, ignore: 
     """
     label = None if by is None else parse_label(by)
     inputs, keys = planning.load(Request(**flags))
-    _check_domains(inputs.cluster, label)
+    planning.check_domains(inputs.cluster, label)
     chosen = {key[1:] for key in keys}
 
     def listed(casualties: Sequence[Casualty]) -> tuple[Casualty, ...]:
@@ -62,18 +59,6 @@ def command(by: str | None, only_down: bool, output: str, fail_on: str, ignore: 
         _show(found, label.rpartition("/")[2] if label else "node")
     failures = (finding for outage in found for finding in planning.as_findings(outage.stranded, outage.at_risk))
     inputs.finish(findings.exit_status(failures, fail_on))
-
-
-def _check_domains(cluster: Cluster, label: str | None) -> None:
-    nodes = cluster.nodes
-    if not nodes:
-        raise Failure("no Node is known")
-    if label and not nodes.having(label):
-        known = {key for node in nodes.values() for key in node.labels}
-        close = sorted(key for key in known if key.endswith(f"/{label}")) or get_close_matches(label, known, 1)
-        raise Failure(f"no node has the label {label}" + (f"; did you mean {close[-1]}?" if close else ""))
-    if label and (unlabelled := len(nodes) - nodes.having(label).bit_count()):
-        terminal.note(f"the label {label} is missing from {figures.counted(unlabelled, 'node')}, which no outage takes")
 
 
 def _show(found: list[Outage], noun: str) -> None:
