@@ -56,13 +56,11 @@ def _read_deployment(obj: Field) -> Plan:
     progress = _progress_reason(obj)
     plan = replace(_read_replicated(obj), awaits_leavers=recreates or progress in _ADVANCING, by_children=paused)
     plan = replace(plan, has_new_template=progress == _REPLICA_SET_REFUSED and not paused)
-    replicas = plan.pod_sets[0].count
+    replicas = max(plan.replicas, 1)  # at zero, an autoscaler may yet give it pods to update
     under_way = not paused and status["updatedReplicas"].count() < status["replicas"].count()
-    if not replicas:
-        return plan
-    if paused:
+    if paused and plan.replicas:
         plan = replace(plan, progress="Paused" if status["updatedReplicas"].count() < replicas else "")
-    else:
+    elif plan.replicas:
         plan = replace(plan, progress=read_progress(obj))
     if recreates:
         return replace(plan, replacement=Rollout(0, replicas, under_way=under_way, percentages=(None, 100)))

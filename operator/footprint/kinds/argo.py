@@ -20,11 +20,11 @@ def _read(obj: Field) -> Plan:
     spec, status = obj["spec"], obj["status"]
     replicas, reference = spec["replicas"].count(1), spec["workloadRef"]
     under_way = not spec["paused"].flag() and status["updatedReplicas"].count() < status["replicas"].count()
-    update = _update(spec["strategy"], replicas, under_way=under_way)
+    update = _update(spec["strategy"], max(replicas, 1), under_way=under_way)
     too_long = f"its canary update has more than {_MAX_STEPS} steps that change the number of pods"
     return Plan(
         () if reference else (PodSet(MAIN, replicas, read_template(spec["template"])),),
-        rollout=update if replicas and len(update.steps) <= _MAX_STEPS else None,
+        rollout=update if len(update.steps) <= _MAX_STEPS else None,
         pods_per_replica=(1,),
         progress=read_progress(obj),
         selector=read_scale_selector(obj),

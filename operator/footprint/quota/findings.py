@@ -169,7 +169,7 @@ def blocked_rollout(cluster: Cluster, view: View, usage: Usage, allowed: int | N
         return []
     group = view.groups[0]
     spec, count = group.shape.spec, group.count
-    floor = view.rollout.floor(count)
+    floor = view.rollout.peak(count) if view.rollout.keeps_old else view.rollout.floor(count)
     staying = [pod.spec for pod in group.pods if not pod.terminating]
     pods = len(staying) + (count if allowed is None else allowed) - group.existing
     for leaving, times in Counter(
@@ -177,7 +177,7 @@ def blocked_rollout(cluster: Cluster, view: View, usage: Usage, allowed: int | N
     ).items():
         usage = _with_pods(usage, leaving, -times)
     old = [each for each in staying if rules.usage(each) != rules.usage(spec)]
-    if view.rollout.keeps_old:  # the last new pod decides
+    if view.rollout.keeps_old and not (old and view.rollout.steps):  # the last new pod decides
         limit = _tightest(spec, _with_pods(usage, spec, floor - pods - 1)) if pods < floor else None
     elif old:
         limit = _stall(spec, old, pods - len(old), count, view.rollout, usage)
@@ -191,7 +191,9 @@ def blocked_rollout(cluster: Cluster, view: View, usage: Usage, allowed: int | N
         return []
     quota, need = f"ResourceQuota {limit.quota.key.name}", limit.describe()
     shortfall = "runs out before all are replaced" if old or view.rollout.keeps_old else "has no room for one more"
-    kept = "keeps the old ones to the end" if view.rollout.keeps_old else f"may not drop below {floor}"
+    kept = f"may not drop below {floor}"
+    if view.rollout.keeps_old:
+        kept = f"keeps the old ones to the end{' of each step' if view.rollout.steps else ''}"
     bounds = f"peaks at {view.rollout.peak(count)} pods and {kept}"
     problems = [Problem(Reason.RolloutBlocked, f"a rolling update {bounds}, but {quota} {shortfall}: {need}")]
     if view.rollout.under_way and (allowed is None or allowed >= count):  # or else the missing pods say so

@@ -25,7 +25,7 @@ from footprint.report.foreseen import revise
 from footprint.simulate import rollout_findings
 from footprint.simulate.findings import Foreseen
 from footprint.storage import single_node_volumes
-from footprint.workloads import fit, staged_fit
+from footprint.workloads import fit, gang, staged_fit
 from footprint.workloads.gaps import TOO_MUCH_WORK, doubts_about, gaps_in
 from footprint.workloads.naming import about
 from footprint.workloads.stages import stages_of
@@ -102,7 +102,7 @@ def _check_gates(cluster: Cluster, view: View, result: Judgement) -> None:
     within_quota = _check_quota(cluster, _with_runs(view))
     if queue_status:
         within_quota = _check_queue(cluster, _with_runs(view), queue_status, within_quota)
-    result.quota_allows, gates.quota[:] = within_quota
+    result.quota_allows, gates.quota[:] = within_quota.allows, gang.within_quota(view, *within_quota)
     for refusal in recorded.create_failures(cluster, view, [*gates.admission, *gates.quota]):
         (gates.admission if refusal.verdict == "Rejected" else gates.quota).append(refusal)
     result.placeable, gates.placement[:] = _check_placement(cluster, result.admitted, queue_status)
@@ -195,5 +195,5 @@ def _check_placement(cluster: Cluster, view: View, queue_status: QueueStatus | N
         return queued_fit.check(cluster, stage, queue_status) if queue_status else fit.check(cluster, stage)
 
     now = staged_fit.check(cluster, _with_runs(view), fit_of)
-    placeable, problems = rollout_findings.check(cluster, view, now)
+    placeable, problems = rollout_findings.check(cluster, view, gang.on_nodes(cluster, view, now))
     return fit.Fit(placeable, [*problems, *recorded.scheduling_failures(view, now.problems)])

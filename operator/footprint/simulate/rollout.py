@@ -32,7 +32,11 @@ def play_update(cluster: Cluster, view: View, update: Rollout, margin: Margin) -
     successor = next_pod(cluster, group, "" if update.under_way else NEW_REVISION)
     bound = [pod for pod in group.pods if pod.accepted and not pod.terminating]
     is_alike = not any(volume.by_ordinal for volume in successor.volumes) and group.empty_nodes is None
-    if is_alike and plainly_fit(cluster, [Demand(successor, 2 * group.count - len(bound))], margin):
+    if (
+        is_alike
+        and not update.avoids_old
+        and plainly_fit(cluster, [Demand(successor, 2 * group.count - len(bound))], margin)
+    ):
         return None
     with cluster.fork():
         play = Play(cluster, None, Scope.ONE_WORKLOAD, margin)

@@ -97,6 +97,10 @@ def stalled_update(view: View, why: Problem, *, is_under_way: bool) -> list[Prob
         warning = f"after an update or a restart, a pod would not come back: {why.message}"
     elif view.groups[0].empty_nodes is not None:
         warning = f"a rolling update would stall, as each new pod must start beside the old one: {why.message}"
+    elif update.avoids_old:
+        warning = f"an update keeps its new pods off the nodes of the old ones, and would stall: {why.message}"
+    elif update.steps:
+        warning = f"a step of its canary update needs {update.peak(count)} pods at once: {why.message}"
     elif update.keeps_old:
         warning = f"an update keeps all {count} old pods until the new ones run, and those do not fit: {why.message}"
     else:

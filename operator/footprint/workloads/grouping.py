@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from footprint.admission.index import limit_ranges_in
 from footprint.admission.records import LIMIT_RANGE, RUNTIME_CLASS, RuntimeClass
 from footprint.admission.rules import AdmissionContext
+from footprint.autoscaling.replicas import handover
 from footprint.autoscaling.replicas import rules as replica_rules
 from footprint.core.manifest.field import InputError
 from footprint.core.model import (
@@ -80,7 +81,8 @@ def view_of(cluster: Cluster, key: Key) -> View | None:
     if isinstance(top, Workload):
         plan, view.autoscaler, _ = replica_rules.scaling_of(cluster, top)
         top = top if plan is top.plan else replace(top, plan=plan)
-        view.rollout, view.replacement = top.plan.rollout, top.plan.replacement
+        if not plan.pods_per_replica or plan.replicas:
+            view.rollout, view.replacement = plan.rollout, plan.replacement
         view.groups = _declared_groups(cluster, view, top)
     elif not isinstance(top, Unreadable):
         view.groups = _observed_groups(cluster, view, [*filter(None, [top]), *ownership.children(key)])
@@ -114,6 +116,9 @@ def _declared_groups(cluster: Cluster, view: View, workload: Workload) -> list[G
         for group in groups:
             group.spare(group.count)
             group.doubted = group.remote = True
+    if plan.template_from and handover.takes_over_pods(cluster, workload):
+        view.gaps.append(gaps.PlanIncomplete("it takes over the pods of a Deployment one by one, which is not judged"))
+        groups[0].doubted = True
     if plan.on_every_node:
         _spread_over_nodes(cluster, view, workload, groups[0])
     if plan.by_children and workload.uid:

@@ -44,3 +44,10 @@ def test_claimed_devices_are_in_every_total(totals):
     lines = totals(*context, *work, b.pod_autoscaler("work", 1, 2))
     assert f"With every autoscaler at its maximum: 2 cpu, 4 {d.DRIVER} devices" in lines
     assert f"nodes {d.DRIVER} devices 2 0 4 2 6" in lines
+
+
+def test_a_workload_at_zero_surges_at_its_maximum(totals):
+    spec = {"scaleTargetRef": {"name": "work"}, "maxReplicaCount": 4, "triggers": [{"type": "kafka"}]}
+    scaler = b.manifest("keda.sh/v1alpha1", "ScaledObject", "scaler", spec=spec)
+    lines = totals(b.deployment("work", replicas=0, **ONE), scaler)
+    assert lines[-1] == "At the peak, with every update surging: 5 pods, 5 cpu"

@@ -113,3 +113,59 @@ def test_each_job_of_a_scaled_job_goes_to_its_queue():
     assert status(with_metadata(scaled_job(), labels=labels), *one_queue(2))["verdict"] == "Ok"
     excluded = with_metadata(work, annotations={"scaledjob.keda.sh/job-excluded-labels": ",".join(labels)})
     assert "kueue" not in status(excluded, *one_queue(1))
+
+
+def reasons(report):
+    return [finding["reason"] for finding in report["findings"]]
+
+
+@pytest.mark.parametrize("limit", [lambda cpu: b.quota(hard={"cpu": cpu}), lambda cpu: b.node("a", cpu=cpu)])
+def test_a_canary_needs_room_for_its_largest_step(limit):
+    work = rollout(replicas=8, template=template(), strategy=routed(10, 50))
+    assert [reasons(status(work, limit(cpu))) for cpu in (11, 12)] == [["RolloutBlocked"], []]
+
+
+@pytest.mark.parametrize(
+    ("rule", "nodes", "blocked"), [("required", "a", True), ("required", "abc", False), ("preferred", "a", False)]
+)
+def test_a_rollout_may_keep_new_pods_off_the_nodes_of_old_ones(rule, nodes, blocked):
+    strategy = {"blueGreen": {"antiAffinity": {f"{rule}DuringSchedulingIgnoredDuringExecution": {}}}}
+    report = status(rollout(replicas=2, template=template(), strategy=strategy), *map(b.node, nodes))
+    assert (report["verdict"], report["rollout"]["blocked"]) == ("Ok", blocked)
+
+
+@pytest.mark.parametrize(
+    ("scale_down", "phase", "is_stored", "pods", "verdict"),
+    [
+        ("never", "Healthy", False, 3, "Ok"),
+        ("onsuccess", "", False, 3, "Ok"),
+        ("onsuccess", "Healthy", False, 0, "Ok"),
+        ("progressively", "", False, 0, "Ok"),
+        ("progressively", "", True, 3, "Unknown"),
+    ],
+)
+def test_a_rollout_scales_down_the_deployment_that_it_takes_over(scale_down, phase, is_stored, pods, verdict):
+    reference = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web", "scaleDown": scale_down}
+    web = b.deployment("web", replicas=3, requests={"cpu": 1})
+    work = rollout(replicas=3, workloadRef=reference) | {"status": {"phase": phase}}
+    source, own = (item["status"] for item in reports(work, stored(web) if is_stored else web))
+    assert (source["count"], own["count"], own["verdict"]) == (pods, 3, verdict)
+
+
+@pytest.mark.parametrize(
+    ("tasks", "gang", "verdict"),
+    [
+        ([{"replicas": 6}], 2, "Unknown"),
+        ([{"replicas": 6, "minAvailable": 2}], None, "Unknown"),
+        ([{"replicas": 6}], 3, "NoRoom"),
+        ([{"replicas": 3}], None, "NoRoom"),
+        ([{"replicas": 1}, {"replicas": 5, "minAvailable": 1}], None, "Unknown"),
+        ([{"replicas": 1}, {"replicas": 5, "minAvailable": 2}], None, "NoRoom"),
+    ],
+)
+def test_a_volcano_job_starts_once_its_gang_has_room_or_quota(tasks, gang, verdict):
+    work = volcano_job(*(task | {"template": template()} for task in tasks), minAvailable=gang)
+    report, starts = status(work, b.node("a", cpu=2)), verdict == "Unknown"
+    assert (report["verdict"], "ScaleUpBlocked" in reasons(report)) == (verdict, starts)
+    assert {item.get("placeable") for item in report["podSets"]} == {None if starts else 0}
+    assert status(work, b.quota(hard={"cpu": 2}))["verdict"] == ("Ok" if starts else "OverQuota")

@@ -85,7 +85,8 @@ def _at_maximum(view: View, sizes: Sequence[int], replicas: int) -> View:
         dataclasses.replace(group, count=size * replicas, spared=0)
         for group, size in zip(view.groups, sizes, strict=True)
     ]
-    next_update = view.rollout.at_replicas(replicas) if view.rollout and not view.rollout.under_way else None
+    update = groups[0].workload.plan.rollout if groups[0].workload else None
+    next_update = update.at_replicas(replicas) if update and not update.under_way else None
     return dataclasses.replace(view, groups=groups, runs=[], rollout=next_update, replacement=None)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from footprint.api.reasons import Problem, Reason
-from footprint.autoscaling.replicas import conflicts
+from footprint.autoscaling.replicas import conflicts, handover
 from footprint.autoscaling.replicas.records import SCALED_TO_ZERO, Autoscaler
 from footprint.core.model import Plan, Workload
 from footprint.core.state.cluster import Cluster
@@ -29,6 +29,8 @@ def scaling_of(cluster: Cluster, workload: Workload) -> Scaling:
         return Scaling(
             scaled(plan, max(running, fewest)), Autoscaler(key=key, target=key, minimum=fewest, maximum=most)
         )
+    if handover.is_scaled_away(cluster, workload):
+        return Scaling(scaled(plan, 0))
     if not (plan.pods_per_replica and (naming := conflicts.naming(cluster, key))):
         return Scaling(plan)
     acting, problems = conflicts.accepted(cluster, workload, naming)
@@ -90,6 +92,6 @@ def scaled(plan: Plan, replicas: int) -> Plan:
         plan,
         pod_sets=tuple(replace(pod_set, count=count) for pod_set, count in zip(plan.pod_sets, counts, strict=False)),
         template_from=plan.template_from and replace(plan.template_from, count=replicas),
-        rollout=plan.rollout.at_replicas(replicas) if plan.rollout and replicas else None,
-        replacement=plan.replacement.at_replicas(replicas) if plan.replacement and replicas else None,
+        rollout=plan.rollout and plan.rollout.at_replicas(max(replicas, 1)),
+        replacement=plan.replacement and plan.replacement.at_replicas(max(replicas, 1)),
     )

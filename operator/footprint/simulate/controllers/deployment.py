@@ -1,7 +1,13 @@
 """A Deployment's rolling update, and that of an Argo Rollout."""
 
-from footprint.core.model import Rollout
+from msgspec.structs import replace
+
+from footprint.core.model import Labels, Pod, PodTerm, Requirement, Rollout
+from footprint.core.model.node_labels import HOSTNAME
+from footprint.kinds.labels import revision_label
 from footprint.simulate.controllers.replica_set import ReplicaSetController
+
+_MARK = "#successor"  # tells new pods from old ones that are also simulated, and so have no revision of their own
 
 
 class DeploymentController(ReplicaSetController):
@@ -12,6 +18,9 @@ class DeploymentController(ReplicaSetController):
         new = sum(not pod.terminating for pod in self.group.pods) - old
         # A change of replicas comes first, and goes to the only ReplicaSet that has pods.
         self._old_size, self._new_size = (self.wanted, 0) if old and not new else (old, new)
+        if self.view.rollout and self.view.rollout.avoids_old:
+            outdated = [pod for pod in self.group.pods if pod.key in self.outdated]
+            self.successor = _avoiding_old(self.successor, outdated, revision_label(self.workload))
 
     def sync(self) -> None:
         if self._take_step():
@@ -35,3 +44,16 @@ class DeploymentController(ReplicaSetController):
         if ready >= self.wanted:
             return self._old_size
         return max(self._old_size + ready - update.floor(self.wanted, ready), 0)
+
+
+def _avoiding_old(pod: Pod, old: list[Pod], revision: str) -> Pod:
+    """Gives a new pod the anti-affinity to the old revision that Argo Rollouts adds."""
+    own = {key: value for key, value in old[0].labels.items() if key != revision and pod.labels.get(key) == value}
+    selector = (
+        *(Requirement(key, "In", (value,)) for key, value in own.items()),
+        Requirement(revision, "In", tuple(sorted({each.labels.get(revision, "") for each in old}))),
+        Requirement(_MARK, "DoesNotExist"),
+    )
+    terms = (*pod.spec.placement.anti_affinity, PodTerm(HOSTNAME, selector))
+    spec = replace(pod.spec, placement=replace(pod.spec.placement, anti_affinity=terms))
+    return replace(pod, spec=spec, labels=Labels(pod.labels | {_MARK: ""}))
