@@ -1,20 +1,20 @@
 """When Kueue evicts a workload and queues it again: it has lost nodes of its topology, or its queue is drained."""
 
 import dataclasses
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from footprint.core.model import Key
+from footprint.core.model import Key, Pod
 from footprint.core.state.cluster import Cluster
 from footprint.kueue.holdings import pods_of
 from footprint.kueue.records import KUEUE_WORKLOAD, ClusterQueue, KueueWorkload, LocalQueue
 from footprint.kueue.status import admitted_view
 from footprint.scheduling import place
-from footprint.simulate import pods
 from footprint.workloads.demands import wanted_by
 
 
-def requeue_if_stranded(cluster: Cluster, workload: Key) -> bool:
+def requeue_if_stranded(cluster: Cluster, workload: Key, remove: Callable[[Pod], None]) -> bool:
     """Requeues a Kueue Workload whose lost nodes cannot be replaced.
 
     Kueue replaces one lost node, within the required domain. Otherwise it evicts and requeues the Workload.
@@ -30,26 +30,24 @@ def requeue_if_stranded(cluster: Cluster, workload: Key) -> bool:
         demands = [dataclasses.replace(item.demand, may_preempt=False) for item in wanted_by(cluster, view)]
         if place(cluster, demands).is_complete:
             return False
-    _evict(cluster, kueue_workload)
+    evict(cluster, kueue_workload, remove)
     return True
 
 
-def drain_queue(cluster: Cluster, queue: ClusterQueue | LocalQueue) -> list[Key]:
-    """Evicts all that a queue has admitted, and returns those workloads."""
-    admitted = [
+def admitted_by(cluster: Cluster, queue: ClusterQueue | LocalQueue) -> list[KueueWorkload]:
+    """Returns the Workloads that hold quota through a queue."""
+    return [
         each
         for each in cluster.objects(KueueWorkload, KUEUE_WORKLOAD, queue.key.namespace)
         if each.cluster_queue and not each.finished
         if queue.key.name == (each.queue if isinstance(queue, LocalQueue) else each.cluster_queue)
     ]
-    workloads = [cluster.ownership.top(each.key) for each in admitted]
-    for each in admitted:
-        _evict(cluster, each)
-    return workloads
 
 
-def _evict(cluster: Cluster, kueue_workload: KueueWorkload) -> None:
-    pods.delete(cluster, pods_of(cluster, kueue_workload))
+def evict(cluster: Cluster, kueue_workload: KueueWorkload, remove: Callable[[Pod], None]) -> None:
+    """Takes a Workload's quota away. Its pods go through `remove`, so that the simulation knows of it."""
+    for pod in pods_of(cluster, kueue_workload):
+        remove(pod)
     if cluster.get(kueue_workload.key):  # or else it went with its pod
         cluster.put(
             replace(

@@ -79,7 +79,11 @@ def _apply_context(cluster: Cluster, obj: Object) -> list[Change]:
         return _apply_node(cluster, obj)
     if isinstance(obj, ClusterQueue) and isinstance(old := cluster.get(obj.key), ClusterQueue):  # its status stays
         obj = replace(
-            obj, reserved=old.reserved, reserving_workloads=old.reserving_workloads, fair_sharing=old.fair_sharing
+            obj,
+            reserved=old.reserved,
+            reserving_workloads=old.reserving_workloads,
+            pending_workloads=old.pending_workloads,
+            fair_sharing=old.fair_sharing,
         )
     cluster.put(quota_controller.recounted(cluster, obj) if isinstance(obj, Quota) else obj)
     return [DrainQueue(obj)] if isinstance(obj, ClusterQueue | LocalQueue) and obj.drains else []

@@ -13,7 +13,7 @@ from footprint.disruption.evictions import eviction_problems, held_on_node
 from footprint.disruption.findings import DRAINED_FROM_QUEUE, HELD_BY_DEAD_NODES, REQUEUED, blocked_drain
 from footprint.disruption.records import Budget
 from footprint.kueue.records import ClusterQueue, LocalQueue
-from footprint.kueue.requeue import drain_queue, requeue_if_stranded
+from footprint.kueue.requeue import admitted_by, evict, requeue_if_stranded
 from footprint.scheduling.filters.topology_spread import Skewed
 from footprint.simulate.changes import (
     AddNodes,
@@ -103,13 +103,13 @@ class Director:
             self._play.timeline.run()
 
     def _drain_queue(self, queue: ClusterQueue | LocalQueue) -> None:
-        play = self._play
-        with self._cluster.fork():
-            workloads = drain_queue(self._cluster, queue)
+        play, admitted = self._play, admitted_by(self._cluster, queue)
+        workloads = list(dict.fromkeys(self._cluster.ownership.top(each.key) for each in admitted))
         for workload in workloads:
             play.controllers_of(workload)
         play.accounts.publish()
-        drain_queue(self._cluster, queue)
+        for each in admitted:
+            evict(self._cluster, each, play.remove)
         play.scheduler.nodes_changed()
         for workload in workloads:
             play.notes[workload].append(DRAINED_FROM_QUEUE)
@@ -212,7 +212,7 @@ class Director:
         self._nodes_changed()
         for workload in sorted(play.uninformed - play.updates.keys()):
             play.accounts.publish()
-            if requeue_if_stranded(self._cluster, workload):
+            if requeue_if_stranded(self._cluster, workload, play.remove):
                 play.notes[workload].append(REQUEUED)
             play.scheduler.nodes_changed()
             play.renew(workload)

@@ -174,7 +174,7 @@ def test_kueue_refuses_a_spark_size_in_kubernetes_units():
 def test_a_cluster_queues_status_stands_in_for_workloads_that_are_not_known():
     reserved = [{"name": "plain", "resources": [{"name": "cpu", "total": "7"}]}]
     queue = k.cluster_queue() | {"status": {"reservingWorkloads": 2, "flavorsReservation": reserved}}
-    assert "has 1 free" in status(*QUEUE, queue, k.job(cpu=2))["message"]
+    assert "has 1 free" in status(k.flavor(), k.local_queue(), queue, k.job(cpu=2))["message"]
 
 
 def test_one_admission_changes_few_waiting_reports():
