@@ -1,6 +1,5 @@
 """What the page says, section by section."""
 
-import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -12,12 +11,12 @@ from footprint.api.reasons import Problem, Reason
 from footprint.api.workload import Footprint
 from footprint.cli.inputs import Inputs
 from footprint.cli.page.attention import Case, Cause, by_cause, cases_of
+from footprint.cli.page.commands import command_for
 from footprint.cli.page.gpus import Stranded, stranded
 from footprint.cli.page.nodes import MAX_NODES_DIVIDED, DeviceKind, NodeGroup, NodeRow, device_kinds, pools_of
 from footprint.cli.page.queues import Queues
 from footprint.cli.page.quotas import QuotaRow, quota_rows
 from footprint.cli.page.workloads import Scopes, WorkloadRow, workload_row
-from footprint.cli.selectors import short_name
 from footprint.cli.totals import is_below_peak, peak_warning
 from footprint.core.model import Key
 from footprint.core.model.kind import NAMESPACE, NODE
@@ -135,14 +134,7 @@ class Content:
         return Scopes().union(*self._scopes_by_value[group.value])
 
     def command(self, verb: str, row: WorkloadRow) -> str:
-        """Returns the plugin's command for a workload, reading what this page was made from."""
-        request = self._inputs.request
-        words = ["kubectl", "footprint", verb, short_name(row.key), "-n", row.key.namespace]
-        words += (word for name in request.files for word in ("-f", name))
-        words += (word for name in request.against for word in ("--against", name))
-        words += ["-R"] * request.recursive + ["--cluster"] * bool(request.files and request.is_live)
-        words += ["--context", request.connection.context] if request.connection.context else []
-        return shlex.join(words)
+        return command_for(verb, row.key, self._inputs.request)
 
     def _scopes(self, namespace: str, team: str | None) -> Scopes:
         return Scopes([f"namespace={namespace}", *([] if team is None else [f"{self.label}={team}"])])
