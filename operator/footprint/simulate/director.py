@@ -32,6 +32,7 @@ from footprint.simulate.changes import (
 from footprint.simulate.controllers.base import Controller
 from footprint.simulate.controllers.daemon_set import DaemonSetController
 from footprint.simulate.eviction import Evictions
+from footprint.simulate.gangs import dissolve_a_gang
 from footprint.simulate.node_autoscaler import NodeAutoscaler
 from footprint.simulate.play import Play, Scope
 from footprint.simulate.timeline import Delay
@@ -99,7 +100,7 @@ class Director:
 
     def _run_until_still(self) -> None:
         self._play.timeline.run()
-        while self.autoscaler.act():
+        while self.autoscaler.act() or dissolve_a_gang(self._play):
             self._play.timeline.run()
 
     def _drain_queue(self, queue: ClusterQueue | LocalQueue) -> None:
