@@ -194,9 +194,9 @@ class Reason(Enum):
     )
     NewNodeUnsure = Advice(
         "warning",
-        "No node has room for the pods. A Karpenter NodePool accepts them, but nothing shows that it can make a node "
-        "so large, or with such a device.",
-        "Describe the pool's nodes under `nodePools` in the config file, or name the device in the NodePool's limits.",
+        "No node has room for the pods. Whether a node pool adds one depends on something that the cluster does not "
+        "show, such as its instance types or zones.",
+        "Describe the pool's nodes under `nodePools` in the config file, or name the device or zone in the NodePool.",
     )
     DrainBlocked = Advice(
         "error",

@@ -3,6 +3,9 @@
 import pytest
 
 from footprint import InputError
+from footprint.report.reporter import Reporter
+from footprint.settings.documents import read_settings
+from footprint.subjects import new_cluster
 from tests.support import builders as b
 from tests.support import engine as s
 
@@ -218,6 +221,15 @@ def test_what_the_names_and_labels_of_aws_say_of_a_size(rules, requests, verdict
 def test_the_labels_that_each_provider_sets(pool, selector, verdict):
     status = s.status(pool, SYSTEM, work(nodeSelector=selector))
     assert status["verdict"] == verdict, status["message"]
+
+
+def test_a_node_that_joins_later_shows_a_size_that_its_pool_has():
+    cluster = new_cluster(read_settings())
+    s.put(cluster, node_pool(), SYSTEM, work(cpu=200))
+    (key,) = cluster.namespace("default").tops
+    assert Reporter(cluster).workload(key).report.status.verdict == "Unknown"
+    s.put(cluster, *full_member(cpu=256))
+    assert Reporter(cluster).workload(key).report.status.verdict == "Ok"
 
 
 def test_a_workload_with_many_kinds_of_pod_gets_new_nodes_too():

@@ -138,7 +138,8 @@ def _prospect(cluster: Cluster, supply: PoolSupply, result: Growth) -> Prospect:
     templates = [template for template, _ in result.added]
     used = list(dict.fromkeys(template.pool.key.name for template in templates if template.pool))
     rivals = _rivals(cluster, supply, result, used)
-    pools = " or ".join(used + rivals) if rivals else " and ".join(used)
+    is_open = rivals or any(_may_pass_limit(supply, template) for template in templates)
+    pools = (" or " if is_open else " and ").join(used + rivals)
     least_sure = max(templates, key=lambda template: (bool(template.doubtful), template.is_assumed))
     assumption = _assumption(cluster, least_sure, result.demand.pod)
     return Prospect(True, f"waits for a new node from pool {pools}{assumption}", not least_sure.doubtful)
@@ -168,13 +169,20 @@ def _last_chance(supply: PoolSupply, result: Growth) -> str:
         if pool is None or not pool.chooses_sizes:
             continue
         if stall is None:
-            if pool in grown and pool.replicas is None and supply.exhausted_limit(template) == NODES:
+            if pool in grown and _may_pass_limit(supply, template):
                 return f"{pool.key.name}, if Karpenter passes its limit of nodes, as it can within one batch"
         elif supply.may_reach_other_zones(pool):
             rejections = [item for item in stall.rejections if item.nodes & stall.among]
             if rejections and all(map(_is_by_zone, rejections)):
                 return f"{pool.key.name}, if it has more zones than the cluster's nodes and its NodePool show"
     return ""
+
+
+def _may_pass_limit(supply: PoolSupply, template: NodeTemplate) -> bool:
+    """Whether a pool has reached a limit of nodes, which Karpenter checks only between batches."""
+    pool = template.pool
+    is_dynamic = pool is not None and pool.chooses_sizes and pool.replicas is None
+    return is_dynamic and not supply.room_for(template) and supply.exhausted_limit(template) == NODES
 
 
 def _is_by_zone(rejection: Rejection) -> bool:

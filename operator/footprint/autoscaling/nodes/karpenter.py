@@ -17,7 +17,7 @@ from footprint.autoscaling.nodes.label_rules import (
     labels_meeting,
     listed_values,
 )
-from footprint.autoscaling.nodes.members import Members, labels_of_zone, one_of_each
+from footprint.autoscaling.nodes.members import labels_of_zone, members_of, one_of_each
 from footprint.autoscaling.nodes.new_nodes import NodeTemplate, daemon_pods
 from footprint.autoscaling.nodes.providers import ARCH, CAPACITY_TYPE, OS, provider_of
 from footprint.autoscaling.nodes.records import NodePool
@@ -26,6 +26,7 @@ from footprint.core.model.kind import NODE
 from footprint.core.model.node_labels import HOSTNAME, INSTANCE_TYPE, KARPENTER_POOL, ZONE
 from footprint.core.resources import CPU, EPHEMERAL_STORAGE, MEMORY, NOTHING, PODS, Resources, approximate, total
 from footprint.core.rules import scheduler
+from footprint.core.state.changes import NODES
 from footprint.core.state.cluster import Cluster
 from footprint.scheduling.filters.taints import Tainted
 from footprint.storage.claims import backing_of
@@ -98,16 +99,17 @@ class _Overhead(NamedTuple):
 class Provisioner:
     """One NodePool, as Karpenter's scheduler sees it."""
 
-    def __init__(self, cluster: Cluster, pool: NodePool, members: Members) -> None:
-        self._cluster, self.pool, self._members = cluster, pool, members
+    def __init__(self, cluster: Cluster, pool: NodePool) -> None:
+        self._cluster, self.pool, self._members = cluster, pool, members_of(cluster, pool)
         self._provider = provider = provider_of(pool.provider)
         self._own = self._normalized((*pool.requirements, *exactly(provider.fixed_labels)))
         self._rules = by_label(self._own)
         self._of_zone, self._of_type = one_of_each(cluster, ZONE), one_of_each(cluster, INSTANCE_TYPE)
-        self._seen = cluster.cached(
-            ("instance types of", pool), lambda: tuple(type_of(provider, node) for node in members.types)
-        )
+        self._seen = cluster.cached(("instance types of", pool), self._seen_types)
         self._overhead = cluster.cached(("DaemonSets of", pool), self._daemon_overhead)
+
+    def _seen_types(self) -> tuple[InstanceType, ...]:
+        return tuple(type_of(self._provider, node) for node in members_of(self._cluster, self.pool).types)
 
     @property
     def may_have_other_zones(self) -> bool:
@@ -154,6 +156,9 @@ class Provisioner:
         if not templates:
             raise failures[0]
         self._check_choice(rules, {each.topology_key for each in placement.spread})
+        if failures and placement.spread:  # Karpenter takes the emptiest value, and never falls back on another
+            doubt = "if its spread does not lead Karpenter to a kind of node that the pool cannot make"
+            templates = [each._replace(doubtful=each.doubtful or doubt) for each in templates]
         for is_doubtful in (False, True):
             if found := [each for each in templates if bool(each.doubtful) == is_doubtful]:
                 yield found
@@ -248,11 +253,12 @@ class Provisioner:
         """The values of a label that a new node can have: those that the rules or the provider list, and `others`."""
         if key not in self._rules and key not in self._provider.labels:
             return []
-        values = [*self._known_values(key), *others, *(listed_values(rules, key) or ())]
-        if self._provider.describes_type(key):
-            types = [each for each in self._types(self._of_instance_type(rules)) if each.evidence <= Evidence.USUAL]
+        values = [*self._known_values(key), *others]
+        if self._provider.describes_type(key):  # Karpenter does not ask whether the rules on other labels leave any
+            types = [each for each in self._types(rules.get(key, ())) if each.evidence <= Evidence.USUAL]
             if types and all(key in each.labels for each in types):
                 values = [each.labels[key] for each in types]
+        values += listed_values(rules, key) or ()
         return [value for value in dict.fromkeys(values) if allows(rules, key, value)]
 
     def _known_values(self, key: str) -> list[str]:
@@ -352,6 +358,7 @@ class Provisioner:
         )
 
     def _daemon_overhead(self) -> _Overhead:
+        self._cluster.tracker.read(NODES)  # they show the pool's labels and types
         certain, varying = list[Pod](), list[Pod]()
         for pod in daemon_pods(self._cluster):
             placement = pod.spec.placement

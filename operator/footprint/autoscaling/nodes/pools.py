@@ -49,9 +49,7 @@ class PoolSupply:
         self._of_zone = one_of_each(cluster, ZONE)
         self._used = {pool.key: self._members[pool.key].capacity.at_least(pool.used) for pool in self.pools}
         self._provisioners = {
-            pool.key: Provisioner(cluster, pool, self._members[pool.key])
-            for pool in self.pools
-            if pool.chooses_sizes and not pool.inactive
+            pool.key: Provisioner(cluster, pool) for pool in self.pools if pool.chooses_sizes and not pool.inactive
         }
         self._obstacles: dict[tuple[Key, Pod], str] = {}
 
