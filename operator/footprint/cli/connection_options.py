@@ -61,21 +61,25 @@ def with_connection_flags(command: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(command)
     def run(**parameters: Any) -> Any:
         flags, given = connection_flags(parameters), _given(parameters)
+        if given and parameters.get("against"):
+            raise Failure(f"{_flag_of(given)} would have no effect, since --against stands in for the cluster")
         if parameters.get("cluster"):
             _refuse_cluster_name(flags)
         if "cluster" in parameters and any(name in given for name in _CHOOSE_A_CLUSTER):
             parameters["cluster"] = True
         if given and parameters.get("files") and not (parameters.get("cluster") or parameters.get("dry_run")):
-            options = click.get_current_context().command.params
-            flag = next(option.opts[-1] for option in options if option.name in given)
             fix = "add --cluster, or leave it out" if "cluster" in parameters else "leave out the flag or the files"
-            raise Failure(f"{flag} would have no effect, since only files are read; {fix}")
+            raise Failure(f"{_flag_of(given)} would have no effect, since only files are read; {fix}")
         return command(connection=flags, **{name: value for name, value in parameters.items() if name not in _NAMES})
 
     decorated: Callable[..., Any] = run
     for option in reversed(_OPTIONS):
         decorated = option(decorated)
     return decorated
+
+
+def _flag_of(given: Mapping[str, Any]) -> str:
+    return next(option.opts[-1] for option in click.get_current_context().command.params if option.name in given)
 
 
 def connection_flags(parameters: Mapping[str, Any]) -> ConnectionFlags:

@@ -78,7 +78,8 @@ def _add(found: dict[Key, Manifest], manifest: Manifest) -> None:
         found[record.key] = manifest._replace(stored=earlier and earlier.stored)
     else:
         written, stored = (earlier, manifest) if is_stored_object(record) else (manifest, earlier)
-        found.pop(record.key)  # it takes the manifest's place in the order
+        if written is manifest:  # the manifest's place in the order counts, not the stored object's
+            del found[record.key]
         found[record.key] = written._replace(stored=stored)
 
 

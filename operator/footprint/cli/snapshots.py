@@ -8,7 +8,7 @@ from footprint.api import API_VERSION, GROUP
 from footprint.cli.pruning import Pruner, within
 from footprint.core.manifest.field import Field
 from footprint.core.model import Key
-from footprint.core.model.kind import POD_ID, ApiResource
+from footprint.core.model.kind import NODE, POD_ID, ApiResource
 from footprint.core.state.catalog import Catalog
 from footprint.core.state.cluster import Cluster
 from footprint.core.state.gaps import Access
@@ -72,7 +72,7 @@ class Scrubber:
         labels: Json = {"metadata": {"labels": None}}
         kind = self._catalog.kinds.get(key[:2])
         if kind is None:
-            return labels
+            return labels | ({"status": {"allocatable": None}} if key[:2] == NODE.id else {})
         if key[:2] == POD_ID:
             return labels | _OF_A_POD | ({} if obj["metadata"].get("ownerReferences") else {"spec": None})
         return labels | {"spec": None if kind.builtin else {"template": None} if _has_pod_template(obj) else {}}

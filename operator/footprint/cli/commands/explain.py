@@ -57,7 +57,7 @@ def command(names: tuple[str, ...], output: str, **flags: Any) -> None:
         terminal.line(status.message, indent=2)
     for pod_set, group in zip(status.pod_sets, view.groups if view else (), strict=False):
         _show_pod_set(pod_set, group, with_kueue=with_kueue)
-        if view and pod_set.placeable is not None and pod_set.placeable < pod_set.count:
+        if view and inputs.cluster.nodes and pod_set.placeable is not None and pod_set.placeable < pod_set.count:
             terminal.heading("  What rules out the nodes")
             with inputs.predicting() as prediction, prediction.settlement.before_pods_of(key):
                 show_node_groups(capacity.of_group(inputs.cluster, view, group, {}).nodes)

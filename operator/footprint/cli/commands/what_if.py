@@ -51,7 +51,9 @@ _DRAIN = {
 @click.option(
     "--surge", type=click.IntRange(0), metavar="N", help="How many new nodes --rolling adds first. The default is 1."
 )
-@click.option("--cluster", is_flag=True, hidden=True, expose_value=False)  # the habit from `inspect`, and the default
+@click.option(
+    "--cluster", is_flag=True, hidden=True, callback=lambda *_: True
+)  # the habit from `inspect`, and the default
 @options.namespace
 @options.all_namespaces
 @options.selector
@@ -89,7 +91,7 @@ def command(
         raise Failure("propose something: -f FILE, --remove-node NAME, --add-node LIKE or --delete KIND/NAME")
     if (rolling and not removed) or (surge is not None and not rolling):
         raise Failure("--surge needs --rolling, and that needs --remove-node")
-    inputs = Inputs(Request(**flags, cluster=not flags["against"]))
+    inputs = Inputs(Request(**flags))
     inputs.manifests = inputs.read_files(inputs.request.files)
     proposed = inputs.manifests | inputs.others
     namespaces = sorted({key.name if key[:2] == NAMESPACE.id else key.namespace for key in proposed})

@@ -84,7 +84,9 @@ class Listing:
     def _explain_gaps(self, namespaces: Sequence[str]) -> None:
         if namespaces and not self._sees_workloads:
             where = "across the cluster" if "" in namespaces else f"in namespace {', '.join(namespaces)}"
-            raise Failure(f"you may not list pods or any other workload {where}; name a namespace of yours with -n")
+            fix = "name a namespace of yours with -n" + ", or in the manifests" * ("" not in namespaces)
+            fix += " or, to ask about nodes, use --against with an administrator's `snapshot`" * ("" in namespaces)
+            raise Failure(f"you may not list pods or any other workload {where}; {fix}")
         if self._forbidden:
             first, *others = self._forbidden
             more = f" and {others[0] if len(others) == 1 else f'{len(others)} other kinds'}" if others else ""
