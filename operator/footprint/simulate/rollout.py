@@ -4,17 +4,18 @@ import dataclasses
 from typing import NamedTuple
 
 from footprint.core.model import Key, Pod, Rollout
+from footprint.core.rules import scheduler
 from footprint.core.state.cluster import Cluster
 from footprint.scheduling.margin import Margin
 from footprint.scheduling.outcome import plainly_fit
-from footprint.scheduling.placer import Demand, Stall
+from footprint.scheduling.placer import Demand, Detail, Placer, Stall
 from footprint.simulate.changes import Update
 from footprint.simulate.controllers.base import Controller
 from footprint.simulate.controllers.choice import controller_for, outdated_in_update
 from footprint.simulate.fates import Unplaced, shortfall_of
 from footprint.simulate.play import Play, Scope
 from footprint.workloads.demands import NEW_REVISION, next_pod
-from footprint.workloads.view import View
+from footprint.workloads.view import Group, View
 
 
 class Stalled(NamedTuple):
@@ -38,6 +39,8 @@ def play_update(cluster: Cluster, view: View, update: Rollout, margin: Margin) -
         and plainly_fit(cluster, [Demand(successor, 2 * group.count - len(bound))], margin)
     ):
         return None
+    if is_alike and not (update.under_way or update.keeps_old) and _swaps_one_by_one(cluster, group, successor, margin):
+        return None
     with cluster.fork():
         play = Play(cluster, None, Scope.ONE_WORKLOAD, margin)
         leaving = [pod for pod in view.pods if pod.terminating and not update.overdue]
@@ -58,6 +61,31 @@ def play_update(cluster: Cluster, view: View, update: Rollout, margin: Margin) -
             return None
         demand = shortfall.obstacle.demand
         return Stalled(demand, play.scheduler.placer.stall(demand), shortfall.running)
+
+
+def _swaps_one_by_one(cluster: Cluster, group: Group, successor: Pod, margin: Margin) -> bool:
+    """Whether one pod more than the group wants fits, and each old pod leaves room for a new one.
+
+    Where only resources decide, the update then finishes in any order, and a large one need not be played.
+    """
+    spec, placement = successor.spec, successor.spec.placement
+    if spec.host_ports or successor.volumes or placement.pod_affinity or placement.anti_affinity or placement.spread:
+        return False
+    bound = [pod for pod in group.pods if pod.accepted and not pod.terminating]
+    demand = Demand(successor, max(group.count - len(bound), 0) + 1, may_preempt=False)
+    with cluster.fork():
+        placer, need = Placer(cluster, margin), scheduler.need_of(spec)
+        cycle = placer.prepare(demand)
+        if not cycle.is_local:
+            return False
+        for pod in {(pod.node, pod.spec): pod for pod in bound}.values():
+            old = scheduler.need_of(pod.spec)
+            cycle.count(pod, -1)
+            leaves_room = old.at_least(need) == old and cycle.feasible(cluster.nodes.bit(pod.node))
+            cycle.count(pod, 1)
+            if not leaves_room:
+                return False
+        return not placer.place(demand, Detail.COUNT).missing
 
 
 def _run(play: Play, view: View, pods: list[Pod], outdated: frozenset[Key]) -> Controller:

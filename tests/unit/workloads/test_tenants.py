@@ -74,6 +74,19 @@ def test_wherever_the_budget_ends_no_condition_claims_more_than_was_checked(budg
     assert evaluated(*NODES, work, b.quota(hard={"pods": 5}), budget=budget)[0]["verdict"] == "OverQuota"
 
 
+def test_a_large_deployment_that_only_resources_bind_is_judged_within_the_budget():
+    work = b.deployment("work", replicas=2000, requests={"cpu": "2"})
+    running = s.replicas(work, *(f"n{index % 100}" for index in range(2000)))
+    assert evaluated(*NODES, *running, b.pod_autoscaler("work", 1, 3100))[0]["findings"] == []
+
+
+@pytest.mark.parametrize(("cpu", "reasons"), [(4, []), (1, ["RolloutBlocked"])])
+def test_old_pods_that_leave_no_room_still_stall_an_update(cpu, reasons):
+    work = b.deployment("work", replicas=2, requests={"cpu": "2"})
+    status, _ = evaluated(b.node("a", cpu=cpu), b.node("b", cpu=2), *s.replicas(work, "a", "a"))
+    assert list(s.findings(status)) == reasons
+
+
 def test_claims_of_any_ordinal_tie_their_pod():
     work, _ = hostile.growing_stateful_set("work", 1, 1)
     work["spec"] |= {"replicas": 2, "ordinals": {"start": 50_000}}
