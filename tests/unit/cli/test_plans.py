@@ -1,11 +1,15 @@
 """`make-room` and `shrink`, on small clusters whose answers can be worked out by hand."""
 
 import subprocess
+from itertools import combinations
+from random import Random
 
 import pytest
 
 from tests.support import builders as b
+from tests.support import devices as d
 from tests.support import engine as s
+from tests.support.generated import SCALE
 from tests.support.plugin import plugin, saved
 
 SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
@@ -139,6 +143,24 @@ def test_the_holders_of_gpus_are_named():
     assert result.json["holders"] == [{"namespace": "research", "kind": "Deployment", "name": "serve", "gpus": 6}]
 
 
+def test_room_is_made_of_claimed_devices(room):
+    cluster = [*nodes("a", "b"), d.device_class(), *(d.resource_slice(node, d.gpus(2)) for node in "ab")]
+    cluster += [d.claim_template(name, d.request(d.option(count))) for name, count in (("one", 1), ("two", 2))]
+    owner, *pods = app("serve", 1, "a", "b", **d.from_template("one"))
+    for pod in pods:
+        name, entry = pod["metadata"]["name"], pod["spec"]["resourceClaims"][0]["name"]
+        claim = d.allocated(d.claim(name, d.request(d.option())), pod["spec"]["nodeName"], "gpu-0", pods=(name,))
+        claim["metadata"]["annotations"] = {"resource.kubernetes.io/pod-claim-name": entry}
+        cluster.append(s.stored(claim, owner=pod))
+    plan = room(*cluster, owner, *pods, b.job("work", **d.from_template("two")))
+    assert evicted(plan) == ["serve-0"] and [each["gpus"] for each in plan["holders"]] == [2]
+
+
+def test_shrink_leaves_room_for_a_manifest(shrink):
+    plan = shrink(*nodes(*"abc"), *app("web", 2, *"abc"), b.deployment("new", replicas=2, requests={"cpu": 3}))
+    assert (len(plan["cordon"]), len(plan["evict"])) == (1, 1)
+
+
 def test_printed_commands_keep_names_as_text(ask, tmp_path):
     name = "$(touch made)'; touch made #"
     result = ask("shrink", on=[*nodes("--all", "b"), s.running("anchor", node="b"), *app(name, 1, "--all")])
@@ -179,3 +201,43 @@ def test_shrink_keeps_enough_to_survive(shrink, label, left):
     assert len(plan["stay"]) == left
     if label == b.ZONE:
         assert sum(node in "abc" for node in staying(plan)) == 2
+
+
+def always_lands(sizes, free):
+    """Whether pods of these sizes, in this order, all find room whichever node each of them takes."""
+    if not sizes:
+        return True
+    fitting = [node for node, room in free.items() if room >= sizes[0]]
+    return bool(fitting) and all(always_lands(sizes[1:], free | {node: free[node] - sizes[0]}) for node in fitting)
+
+
+@pytest.mark.parametrize("seed", range(12 * SCALE))
+def test_plans_against_trying_every_subset_and_every_landing(room, shrink, seed):
+    rng, free, pods = Random(seed), dict.fromkeys("abcd", 8), {}
+    for node, cpu in ((rng.choice("abcd"), rng.randint(1, 4)) for _ in range(9)):
+        if cpu <= free[node]:
+            free[node], pods[f"p{len(pods)}-0"] = free[node] - cpu, (node, cpu)
+    cluster = [*nodes(*free), *(obj for name, (node, cpu) in pods.items() for obj in app(name[:-2], cpu, node))]
+
+    def holds(cordon, names):
+        return always_lands(
+            [pods[name][1] for name in names], {node: free[node] for node in free if node not in cordon}
+        )
+
+    def on(*chosen):
+        return sorted((name for name in pods if pods[name][0] in chosen), key=lambda name: -pods[name][1])
+
+    plan = shrink(*cluster)
+    assert holds(plan["cordon"], evicted(plan)) and sorted(evicted(plan)) == sorted(on(*plan["cordon"]))
+    assert not any(holds(more := [*plan["cordon"], node], on(*more)) for node in staying(plan))
+
+    plan = room(*cluster, job(7))
+    enough = [
+        size
+        for node in free
+        for size in range(len(on(node)) + 1)
+        for names in combinations(on(node), size)
+        if free[node] + sum(pods[name][1] for name in names) >= 7 and holds([node], names)
+    ]
+    assert holds(plan["cordon"], evicted(plan))
+    assert (None if "whyNone" in plan else len(plan["evict"])) == min(enough, default=None)
