@@ -472,14 +472,16 @@ class Reason(Enum):
     )
     UnknownField = Advice(
         "warning",
-        "A field that would change the report is misspelt or misplaced. Kubernetes drops it, or refuses the object if "
+        "A manifest has a field that Kubernetes does not have there. Kubernetes drops it, or refuses the object if "
         "the client validates strictly, as kubectl does. The report is for the object without it.",
         "Correct the field's name or its indentation.",
     )
     NotCounted = Advice(
         "warning",
-        "An object of a kind that is not known makes pods, or looks as if it does. They are in no figure or total.",
-        "Describe the kind under `kinds` in the config file. Once its pods exist, they are counted under it anyway.",
+        "A release that is not rendered, or an object of a kind that is not known, makes pods or looks as if it does. "
+        "They are in no figure or total.",
+        "Render the release, or describe the kind under `kinds` in the config file. Once an object's pods exist, they "
+        "are counted under it anyway.",
     )
     Unreadable = Advice(
         "error",

@@ -1,5 +1,6 @@
 """What the commands do with findings."""
 
+import re
 from collections.abc import Iterable
 
 from footprint.api.common import Finding
@@ -8,6 +9,7 @@ from footprint.cli import terminal
 from footprint.cli.errors import FINDINGS
 from footprint.workloads.rejections import OTHER_NAMESPACES
 
+_FORBIDDEN = re.compile(r"listing \S+ is forbidden")
 _FAILING = {"error": {"error"}, "warning": {"error", "warning"}, "never": set()}
 
 
@@ -25,8 +27,8 @@ def is_notable(finding: Finding) -> bool:
 
 def is_about_access(finding: Finding) -> bool:
     """Whether a finding only says that something may not be listed."""
-    is_access = finding.message.endswith((" is forbidden", OTHER_NAMESPACES.message))
-    return is_access and finding.reason == Reason.IncompleteData.name
+    is_access = _FORBIDDEN.search(finding.message) or finding.message.endswith(OTHER_NAMESPACES.message)
+    return bool(is_access) and finding.reason == Reason.IncompleteData.name
 
 
 def show(finding: Finding, *, place: str = "", subject: str = "", indent: int = 0) -> None:

@@ -116,7 +116,7 @@ def _place(inputs: Inputs, key: Key, finding: Finding | None) -> Place | None:
     if key[:2] == NAMESPACE.id:
         candidates = [Key("", culprit.rule[0], key.name, culprit.rule[1])] if culprit and culprit.rule else []
     else:
-        candidates = [key] if key in inputs.manifests else [obj.key for obj in inputs.cluster.ownership.children(key)]
+        candidates = [key, *(obj.key for obj in inputs.cluster.ownership.children(key))]
     manifests = (inputs.manifests.get(other) or inputs.present.get(other) for other in candidates)
     return next((manifest.place(culprit) for manifest in manifests if manifest), None)
 
