@@ -8,10 +8,11 @@ from msgspec.structs import replace
 from footprint.core.model import Key, Pod
 from footprint.core.state.cluster import Cluster
 from footprint.kueue.holdings import pods_of
-from footprint.kueue.records import KUEUE_WORKLOAD, ClusterQueue, KueueWorkload, LocalQueue
-from footprint.kueue.status import admitted_view
+from footprint.kueue.records import KUEUE_WORKLOAD, BookedPodSet, ClusterQueue, KueueWorkload, LocalQueue
+from footprint.kueue.status import admitted_view, queue_status_of
 from footprint.scheduling import place
 from footprint.workloads.demands import wanted_by
+from footprint.workloads.grouping import view_of
 
 
 def requeue_if_stranded(cluster: Cluster, workload: Key, remove: Callable[[Pod], None]) -> bool:
@@ -31,7 +32,23 @@ def requeue_if_stranded(cluster: Cluster, workload: Key, remove: Callable[[Pod],
         if place(cluster, demands).is_complete:
             return False
     evict(cluster, kueue_workload, remove)
+    _admit_again(cluster, workload, kueue_workload)
     return True
+
+
+def _admit_again(cluster: Cluster, workload: Key, former: KueueWorkload) -> None:
+    """Books the quota and the domain of an evicted Workload whose turn comes at once, so that its pods are made."""
+    view = view_of(cluster, workload)
+    queue_status = queue_status_of(cluster, view) if view and cluster.get(former.key) else None
+    if queue_status is None or queue_status.outlook != "Now":
+        return
+    outcome = queue_status.parts[0].outcome
+    # The domain is booked for no pods, since the simulation gives each its node.
+    pod_sets = tuple(
+        BookedPodSet(item.pod_set.name, item.count, item.pod_set.charge, item.flavors, ((item.domain, 0),))
+        for item in outcome.assignments
+    )
+    cluster.put(replace(former, pod_sets=pod_sets, usage=outcome.usage, admitted_at=""))
 
 
 def admitted_by(cluster: Cluster, queue: ClusterQueue | LocalQueue) -> list[KueueWorkload]:
