@@ -53,6 +53,14 @@ def test_an_update_is_tried_only_if_it_changes_something(ns, inspect):
     assert ns.get("Deployment", "web") == stored
 
 
+def test_what_if_asks_too(ns, tmp_path):
+    ns.create(b.deployment("web"))
+    command = ("what-if", "-f", saved(tmp_path, b.deployment("web", replicas=2)), "--kubeconfig", ns.admin_kubeconfig)
+    with webhook.mutating(ns, "UPDATE", "deployments", denying()):
+        asked, on_paper = (plugin(*command, "-n", ns.namespace, *flags) for flags in ((), ("--no-dry-run",)))
+    assert (asked.status, on_paper.status) == (1, 0) and "Ok -> Rejected" in asked.out
+
+
 def test_a_workload_that_lacks_no_pod_is_only_warned(ns, inspect):
     with webhook.mutating(ns, "CREATE", "pods", denying()):
         assert outcome(inspect(b.deployment("web", replicas=0))) == ("Ok", ["NextPodRefused"])

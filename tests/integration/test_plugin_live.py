@@ -196,7 +196,7 @@ def test_a_dry_run_counts_what_webhooks_add_and_stores_nothing(ns, tmp_path):
     ns.create(b.limit_range(defaultRequest={"cpu": "200m"}))
     job = b.job("meshed", parallelism=2)
     job["spec"]["template"]["metadata"] = {"labels": webhook.LABEL}
-    claims = {"volumeClaimTemplates": [{"metadata": {"name": "data"}}]}
+    claims = {"volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": b.claim("data")["spec"]}]}
     db = b.stateful_set("db", b.container(volumeMounts=[{"name": "data", "mountPath": "/data"}]), spec=claims)
 
     with webhook.injecting(ns, b.container("proxy", requests={"cpu": "300m"})):
@@ -222,6 +222,7 @@ def test_a_refused_dry_run_is_a_rejection_only_if_it_is_about_the_pod(ns, tmp_pa
     finding = judged(ns, tmp_path, job, flag="--dry-run")["job-root"]["findings"][0]
     assert finding["reason"] == "DryRunRefused" and "violates PodSecurity" in finding["message"]
 
+    ns.kubectl("label", "namespace", ns.namespace, "pod-security.kubernetes.io/enforce-")
     path = saved(tmp_path, job)
     kubeconfig = credentials(ns, tmp_path, {"token": viewer_token(ns)})
     result = plugin("inspect", "-f", path, "--dry-run", "--kubeconfig", kubeconfig, "-o", "json")

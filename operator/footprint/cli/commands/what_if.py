@@ -22,7 +22,14 @@ from footprint.simulate.apply import delete
 from footprint.simulate.changes import AddNodes, Change, Drain
 
 _DRAIN = {
-    reason.name for reason in (Reason.DrainBlocked, Reason.BarePodLost, Reason.JobWouldFail, Reason.LocalDataLost)
+    reason.name
+    for reason in (
+        Reason.DrainBlocked,
+        Reason.DrainDelayed,
+        Reason.BarePodLost,
+        Reason.JobWouldFail,
+        Reason.LocalDataLost,
+    )
 }
 
 
@@ -54,6 +61,7 @@ _DRAIN = {
 @click.option(
     "--cluster", is_flag=True, hidden=True, callback=lambda *_: True
 )  # the habit from `inspect`, and the default
+@options.dry_run
 @options.namespace
 @options.all_namespaces
 @options.selector
