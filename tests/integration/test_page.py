@@ -202,6 +202,7 @@ def test_stranded_gpus_open_to_their_nodes_holders_and_the_command(page, trouble
     assert rows(page, "nodes with stranded GPUs") == ["a100-0 5 research/serve-0: 3", "a100-1 5 research/serve-1: 3"]
     (command,) = map(shlex.split, texts(page, "#gpus code"))
     assert command == ["kubectl", "footprint", "make-room", "job/train", "-n", "research", *map(str, troubled)]
+    assert len(plugin(*command[2:], "-o", "json").json["evict"]) == 1
 
 
 def test_a_waiting_job_has_its_place_what_is_ahead_and_who_holds_the_quota(page):
