@@ -77,7 +77,8 @@ def test_nothing_is_given_where_the_order_is_not_known():
     by_usage = k.cluster_queue(admissionScope={"admissionMode": "UsageBasedAdmissionFairSharing"})
     others_wait = k.cluster_queue() | {"status": {"pendingWorkloads": 7}}
     for queue in (by_usage, others_wait):
-        assert turn(queue, *since_eight("a", 8, 1), k.job()) == (None, None)
+        kueue = status(k.flavor(), k.local_queue(), queue, *since_eight("a", 8, 1), k.job())["kueue"]
+        assert (kueue["outlook"], kueue.keys() & {"position", "startsBy"}) == ("Later", set())
 
 
 @pytest.mark.parametrize(("stores_reports", "given"), [(True, 1), (False, 25)])
