@@ -15,7 +15,7 @@ from footprint.planning.confirm import evicting, harms, plays_for, settled
 from footprint.planning.moves import Eviction, Rehearsal, Scarcity, Staying, rehearsals
 from footprint.planning.outage import Outage, outages
 from footprint.planning.pins import Pins
-from footprint.planning.survival import needed_for, needed_to_survive
+from footprint.planning.survival import Survival
 from footprint.simulate.changes import Change, Drain
 from footprint.simulate.settle import settle
 
@@ -61,7 +61,8 @@ class _Search:
     def __init__(
         self, cluster: Cluster, names: Collection[str], pins: Pins, survive: str | None, progress: Progress
     ) -> None:
-        self._cluster, self._pins, self._survive, self._progress = cluster, pins, survive, progress
+        self._cluster, self._pins, self._progress = cluster, pins, progress
+        self._survival = Survival(cluster, survive) if survive else None
         self._scarcity, self._moves = Scarcity(cluster), 0
         self._pods = {name: pins.tenants(name) for name in names}
         self._stay = {name: why for name in names if (why := self._pinned(name))}
@@ -128,26 +129,26 @@ class _Search:
         cluster, going, pods = self._cluster, self._going, self._evictions(self._going)
         with settle(cluster, evicting(going, pods), most_plays=plays_for(pods)) as settlement:
             found = harms(settlement)
-            if self._survive and not found:
+            if self._survival and not found:
                 settlement.store_pods()
-                outcomes = list(outages(cluster, [Drain(tuple(going))], self._survive))
+                outcomes = list(outages(cluster, [Drain(tuple(going))], self._survival.label))
         if found:
             workload, why = next(iter(found.items()))
             kept = {pod.node: self._pins.of_pod(pod) for pod in self._pins.learn(pods, found)}
             return kept or {going[-1]: f"without it, {workload} would be harmed: {why}"}
-        return self._for_outages(outcomes, self._survive) if self._survive else {}
+        return self._for_outages(outcomes, self._survival) if self._survival else {}
 
-    def _for_outages(self, outcomes: list[Outage], label: str) -> dict[str, str]:
-        """Keeps one more node if an outage leaves a workload without room that it would not without the plan."""
+    def _for_outages(self, outcomes: list[Outage], survival: Survival) -> dict[str, str]:
+        """Keeps more nodes if an outage leaves a workload without room that it would not without the plan."""
         casualties = {each[:3]: each for each in _stranded_in(outcomes)}
         self._stranded = tuple(each.casualty for _, each in sorted(casualties.items()))
         short = [each for each in casualties.values() if each.casualty.reason in _OF_ROOM]
         if short and self._short_today is None:
-            self._short_today = {each[:3] for each in _stranded_in(outages(self._cluster, (), label))}
+            self._short_today = {each[:3] for each in _stranded_in(outages(self._cluster, (), survival.label))}
         for each in (each for each in short if each[:3] not in (self._short_today or ())):
             for name in reversed(self._going):
-                if self._cluster.nodes.label(name, label) != each.domain:
-                    return {name: needed_for(label, each.domain)}
+                if self._cluster.nodes.label(name, survival.label) != each.domain:
+                    return survival.with_more({name: survival.why(each.domain)}, self._going)
         return {}
 
     def _first_failure(self, going: list[str]) -> dict[str, str]:
@@ -169,8 +170,8 @@ class _Search:
             if pod.node not in kept and (stranded := rehearsal.move(pod)):
                 kept[pod.node] = str(stranded)
                 rehearsal.uncordon([pod.node])
-        if self._survive and not kept:
-            kept = needed_to_survive(self._cluster, rehearsal, self._survive, going)
+        if self._survival and not kept and (kept := self._survival.needed(rehearsal, going)) and going is self._going:
+            kept = self._survival.with_more(kept, going)  # but not for a node that is only being tried
         self._moves += rehearsal.moved + len(going)
         return kept
 

@@ -203,6 +203,12 @@ def test_shrink_keeps_enough_to_survive(shrink, label, left):
         assert sum(node in "abc" for node in staying(plan)) == 2
 
 
+def test_no_node_is_kept_for_a_pod_that_would_be_stranded_today(shrink):
+    cluster = [*nodes(*"abcde"), *app("whole", 8, "a"), *app("web", 1, *"bcde")]
+    plan = shrink(*cluster, words=["--survive", b.HOSTNAME])
+    assert len(plan["cordon"]) == 2 and [each["name"] for each in plan["stranded"]] == ["whole"]
+
+
 def always_lands(sizes, free):
     """Whether pods of these sizes, in this order, all find room whichever node each of them takes."""
     if not sizes:
