@@ -57,6 +57,7 @@ def make_room(cluster: Cluster, changes: Sequence[Change], workload: Key, status
         Release(tuple(each for each in change.updates if each is not update)) if isinstance(change, Release) else change
         for change in changes
     ]
+    free_now = {name: cluster.loads.free(name).total(cluster.nodes.all) for name in cluster.nodes.resources()}
     with settled(cluster, others, but=[workload]) as running:
         before, after = [resume(cluster, [workload] if update else ())], [Release((update,))] if update else []
         with settle(cluster, [*before, *after]) as settlement:
@@ -68,7 +69,7 @@ def make_room(cluster: Cluster, changes: Sequence[Change], workload: Key, status
         demands = [each.demand for each in wanted_by(cluster, view)] if view else []
         demands = demands or [each.obstacle.demand for each in shortfalls if isinstance(each.obstacle, Unplaced)]
         demands = [dataclasses.replace(demand, may_preempt=False) for demand in demands]
-        if lacking := _lacking_in_all(cluster, demands):
+        if lacking := _lacking_in_all(cluster, demands, free_now):
             return RoomPlan((), (), lacking)
         pins = Pins(cluster, running)
         while True:
@@ -95,15 +96,14 @@ def _why_not_started(settlement: Settlement, workload: Key, waiting: Mapping[Key
     return f"even once there is room, {shortage(settlement, workload)}"
 
 
-def _lacking_in_all(cluster: Cluster, demands: Sequence[Demand]) -> str:
+def _lacking_in_all(cluster: Cluster, demands: Sequence[Demand], free_now: Mapping[str, int]) -> str:
     ignored, nodes = cluster.settings.ignored_resources, cluster.nodes
     need = total(scheduler.need_of(demand.pod.spec, ignored) * demand.count for demand in demands)
     for name in sorted(need, key=lambda name: ("/" not in name, name)):
         if nodes.lists(name) and (free := cluster.loads.free(name).total(nodes.all)) < need[name]:
+            when = " once other waiting pods have started" if free < free_now.get(name, 0) else ""
             wanted = f"{show(name, need[name])} {name}"
-            return (
-                f"it needs {wanted} and all nodes together have {show(name, free)} free, which moving pods cannot raise"
-            )
+            return f"it needs {wanted} and all nodes together have {show(name, free)} free{when}"
     return ""
 
 

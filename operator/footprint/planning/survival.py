@@ -74,10 +74,10 @@ class Survival:
         for pod in (pod for pod in pods if pod.owner and not (pod.terminating or is_tied_to_node(pod))):
             is_placed = rehearsal.placer.place(replacement(pod)).count
             if not (is_placed or (pod.owner and pod.owner.key in self._exposed)) and (
-                node := _helping(rehearsal, pod, left)
+                helps := _helping(rehearsal, pod, left)
             ):
-                left.remove(node)
-                needed.append(node)
+                left.remove(helps)
+                needed.append(helps)
         rehearsal.moved += len(pods)
         return needed
 
