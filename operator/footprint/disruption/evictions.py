@@ -77,7 +77,8 @@ def _failures(cluster: Cluster, job: Workload, retries: Retries, lost: set[Key])
         pod
         for pod in cluster.ownership.children(job.key)
         if isinstance(pod, Pod) and pod.key not in lost and not pod.succeeded
-        if pod.finished or (pod.terminating and not job.plan.awaits_leavers and JOB_TRACKING in pod.finalizers)
+        if pod.finished
+        or (pod.terminating and job.plan.pod_replacement == "WhenTerminating" and JOB_TRACKING in pod.finalizers)
     ]
     unseen = sum(JOB_TRACKING in pod.finalizers and pod.uid not in retries.uncounted for pod in failed)
     return max(counted + unseen, sum(not pod.terminating for pod in failed))
@@ -89,6 +90,6 @@ def _outcome(cluster: Cluster, workload: Key, job: Workload, count: int, why: st
         return Problem(Reason.JobWouldFail, f"{losing} the Job for good, as {why}", "Rejected")
     message = f"{losing} Job {job.key.name}, as {why}"
     owner = cluster.get(job.owner.key) if job.owner else None
-    if isinstance(owner, Workload) and owner.plan.fails_with_job:
+    if isinstance(owner, Workload) and owner.plan.on_failed_job == "Fail":
         return Problem(Reason.JobWouldFail, f"{message}, and with it the {owner.key.kind}", "Rejected")
     return Problem(Reason.JobWouldFail, message)

@@ -19,7 +19,9 @@ def check(cluster: Cluster, view: View) -> Iterator[Problem]:
     workloads = {group.workload.key: group.workload for group in view.groups if group.workload}
     for key, workload in workloads.items():
         plan = workload.plan
-        if not (view.troubled or health.not_ready or plan.forbids_overlap or plan.progress in ("Overdue", "Paused")):
+        if not (
+            view.troubled or health.not_ready or plan.concurrency == "Forbid" or plan.progress in ("Overdue", "Paused")
+        ):
             continue
         if key == view.key:
             yield from _of_controller(health, view, workload)
@@ -46,12 +48,12 @@ def _of_controller(health: Health, view: View, top: Workload) -> Iterator[Proble
         yield Problem(Reason.Suspended, "it is paused, so no pod is made from its template until it is resumed")
     elif top.plan.progress == "Overdue" and not top.plan.has_new_template:
         yield _overdue(health, view, top)
-    elif top.plan.forbids_overlap:
+    elif top.plan.concurrency == "Forbid":
         yield from _cron_job(health, view, top)
     elif top.key[:2] == ("apps", "StatefulSet"):
         yield from _stateful_set(health, view, top)
     elif update := view.rollout or view.replacement:
-        yield from (_daemon_set if top.plan.on_every_node else _replicas)(health, view, top, update)
+        yield from (_daemon_set if top.plan.counted_by == "Nodes" else _replicas)(health, view, top, update)
 
 
 def suspended(view: View) -> Iterator[Problem]:
@@ -109,11 +111,13 @@ def _stateful_set(health: Health, view: View, top: Workload) -> Iterator[Problem
 
     first, taken = stuck[0], set(map(ordinal, group.pods))
     later = range(ordinal(first) + 1, plan.first_ordinal + group.count)
-    missing = next((number for number in later if number not in taken), None) if plan.in_order else None
+    missing = (
+        next((number for number in later if number not in taken), None) if plan.pod_replacement == "InOrder" else None
+    )
     update = view.replacement
     # After a rollback the status shows no update, while a pod of the bad revision still holds it up.
     is_updating = update and not update.on_delete and (update.under_way or is_old(first))
-    if is_updating and plan.in_order:
+    if is_updating and plan.pod_replacement == "InOrder":
         advice = "; it is not replaced until you delete it" if is_old(first) and not first.terminating else ""
         yield Problem(Reason.RolloutStuck, f"its update {_waits_for(health, first)}{advice}")
     elif is_updating and (new := [pod for pod in stuck if pod.terminating or not is_old(pod)]):

@@ -65,7 +65,7 @@ def _current_event(cluster: Cluster, workload: Workload) -> Event | None:
     if (last := max(own, key=lambda event: event.last_seen or 0, default=None)) is None:
         return None
     children = cluster.ownership.children(key)
-    if workload.plan.in_order and any(isinstance(pod, Pod) and pod.pending for pod in children):
+    if workload.plan.pod_replacement == "InOrder" and any(isinstance(pod, Pod) and pod.pending for pod in children):
         return None
     newest = epoch_seconds(max((child.created for child in children if isinstance(child, Pod | Workload)), default=""))
     return None if newest and last.last_seen and newest > last.last_seen else last

@@ -54,7 +54,11 @@ def _read_deployment(obj: Field) -> Plan:
     strategy, status, paused = obj["spec"]["strategy"], obj["status"], obj["spec"]["paused"].flag()
     recreates = strategy["type"].text() == "Recreate"
     progress = _progress_reason(obj)
-    plan = replace(_read_replicated(obj), awaits_leavers=recreates or progress in _ADVANCING, by_children=paused)
+    plan = replace(
+        _read_replicated(obj),
+        pod_replacement="WhenGone" if recreates or progress in _ADVANCING else "WhenTerminating",
+        counted_by="Children" if paused else "Spec",
+    )
     plan = replace(plan, has_new_template=progress == _REPLICA_SET_REFUSED and not paused)
     replicas = max(plan.replicas, 1)  # at zero, an autoscaler may yet give it pods to update
     under_way = not paused and status["updatedReplicas"].count() < status["replicas"].count()
@@ -109,10 +113,9 @@ def _read_stateful_set(obj: Field) -> Plan:
     return replace(
         plan,
         pod_sets=(replace(pod_set, template=with_volumes(pod_set.template, claims)),),
-        awaits_leavers=True,
         replacement=Rollout(0, 1, under_way=under_way and not (partition or on_delete), on_delete=on_delete),
         revision=revision,
-        in_order=obj["spec"]["podManagementPolicy"].value != "Parallel",
+        pod_replacement="WhenGone" if obj["spec"]["podManagementPolicy"].value == "Parallel" else "InOrder",
         first_ordinal=obj["spec"]["ordinals"]["start"].count(),
         incomplete=_RECREATE if strategy["type"].value == "Recreate" else older if partition and under_way else "",
     )
@@ -124,8 +127,8 @@ def _read_daemon_set(obj: Field) -> Plan:
     spec = replace(spec, placement=replace(spec.placement, tolerations=spec.placement.tolerations + added))
     pod_set, update = PodSet(MAIN, obj["status"]["desiredNumberScheduled"].count(1), spec), _daemon_update(obj)
     if update.unavailable:
-        return Plan((pod_set,), on_every_node=True, awaits_leavers=True, replacement=update)
-    return Plan((pod_set,), on_every_node=True, rollout=update)
+        return Plan((pod_set,), counted_by="Nodes", pod_replacement="WhenGone", replacement=update)
+    return Plan((pod_set,), counted_by="Nodes", rollout=update)
 
 
 def _daemon_update(obj: Field) -> Rollout:

@@ -11,6 +11,7 @@ from footprint.core.manifest.placement import read_tolerations
 from footprint.core.manifest.spec import read_template
 from footprint.core.model import Container, Labels, Plan, PodSet, PodSpec
 from footprint.core.model.kind import Kind
+from footprint.core.model.workload import phase_of
 from footprint.kinds.batch import pods_at_once
 from footprint.kinds.paths import follow, read_path
 
@@ -57,7 +58,9 @@ def _read(readers: Readers, obj: Field) -> Plan:
     phase = obj["status"]["phase"].text()
     return Plan(
         tuple(replace(pod_set, name=f"{name}-{index}") for index, pod_set in enumerate(pod_sets)),
-        finished=phase == "Succeeded" or (phase == "Failed" and not has_condition(obj, "ResourcesDeployed")),
+        phase=phase_of(
+            finished=phase == "Succeeded" or (phase == "Failed" and not has_condition(obj, "ResourcesDeployed"))
+        ),
         suspended=obj["spec"]["suspend"].flag(),
         incomplete=doubts[0] if doubts else "",
     )
@@ -167,7 +170,7 @@ def _told_apart(pod_set: PodSet, wrapped: Field, template: Field) -> PodSet:
 
 
 def _doubt(plan: Plan, counted: list[int]) -> str:
-    if plan.deferred or plan.on_every_node:
+    if plan.deferred or plan.counted_by == "Nodes":
         return "its pods depend on objects outside the AppWrapper"
     running = [pod_set.count for pod_set in plan.pod_sets if pod_set.count]
     if sorted(running) != sorted(counted):

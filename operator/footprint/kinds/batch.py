@@ -7,7 +7,7 @@ from footprint.core.manifest.spec import read_template
 from footprint.core.model import Plan, PodSet, PodSpec
 from footprint.core.model.kind import MAIN, Kind
 from footprint.core.model.spec import GANG
-from footprint.core.model.workload import Retries
+from footprint.core.model.workload import Retries, phase_of
 from footprint.kinds.inject import with_unmodelled
 
 _DEFAULT_BACKOFF_LIMIT = 6
@@ -34,10 +34,14 @@ def _read_job(obj: Field) -> Plan:
     has_run_dry = not spec["completions"] and obj["status"]["succeeded"].count() > 0
     return Plan(
         (PodSet(MAIN, count, read_job_template(spec), min_count=_min_count(obj)),),
-        finished=has_condition(obj, "Complete", "Failed"),
+        phase=phase_of(
+            finished=has_condition(obj, "Complete", "Failed"),
+            ending=has_run_dry or has_condition(obj, "SuccessCriteriaMet", "FailureTarget"),
+        ),
         suspended=spec["suspend"].flag(),
-        awaits_leavers=spec["suspend"].flag() or spec["podReplacementPolicy"].value == "Failed",
-        draining=has_run_dry or has_condition(obj, "SuccessCriteriaMet", "FailureTarget"),
+        pod_replacement="WhenGone"
+        if spec["suspend"].flag() or spec["podReplacementPolicy"].value == "Failed"
+        else "WhenTerminating",
         reclaimed=pods_at_once(spec) - count,
         retries=shared(_retries(obj)),
     )
@@ -97,9 +101,9 @@ def _read_cron_job(obj: Field) -> Plan:
     return Plan(
         (pod_set,),
         suspended=obj["spec"]["suspend"].flag(),
-        by_children=True,
+        counted_by="Children",
         finished_jobs_kept=kept,
-        forbids_overlap=obj["spec"]["concurrencyPolicy"].value == "Forbid",
+        concurrency="Forbid" if obj["spec"]["concurrencyPolicy"].value == "Forbid" else "Allow",
     )
 
 

@@ -5,6 +5,7 @@ from footprint.core.manifest.meta import has_condition
 from footprint.core.manifest.spec import read_template
 from footprint.core.model import Labels, Plan, PodSet
 from footprint.core.model.kind import Kind
+from footprint.core.model.workload import phase_of
 from footprint.kinds.batch import pods_at_once
 from footprint.kinds.inject import with_unmodelled
 
@@ -48,9 +49,9 @@ def _complete_before(job: Field, earlier: dict[str, PodSet]) -> tuple[str, ...]:
 def _read(obj: Field) -> Plan:
     return Plan(
         read_pod_sets(obj, read_succeeded(obj["status"]["replicatedJobsStatus"])),
-        finished=has_condition(obj, "Completed", "Failed"),
+        phase=phase_of(finished=has_condition(obj, "Completed", "Failed")),
         suspended=obj["spec"]["suspend"].flag(),
-        fails_with_job=_fails_with_job(obj),
+        on_failed_job="Fail" if _fails_with_job(obj) else "Continue",
     )
 
 

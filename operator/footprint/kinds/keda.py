@@ -22,7 +22,7 @@ def _read(obj: Field) -> Plan:
     return Plan(
         (PodSet(MAIN, least * pods, read_template(job["template"])),),
         suspended=is_set(obj["metadata"]["annotations"]["autoscaling.keda.sh/paused"]),
-        by_children=True,
+        counted_by="Children",
         pods_per_replica=(pods,),
         own_scaling=(least, most),
     )

@@ -10,6 +10,7 @@ from footprint.core.manifest.meta import has_condition
 from footprint.core.manifest.spec import read_template
 from footprint.core.model import Container, Labels, Plan, PodSet
 from footprint.core.model.kind import Kind
+from footprint.core.model.workload import phase_of
 from footprint.kinds.added_ports import with_named_port
 from footprint.kinds.inject import compute, with_uncharged
 
@@ -32,7 +33,7 @@ def _read(key: str, roles: tuple[str, ...], obj: Field, label: str = _TYPE_LABEL
     strays = [role for role, spec in specs.entries() if spec and role not in roles]
     return Plan(
         tuple(_pod_set(role.lower(), specs[role], label, _PORTS.get(key)) for role in roles if specs[role]),
-        finished=has_condition(obj, "Succeeded", "Failed"),
+        phase=phase_of(finished=has_condition(obj, "Succeeded", "Failed")),
         suspended=obj["spec"]["runPolicy"]["suspend"].flag(),
         incomplete=f"role {strays[0][:63]} is not counted; Kueue knows only {', '.join(roles)}" if strays else "",
     )

@@ -26,7 +26,7 @@ def _read(obj: Field) -> Plan:
         older = OlderCharge(Change.PercentSurge, older_replicas * pods, None) if older_replicas != replicas else None
         return PodSet(name, replicas * pods, _template(obj, template), selector, older=older)
 
-    plan = Plan(awaits_leavers=True)
+    plan = Plan(pod_replacement="WhenGone")
     if not group["leaderTemplate"]:
         return replace(plan, pod_sets=(pod_set(MAIN, size, group["workerTemplate"]),), pods_per_replica=(size,))
     leaders = pod_set("leader", 1, group["leaderTemplate"], _LEADER)

@@ -14,7 +14,7 @@ def _read(obj: Field) -> Plan:
     labels = dict.fromkeys(("statefulset", "notebook-name"), metadata["name"].text()) | metadata["labels"].labels()
     template = replace(read_template(obj["spec"]["template"]), labels=Labels(labels))
     is_stopped = "kubeflow-resource-stopped" in metadata["annotations"].mapping()
-    return Plan((PodSet(MAIN, 0 if is_stopped else 1, template),), awaits_leavers=True)
+    return Plan((PodSet(MAIN, 0 if is_stopped else 1, template),), pod_replacement="WhenGone")
 
 
 KINDS = (

@@ -7,7 +7,7 @@ from footprint.core.manifest.spec import read_requirements, read_template
 from footprint.core.model import Container, Labels, Plan, PodSet, PodSpec
 from footprint.core.model.kind import Kind
 from footprint.core.model.kueue_versions import Change
-from footprint.core.model.workload import OlderCharge
+from footprint.core.model.workload import OlderCharge, phase_of
 from footprint.kinds.added_ports import with_named_port
 from footprint.kinds.inject import compute, with_container, with_uncharged
 
@@ -49,7 +49,7 @@ def _read_job(obj: Field) -> Plan:
         submitter = PodSet("submitter", 1, read_template(custom) if custom else PodSpec((_SUBMITTER,)))
         plan = replace(plan, pod_sets=(*plan.pod_sets, submitter))
     finished = obj["status"]["jobDeploymentStatus"].text() in _FINISHED
-    return replace(plan, finished=finished, suspended=spec["suspend"].flag())
+    return replace(plan, phase=phase_of(finished=finished), suspended=spec["suspend"].flag())
 
 
 def _owned_cluster(obj: Field, spec: Field, status: Field, head_extras: tuple[Container, ...] = ()) -> Plan:

@@ -10,7 +10,7 @@ from footprint.core.manifest.spec import read_container, read_spec
 from footprint.core.model import Labels, Plan, PodSet, PodSpec, Requirements
 from footprint.core.model.kind import Kind
 from footprint.core.model.kueue_versions import Change
-from footprint.core.model.workload import OlderCharge
+from footprint.core.model.workload import OlderCharge, phase_of
 from footprint.kinds.added_ports import with_ports
 from footprint.kinds.spark_sizes import (
     Role,
@@ -42,7 +42,7 @@ def _read(obj: Field) -> Plan:
         incomplete = "executors are not counted, here or by Kueue, unless spec.executor.instances gives their number"
     return Plan(
         (_pod_set(Role(spec, "driver"), 1), _pod_set(Role(spec, "executor"), executors)),
-        finished=obj["status"]["applicationState"]["state"].text() in _FINISHED,
+        phase=phase_of(finished=obj["status"]["applicationState"]["state"].text() in _FINISHED),
         suspended=spec["suspend"].flag(),
         incomplete=incomplete,
     )

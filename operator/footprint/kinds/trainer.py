@@ -10,6 +10,7 @@ from footprint.core.manifest.meta import has_condition
 from footprint.core.manifest.spec import read_requirements
 from footprint.core.model import Container, Deferred, Key, Plan
 from footprint.core.model.kind import ApiResource, Kind
+from footprint.core.model.workload import phase_of
 from footprint.kinds import jobset
 from footprint.kinds.added_ports import with_ports
 from footprint.kinds.inject import with_uncharged
@@ -33,7 +34,7 @@ _TRAINER_PORT = 29500
 def _read(obj: Field) -> Plan:
     spec, ref = obj["spec"], obj["spec"]["runtimeRef"]
     name, kind = ref["name"].required().text(), ref["kind"].text(_CLUSTER_RUNTIME.kind)
-    plan = Plan(finished=has_condition(obj, "Complete", "Failed"), suspended=spec["suspend"].flag())
+    plan = Plan(phase=phase_of(finished=has_condition(obj, "Complete", "Failed")), suspended=spec["suspend"].flag())
     if ref["apiGroup"].text(_GROUP) != _GROUP or kind not in (_RUNTIME.kind, _CLUSTER_RUNTIME.kind):
         return replace(plan, incomplete=f"its runtime is a {kind} of {ref['apiGroup'].text(_GROUP)}, which is not read")
     overrides = [key for key in ("podSpecOverrides", "podTemplateOverrides") if spec[key].value]
@@ -82,7 +83,9 @@ def _resolve(document: bytes, runtime_document: bytes) -> Plan:
             replace(item, template=with_ports(item.template, _TRAINER_PORT)) if _step(replicated) == "trainer" else item
             for item, replicated in zip(pod_sets, jobs, strict=True)
         )
-    return Plan(pod_sets, finished=job["finished"], suspended=job["suspended"], incomplete=job["incomplete"])
+    return Plan(
+        pod_sets, phase=phase_of(finished=job["finished"]), suspended=job["suspended"], incomplete=job["incomplete"]
+    )
 
 
 def _step(replicated: Field) -> str:

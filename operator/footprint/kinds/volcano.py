@@ -7,6 +7,7 @@ from footprint.core.manifest.spec import read_template
 from footprint.core.manifest.volumes import read_claim_spec
 from footprint.core.model import Labels, Plan, PodSet, PodVolume
 from footprint.core.model.kind import Kind
+from footprint.core.model.workload import phase_of
 from footprint.kinds.inject import with_volumes
 
 _TASK_LABEL = "volcano.sh/task-spec"
@@ -29,9 +30,10 @@ def _read(obj: Field) -> Plan:
     is_gang = obj["spec"]["schedulerName"].value != "default-scheduler"
     return Plan(
         tuple(pod_sets.values()),
-        finished=phase in ("Completed", "Failed", "Terminated"),
+        phase=phase_of(
+            finished=phase in ("Completed", "Failed", "Terminated"), ending=phase in ("Completing", "Terminating")
+        ),
         suspended=phase in ("Aborting", "Aborted"),
-        draining=phase in ("Completing", "Terminating"),
         min_available=(obj["spec"]["minAvailable"].count() or default_gang) * is_gang,
     )
 

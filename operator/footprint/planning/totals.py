@@ -162,7 +162,7 @@ def _against_nodes(cluster: Cluster, views: list[View], peaks: list[View]) -> It
             each = scheduler.need_of(demand.pod.spec, cluster.settings.ignored_resources).nonzero()
             accepting = ready & _accepting(cluster, demand, is_queued=bool(view.queue))
             if demand.count:
-                yield _Need(demand, each, accepting, bool(group.workload and group.workload.plan.on_every_node))
+                yield _Need(demand, each, accepting, bool(group.workload and group.workload.plan.counted_by == "Nodes"))
 
     now, later = list[_Need](), list[_Need]()
     for view, peak in zip(views, peaks, strict=True):

@@ -43,7 +43,11 @@ def check(cluster: Cluster, view: View, fit: Fit) -> Fit:
 def stuck_in_order(cluster: Cluster, view: View) -> Iterator[Problem]:
     """Finds the pod of an older template that has no node, and so keeps a StatefulSet from ever replacing it."""
     for group in view.groups:
-        if group.workload and group.workload.plan.in_order and (waiting := [pod for pod in group.pods if not pod.node]):
+        if (
+            group.workload
+            and group.workload.plan.pod_replacement == "InOrder"
+            and (waiting := [pod for pod in group.pods if not pod.node])
+        ):
             successor = next_pod(cluster, group)
             for pod in waiting[:1]:
                 if group.workload.plan.has_new_template or is_outdated(pod, successor, view.key):

@@ -119,7 +119,7 @@ def _declared_groups(cluster: Cluster, view: View, workload: Workload) -> list[G
     if plan.template_from and handover.takes_over_pods(cluster, workload):
         view.gaps.append(gaps.PlanIncomplete("it takes over the pods of a Deployment one by one, which is not judged"))
         groups[0].doubted = True
-    if plan.on_every_node:
+    if plan.counted_by == "Nodes":
         _spread_over_nodes(cluster, view, workload, groups[0])
     if plan.by_children and workload.uid:
         runs = {

@@ -10,8 +10,12 @@ from footprint.workloads.view import Group
 
 def assign_pods(cluster: Cluster, workload: Workload, plan: Plan, groups: list[Group]) -> None:
     for group, pods in zip(groups, _pods_by_set(cluster, workload, plan), strict=True):
-        group.pods = [pod for pod in pods if not pod.finished and (plan.awaits_leavers or not pod.terminating)]
-        group.spare(group.count if plan.draining else _ended_for_good(cluster, workload, pods))
+        group.pods = [
+            pod
+            for pod in pods
+            if not pod.finished and (plan.pod_replacement != "WhenTerminating" or not pod.terminating)
+        ]
+        group.spare(group.count if plan.phase == "Ending" else _ended_for_good(cluster, workload, pods))
 
 
 def follow_children(group: Group, children: dict[Key, Group]) -> list[Group]:

@@ -48,7 +48,7 @@ def workload_row(cluster: Cluster, key: Key, report: Footprint, scopes: Scopes) 
         scopes,
         running=sum(pod.copies for pod in view.pods if _runs(cluster, pod)),
         priority=max((priority_of(cluster, group.shape.spec).value or 0 for group in view.groups), default=0),
-        is_service=any(plan.keeps_replicas or plan.on_every_node for plan in plans),
+        is_service=any(plan.keeps_replicas or plan.counted_by == "Nodes" for plan in plans),
     )
 
 

@@ -20,6 +20,16 @@ QueuedAs = Literal["Whole", "Replicas", "Pods", "Nothing"]
 
 # What a Deployment says of its rollout: within its deadline, past it, or paused with pods yet to update.
 Progress = Literal["", "Advancing", "Overdue", "Paused"]
+# One that is Ending keeps its pods, and makes no more.
+Phase = Literal["Active", "Ending", "Finished"]
+# What decides how many pods there are: its spec, the nodes, or the workloads under it while there are any.
+CountedBy = Literal["Spec", "Nodes", "Children"]
+# When a pod's replacement is made. InOrder is once the pod has gone and all those before it are ready.
+PodReplacement = Literal["WhenTerminating", "WhenGone", "InOrder"]
+
+
+def phase_of(*, finished: bool, ending: bool = False) -> Phase:
+    return "Finished" if finished else "Ending" if ending else "Active"
 
 
 class OlderCharge(Record, frozen=True):
@@ -142,17 +152,14 @@ class Plan(Record, frozen=True):
     """What a workload's controller wants: its pod sets, and how it starts, scales and replaces their pods."""
 
     pod_sets: tuple[PodSet, ...] = ()
-    finished: bool = False
+    phase: Phase = "Active"
     suspended: bool = False
-    on_every_node: bool = False  # the nodes decide the count; the pod set's own is a fallback
-    awaits_leavers: bool = False  # a terminating pod holds the place of its replacement
-    by_children: bool = False  # while there are workloads under it, they decide which pods are made
-    draining: bool = False  # it makes no more pods
+    counted_by: CountedBy = "Spec"
+    pod_replacement: PodReplacement = "WhenTerminating"
     retries: Retries | None = None  # for a Job
-    fails_with_job: bool = False  # for a JobSet: it fails when any of its Jobs does
-    forbids_overlap: bool = False  # for a CronJob: it starts no Job while one is active
+    on_failed_job: Literal["Continue", "Fail"] = "Continue"  # for a JobSet
+    concurrency: Literal["Allow", "Forbid"] = "Allow"  # for a CronJob: whether a Job starts while one is active
     progress: Progress = ""
-    in_order: bool = False  # for a StatefulSet: nothing is updated until every pod is ready
     reclaimed: int = 0  # for a Job: pods that it began with and no longer needs
     rollout: Rollout | None = None
     replacement: Rollout | None = None  # in place of `rollout`, where an update removes a pod before it makes the next
@@ -167,6 +174,14 @@ class Plan(Record, frozen=True):
     template_from: TemplateReference | None = None
     deferred: Deferred | None = None
     incomplete: str = ""  # why the pod sets may not be the whole story; makes the verdict Unknown
+
+    @property
+    def finished(self) -> bool:
+        return self.phase == "Finished"
+
+    @property
+    def by_children(self) -> bool:
+        return self.counted_by == "Children"
 
     @property
     def replicas(self) -> int:

@@ -371,7 +371,7 @@ class Cluster:
             self._forks[-1].insert(-1, partial(self._arrivals.__setitem__, top, former))
 
     def _count(self, obj: Object, sign: int) -> None:
-        if isinstance(obj, Workload) and obj.plan.on_every_node:
+        if isinstance(obj, Workload) and obj.plan.counted_by == "Nodes":
             _keep(self._daemon_sets, obj, sign)
             self.tracker.changed(_DAEMON_SETS)
         if isinstance(obj, Workload) and obj.create_failure:

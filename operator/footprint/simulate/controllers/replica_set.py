@@ -19,7 +19,9 @@ class ReplicaSetController(Controller):
     @property
     def _awaits_leavers(self) -> bool:
         workload = self.group.workload
-        return bool(workload and workload.plan.awaits_leavers and workload.key.kind != "Deployment")
+        return bool(
+            workload and workload.plan.pod_replacement != "WhenTerminating" and workload.key.kind != "Deployment"
+        )
 
     def resize(self, keys: Collection[Key], size: int, template: Pod) -> None:
         """Deletes the pods of one template beyond `size`, or makes some of those that it lacks."""

@@ -11,7 +11,10 @@ class StatefulSetController(Controller):
     def prepare(self) -> None:
         assert self.group.workload is not None
         self._key, plan = self.group.workload.key, self.group.workload.plan
-        self._in_order, self._ordinals = plan.in_order, range(plan.first_ordinal, plan.first_ordinal + self.wanted)
+        self._in_order, self._ordinals = (
+            plan.pod_replacement == "InOrder",
+            range(plan.first_ordinal, plan.first_ordinal + self.wanted),
+        )
         self._by_ordinal: dict[int, Key] = {}
         self._condemned: dict[Key, int] = {}  # pods whose ordinal it no longer wants
         self._unsettled: set[int] = set()  # ordinals whose pod is not ready, or has gone
