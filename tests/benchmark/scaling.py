@@ -74,7 +74,12 @@ async def scaling(scale: float) -> list[Row]:
     nodes = round(NODES * scale)
     with tempfile.TemporaryDirectory() as folder:
         small, large = (_measure(Path(folder), count) for count in (nodes, 10 * nodes))
-    return [
+    against_inspect = [
+        ratio_row(f"{name}, against inspect, {10 * nodes:,} nodes: CPU", large[name][0], large["inspect"][0], "s", 1)
+        for name in large
+        if name.startswith("what-if")
+    ]
+    return against_inspect + [
         ratio_row(
             f"{name}, {10 * nodes:,} nodes against {nodes:,}: {what}", large[name][index], small[name][index], unit, 12
         )

@@ -7,7 +7,7 @@ from footprint.api.common import Finding
 from footprint.api.reasons import Culprit, Problem, Reason
 from footprint.api.workload import Footprint
 from footprint.core.effort import PLUGIN_BUDGET
-from footprint.core.model import Key, Pod, Workload
+from footprint.core.model import Key, Workload
 from footprint.core.state.cluster import Cluster
 from footprint.quota.controller import with_usage
 from footprint.quota.copies import discount_copied_usage
@@ -35,9 +35,10 @@ Known = Mapping[Key, Sequence[Problem]]  # problems that the cluster cannot show
 class Prediction:
     """Each workload is judged by the code that judges the real cluster, as the last to arrive, and then by its fate."""
 
-    def __init__(self, settlement: Settlement, reporter: Reporter, known: Known) -> None:
+    def __init__(self, settlement: Settlement, reporter: Reporter, known: Known, resumed: Sequence[Key] = ()) -> None:
         self.settlement, self.fates, self.reporter = settlement, settlement.fates, reporter
         self.culprits: dict[tuple[Key, Finding], Culprit] = {}  # of the findings in its reports
+        self.resumed = resumed  # the workloads that lacked pods, or nodes for them, before any change
         self._cluster, self._known = reporter.cluster, known
 
     @property
@@ -86,8 +87,9 @@ def predict(
         known = dict(known or {})
         for workload, doubt in discount_copied_usage(cluster, updates_in(changes)).items():
             known[workload] = [*known.get(workload, ()), doubt]
-        with settle(cluster, _worth_playing(cluster, [resume(cluster, updates_in(changes)), *changes])) as settlement:
-            yield Prediction(settlement, reporter or Reporter(cluster), known)
+        first = resume(cluster, updates_in(changes))
+        with settle(cluster, _worth_playing(cluster, [first, *changes])) as settlement:
+            yield Prediction(settlement, reporter or Reporter(cluster), known, first.workloads)
 
 
 @contextmanager
@@ -148,14 +150,20 @@ def forget_explained_failures(cluster: Cluster) -> None:
 
 
 def resume(cluster: Cluster, released: Container[Key] = ()) -> Resume:
-    """The change by which all that is unfinished goes on, apart from the workloads that are yet to be `released`."""
-    members = cluster.ownership.members
-    terminating = [obj for obj in members.values() if isinstance(obj, Pod) and obj.terminating and obj.node]
-    tops = sorted(top for state in cluster.namespaces.values() for top in state.tops if top not in released)
-    return Resume(
-        tuple(top for top in tops if (view := view_of(cluster, top)) and is_unfinished(view)),
-        tuple(pod for pod in terminating if not (pod.finished or pod.finalizers)),
+    """The change by which all that is unfinished goes on, apart from the workloads that are yet to be `released`.
+
+    Terminating pods go only where something waits for them: their own workload, or a pod that has preempted them.
+    """
+    workloads, leaving = (
+        [],
+        [each for pod in cluster.loads.nominated() for each in cluster.loads.on(pod.nominated).pods.values()],
     )
+    for top in sorted(top for state in cluster.namespaces.values() for top in state.tops):
+        if (view := view_of(cluster, top)) and (top in released or is_unfinished(view)):
+            workloads += [] if top in released else [top]
+            leaving += view.pods
+    terminating = {pod.key: pod for pod in leaving if pod.terminating and pod.node and not pod.holding_finalizers}
+    return Resume(tuple(workloads), tuple(terminating.values()))
 
 
 def is_unfinished(view: View) -> bool:

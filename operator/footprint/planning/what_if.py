@@ -64,7 +64,12 @@ def effects(cluster: Cluster, present: Sequence[Change], question: Question, kno
         with predict(cluster, [*present, *proposed], known) as future:
             # New rules can change any figure. Otherwise, a workload that keeps its pods can only get a warning.
             ruled = {key for key in keys if "" in namespaces or key.namespace in namespaces}
-            touched = {*ruled, *future.harmed, *keys.intersection((*future.fates, *updates_in(proposed)))}
+            keys -= {key for key, fate in future.fates.items() if fate.only_waits}
+            touched = {
+                *ruled,
+                *future.harmed,
+                *keys.intersection((*future.fates, *future.resumed, *updates_in(proposed))),
+            }
             touched |= {key for key in keys if not ownership.is_top(key) or key in question.objects}
             is_room_taken = any(isinstance(change, Drain) for change in proposed) or future.settlement.play.pods_made
             after = future.footprints(sorted(touched | keys if is_room_taken else touched))

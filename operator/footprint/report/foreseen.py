@@ -25,6 +25,8 @@ def revise(result: "Judgement", view: View, foreseen: Foreseen) -> None:
     if odds is None:
         return
     overruled: tuple[Reason, ...] = _OF_ORDER if odds is Odds.NEVER and not foreseen.is_update else _OF_SHORTAGE
+    if foreseen.found_nodes and odds is not Odds.NEVER:  # it may have lost a volume to a rival, or to itself
+        overruled += (Reason.NoNodeFits,)
     if any(found.reason is Reason.RolloutBlocked for found in foreseen.shortages):
         overruled += (Reason.RolloutBlocked,)
     for problems, counts in ((gates.quota, result.quota_allows), (gates.placement, result.placeable)):

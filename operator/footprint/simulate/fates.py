@@ -61,6 +61,7 @@ class Fate:
     odds: Odds = Odds.ALWAYS
     shortfalls: list[PodShortfall] = field(default_factory=list)  # of the last play that had any
     is_held: bool = False  # some of its pods were not tried, as they wait for a queue or a gate
+    only_waits: bool = False  # it lacked room before, and in no play does a pod of its come, move or go
     lost: int = 0  # pods that run now and that it still wants, and that it is left without in every play
     most_lost: int = 0  # in any play
     running: int = 0  # the fewest pods that it has in the end, in any play
@@ -72,6 +73,7 @@ class Fate:
 def fates_of(play: Play, prospects: Mapping[Key, Prospect]) -> dict[Key, Fate]:
     """The fates of one play, once nothing moves."""
     fates = {workload: Fate(notes=list(notes)) for workload, notes in play.notes.items() if notes}
+    hopeless = play.scheduler.hopeless()
     for workload, controllers in play.controllers.items():
         if any(each.has_acted for each in controllers):
             fate = fates.setdefault(workload, Fate())
@@ -84,6 +86,14 @@ def fates_of(play: Play, prospects: Mapping[Key, Prospect]) -> dict[Key, Fate]:
                 fate.doubts += {repr(doubt): doubt for doubt in controller.doubts[:8]}.values()
                 fate.preemptions += controller.preemptions
             fate.most_lost = fate.lost
+            fate.only_waits = (
+                bool(fate.shortfalls)
+                and not fate.notes
+                and all(
+                    not (each.has_moved or each.refusal or each.old) and hopeless.isdisjoint(each.unready)
+                    for each in controllers
+                )
+            )
             fate.odds = Odds.NEVER if fate.shortfalls else Odds.ALWAYS
     return fates
 
@@ -115,6 +125,8 @@ def in_all(plays: Sequence[Mapping[Key, Fate]]) -> dict[Key, Fate]:
 
 
 def _combined(by_play: list[Fate | None]) -> Fate:
+    if len(by_play) == 1 and by_play[0]:
+        return by_play[0]
     fates, every = [fate for fate in by_play if fate], [fate or Fate() for fate in by_play]
     hangs = [any(note.reason is Reason.DrainBlocked for note in fate.notes) for fate in every]
     is_steady = len({fate.odds for fate in every}) == len(set(hangs)) == 1
@@ -123,6 +135,7 @@ def _combined(by_play: list[Fate | None]) -> Fate:
         odds=fates[0].odds if is_steady else Odds.SOMETIMES,
         shortfalls=next((fate.shortfalls for fate in reversed(fates) if fate.shortfalls), []),
         is_held=any(fate.is_held for fate in fates),
+        only_waits=all(fate.only_waits for fate in every),
         lost=min(fate.lost for fate in every),
         most_lost=max(fate.lost for fate in every),
         running=min(fate.running for fate in fates),

@@ -31,6 +31,7 @@ class Foreseen(NamedTuple):
     shortages: list[Problem]  # why it lacks pods, or may
     others: list[Problem]
     shortfalls: Mapping[str, PodShortfall]  # by pod set
+    found_nodes: bool  # in some play, its new pods got nodes
 
     @property
     def is_update(self) -> bool:
@@ -39,7 +40,8 @@ class Foreseen(NamedTuple):
 
 def foreseen_of(settlement: Settlement, workload: Key) -> Foreseen | None:
     """Puts a workload's fate into words. Call it within `settle`'s block."""
-    if (fate := settlement.fates.get(workload)) is None:
+    fate = settlement.fates.get(workload)
+    if fate is None or (fate.only_waits and not settlement.play.without_node):  # judging it alone says the same
         return None
     cluster, controllers = settlement.play.cluster, settlement.play.controllers.get(workload)
     shortages = [found for doubt in fate.doubts for found in doubt_problems(doubt, cluster, workload.namespace)]
@@ -51,10 +53,15 @@ def foreseen_of(settlement: Settlement, workload: Key) -> Foreseen | None:
         shortages += (found for each in fate.shortfalls for found in _why_short(cluster, controllers[0].view, each))
     others = [*fate.notes, *preempts_others(workload, fate.preemptions), *_harm(settlement, fate)]
     has_say = controllers and any(each.has_acted for each in controllers)
+    found_nodes = fate.odds is Odds.SOMETIMES or any(pod.node for pod in settlement.simulated_pods(workload))
     is_gang = any(each.group.workload and each.group.workload.plan.min_available for each in controllers or ())
     is_open = is_gang or (fate.odds is Odds.ALWAYS and (fate.is_held or not has_say))
     return Foreseen(
-        None if is_open else fate.odds, shortages, others, {each.group.name: each for each in fate.shortfalls}
+        None if is_open else fate.odds,
+        shortages,
+        others,
+        {each.group.name: each for each in fate.shortfalls},
+        found_nodes,
     )
 
 

@@ -99,7 +99,7 @@ class Play:
     def renew(self, workload: Key) -> None:
         """Makes a workload's controllers anew, after a change to what they were made from."""
         former = self.controllers.pop(workload, [])
-        simulated = [pod for each in former for pod in each.pods.values() if self.cluster.get(pod.key) is None]
+        simulated = [pod for each in former for pod in each.pods.values() if self.is_simulated(pod)]
         for pod in simulated:
             self.remove(pod)
         for controller in former:
@@ -111,6 +111,10 @@ class Play:
     @property
     def checks_admission(self) -> bool:
         return self.scope is not Scope.ONE_WORKLOAD
+
+    def is_simulated(self, pod: Pod) -> bool:
+        """Whether this play has made a pod, which is then not in the snapshot."""
+        return pod.key.name.startswith("#") and self.cluster.get(pod.key) is None
 
     def is_ready(self, pod: Pod) -> bool:
         if pod.terminating or pod.key in self.starting or not (pod.node or pod.key in self.without_node):
@@ -172,8 +176,7 @@ class Play:
         elif not pod.terminating:
             self.controller_of(pod)
             self.finish_terminating(self.update(pod, replace(pod, terminating=True)))
-            if any(each.spec.placement.spread for each in self.scheduler.waiting.values()):
-                self.scheduler.room_freed()  # a spread counts no pod that is terminating
+            self.scheduler.pod_terminating()
 
     def finish_terminating(self, pod: Pod) -> None:
         if self.has_kubelet(pod):

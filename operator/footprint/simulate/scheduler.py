@@ -31,7 +31,9 @@ class Scheduler:
     def __init__(self, play: "Play", margin: Margin | None) -> None:
         self._play, self._cluster, self._margin = play, play.cluster, margin
         self.waiting: dict[Key, Pod] = {}
-        self.attempts = self.failures = self.bindings = 0
+        self.attempts = 0
+        self.bound: dict[Key, str] = {}  # the node that each pod was given
+        self.failed: set[Key] = set()  # the pods that have had to wait
         self.least_choice = UNLIMITED  # the fewest nodes that any pod could choose from
         self.only_node: dict[Key, str] = {}  # of a DaemonSet's pods
         self._queue: list[tuple[int, int, Key]] = []
@@ -40,8 +42,9 @@ class Scheduler:
         self._is_busy = False
         self._parked: dict[Hashable, list[Key]] = {}  # the pods that found no node, by what they have in common
         self._hopeless: set[Hashable] = set()  # those of them that only another node can help
+        self._sociable: dict[Hashable, None] = {}  # those that another pod's coming can help
         self._retrying: set[Hashable] = set()
-        self._failed: set[Hashable] = set()  # since anything last changed on a node
+        self._tried: set[Hashable] = set()  # since anything last changed on a node
         self.reset()
 
     def reset(self) -> None:
@@ -68,6 +71,30 @@ class Scheduler:
         alike = ([self.waiting[key] for key in keys if key in self.waiting] for keys in self._parked.values())
         return [pods for pods in alike if pods]
 
+    def had_contest(self) -> bool:
+        """Whether some pod had to wait for room that another order might have given it at once."""
+        if not self.failed:
+            return False
+        if self._sociable or self._preemptions or not self.failed <= self.waiting.keys():
+            return True
+        cluster = self._cluster
+        with cluster.fork():
+            for key, node in self.bound.items():
+                if pod := cluster.loads.on(node).pods.get(key):
+                    if pod.volumes or pod.placed_claims:  # what it has taken is not given back here
+                        return True
+                    cluster.assume(pod, -1)
+            placer = Placer(cluster, doubtful=DoubtfulNodes.USE)
+            return bool(self.bound) and any(placer.feasible(self.demand(pods[0])) for pods in self.parked())
+
+    def hopeless(self) -> set[Key]:
+        """The waiting pods that no node would take even if it were empty."""
+        return {key for shape in self._hopeless for key in self._parked.get(shape, ())}
+
+    def pod_terminating(self) -> None:
+        """A topology spread counts no pod that is terminating."""
+        self._retry(shape for shape in self._sociable if shape in self._parked)
+
     def room_freed(self) -> None:
         self._retry(shape for shape in self._parked if shape not in self._hopeless)
 
@@ -77,7 +104,7 @@ class Scheduler:
         self._retry(self._parked)
 
     def _retry(self, shapes: Iterable[Hashable]) -> None:
-        self._failed.clear()
+        self._tried.clear()
         for shape in shapes:
             if shape not in self._retrying:
                 self._retrying.add(shape)
@@ -108,10 +135,13 @@ class Scheduler:
         if (pod := self.waiting.get(key)) is None:
             return False
         shape = pod.spec, pod.labels, pod.own_labels, pod.volumes, pod.owner, pod.nominated, self.only_node.get(key)
-        is_tried = shape not in self._failed
+        is_tried = shape not in self._tried
         if not (is_tried and self._schedule(pod, shape)):
-            self._failed.add(shape)
+            self._tried.add(shape)
+            self.failed.add(key)
             self._parked.setdefault(shape, []).append(key)
+            if _depends_on_others(pod):
+                self._sociable[shape] = None
         return is_tried
 
     def _schedule(self, pod: Pod, shape: Hashable) -> bool:
@@ -127,7 +157,6 @@ class Scheduler:
                 demand, sure or feasible, [] if sure else [each for each in cycle.doubts if each.nodes & feasible]
             )
             return True
-        self.failures += 1
         if not cycle.allowed & demand.among:
             self._hopeless.add(shape)
         elif demand.may_preempt and ranks_below(self._cluster, self._priority(pod)) and not self._awaits_victims(pod):
@@ -135,17 +164,17 @@ class Scheduler:
         return False
 
     def _bind(self, demand: Demand, feasible: NodeSet, doubts: list[Doubt]) -> None:
-        self.bindings += 1
         if demand.among == -1:
             self.least_choice = min(self.least_choice, feasible.bit_count())
         del self.waiting[demand.pod.key]
-        self._play.bind(demand.pod, self.placer.assign(demand, feasible), doubts)
+        bound = self.placer.assign(demand, feasible)
+        self.bound[bound.key] = bound.node
+        self._play.bind(demand.pod, bound, doubts)
         if demand.pod.nominated:
             self.reset()
             self.room_freed()
         else:  # it may be the partner that another needs, or even out a spread
-            parked = ((shape, self.waiting.get(keys[0])) for shape, keys in self._parked.items())
-            self._retry(shape for shape, pod in parked if pod is None or _depends_on_others(pod))
+            self._retry(shape for shape in self._sociable if shape in self._parked)
 
     def _awaits_victims(self, pod: Pod) -> bool:
         others = self._cluster.loads.on(pod.nominated).pods.values() if pod.nominated else ()

@@ -27,12 +27,12 @@ def test_partners_count_as_present_in_any_order(tmp_path, release):
     assert set(verdicts(tmp_path, NODES, *release).values()) == {"Ok"}
 
 
-def test_a_partner_takes_its_own_room_and_no_other_workload_does():
+def test_a_partner_takes_its_own_room_and_others_get_theirs_while_it_is_awaited():
     db, work = b.deployment("db", requests={"cpu": 3}), beside("db", "work", requests={"cpu": 2})
     assert s.status(*NODES, db, work)["verdict"] == "NoRoom"
     other = b.deployment("other", requests={"cpu": 3})
     status = s.status(NODES[0], b.deployment("db"), other, work)
-    assert (status["verdict"], list(s.findings(status))) == ("Ok", ["NoRoomTogether"])
+    assert (status["verdict"], list(s.findings(status))) == ("NoRoom", ["NoRoom"])
 
 
 def test_workloads_that_wait_for_each_other_or_for_nobody_get_no_node():

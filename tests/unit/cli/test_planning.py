@@ -317,7 +317,7 @@ def test_a_deleted_quota_lets_pods_be_made(run):
         (1, [budget(minAvailable="100%")], "allows no eviction now"),
         (1, [budget(maxUnavailable=1, status={"disruptionsAllowed": 0})], "allows no eviction now"),
         (1, [budget(maxUnavailable=1), budget("too", maxUnavailable=1)], "both select its pods"),
-        (3, [budget(maxUnavailable=1)], "2 of the 2 to evict would not come back"),
+        (3, [budget(maxUnavailable=1)], "those that are evicted would not come back"),
         (3, [budget(maxUnavailable=2)], ""),
     ],
 )
@@ -351,6 +351,7 @@ def test_pods_that_a_budget_shows_to_be_unready_stay_so_when_it_is_applied_again
 
 def running_job(pods, **spec):
     job = b.job("web", parallelism=pods, spec=spec)
+    job["spec"]["template"]["metadata"] = {"labels": {"app": "web"}}
     return [s.stored(job), *(s.running(f"web-{n}", node="n1", owner=job, labels={"app": "web"}) for n in range(pods))]
 
 
@@ -409,7 +410,8 @@ def test_every_command_answers_for_any_cluster(rng):
     with tempfile.TemporaryDirectory() as folder:
         old, new = (saved(Path(folder), *(random_object(rng) for _ in range(60)), *nodes(EAST)) for _ in range(2))
         assert "n1" in casualties(plugin("outage", "-f", old, "-o", "json"))
-        assert plugin("nodes-needed", "-f", old, "--like", "n1", "--include-queued", "-o", "json").json["nodes"] >= 0
+        needed = plugin("nodes-needed", "-f", old, "--like", "n1", "--include-queued", "-o", "json").json
+        assert sum(needed["zones"].values()) == needed["nodes"] <= min(needed["pods"], needed["nodesIfSpread"])
         assert "items" in plugin("what-if", "--against", old, "--remove-node=n1", "--add-node=n1", "-o", "json").json
         assert plugin("diff", old, new, "-o", "markdown").out.startswith("### Footprint")
         assert plugin("report", "-f", old, "--group-by", "tier").out.endswith("</html>\n")

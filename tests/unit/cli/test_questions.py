@@ -148,8 +148,10 @@ def test_the_pods_of_a_removed_node_compete_for_what_is_left(tmp_path):
     _, changes = what_if(tmp_path, present, flags=["--remove-node", "pool=old"])
     assert {name: change.get("after", {}).get("verdict") for name, change in changes.items()} == {
         "bare": None,
-        "second": "NoRoom",
+        "first": "Unknown",
+        "second": "Unknown",
     }
+    assert {"NoRoomTogether", "PlacementOrderMatters"} <= {each["reason"] for each in changes["first"]["newFindings"]}
 
 
 def test_a_proposed_workload_is_judged_by_its_new_pods(tmp_path):

@@ -130,14 +130,16 @@ def test_valid_and_empty_fields_are_left_alone():
     assert s.status(b.stateful_set("work", b.container(restartPolicyRules=[{}]), **fields))["findings"] == []
 
 
-def test_workloads_that_fit_only_alone_keep_their_verdicts(tmp_path):
+def test_workloads_that_fit_only_alone_are_told_that_one_is_left_short(tmp_path):
     jobs = [b.job(name, parallelism=2, requests={"cpu": 3}) for name in ("a", "b", "c")]
-    result = plugin("inspect", "-f", saved(tmp_path, b.node("a", cpu=14), *jobs), "-o", "json")
+    files = saved(tmp_path, b.node("a", cpu=14), *jobs)
+    result = plugin("inspect", "-f", files, "-o", "json")
     assert [(item["verdict"], list(s.findings(item))) for item in result.statuses.values()] == [
-        ("Ok", []),
-        ("Ok", []),
-        ("Ok", ["NoRoomTogether"]),
-    ]
+        ("Unknown", ["NoRoomTogether", "PlacementOrderMatters"])
+    ] * 3
+    assert "with job/b and job/c" in result.statuses["job-a"]["message"]
+    alone = plugin("inspect", "-f", files, "--alone", "-o", "json").statuses
+    assert [(item["verdict"], item["findings"]) for item in alone.values()] == [("Ok", [])] * 3
     assert result.statuses == s.statuses(b.node("a", cpu=14), *jobs)
 
 
@@ -149,7 +151,7 @@ def test_the_files_share_what_a_quota_has_left(tmp_path):
     context = quota, b.node("a"), b.storage_class("disk", default=True)
     scaler = b.pod_autoscaler("a", 1, 1, kind="StatefulSet")
     result = plugin("inspect", "-f", saved(tmp_path, *context, b.claim("extra", size="2Gi"), scaler, *sets))
-    assert result.status == 1 and result.out.count("[OverQuotaTogether]") == 1
+    assert result.status == 1 and result.out.count("[OverQuotaTogether]") == 2
     assert result.lines[-7:] == [
         "In all: 2 workloads, 2 pods, 6 cpu",
         "",
@@ -161,7 +163,7 @@ def test_the_files_share_what_a_quota_has_left(tmp_path):
     ]
 
 
-@pytest.mark.parametrize(("hard", "reasons"), [("8Gi", []), ("7Gi", ["OverQuotaTogether"])])
+@pytest.mark.parametrize(("hard", "reasons"), [("8Gi", []), ("7Gi", ["OverQuotaTogether", "PlacementOrderMatters"])])
 def test_a_claim_in_the_files_is_charged_once_however_many_workloads_arrive(hard, reasons):
     quota = s.counted(b.quota(hard={"requests.storage": hard}), {"requests.storage": "0"})
     sets = [
@@ -186,7 +188,7 @@ def test_a_proposed_namespace_keeps_the_labels_that_it_does_not_name(tmp_path):
 
 def test_a_suspended_job_does_not_run_with_the_others():
     first, held = b.job("first", requests={"cpu": 9}), b.job("work", requests={"cpu": 9}, spec={"suspend": True})
-    assert s.status(b.node("a"), first, b.job("small"), held)["findings"] == []
+    assert s.statuses(b.node("a"), held, b.job("small"), first)["job-first"]["findings"] == []
 
 
 def test_workloads_that_compete_for_volumes_are_told_so():
@@ -196,4 +198,5 @@ def test_workloads_that_compete_for_volumes_are_told_so():
     )
     data = {"volumeClaimTemplates": [b.claim("data", storageClassName="local")]}
     objects = b.node("a"), *map(s.stored, disks), b.stateful_set("first", spec=data), b.stateful_set("work", spec=data)
-    s.assert_finding(s.status(*objects), "NoRoomTogether", "no free volume")
+    s.assert_finding(s.status(*objects), "NoRoomTogether", "statefulset/first")
+    assert s.status(*objects)["verdict"] == "Unknown"

@@ -44,7 +44,7 @@ def test_a_drained_job_that_kueue_had_admitted_takes_its_room(tmp_path):
     admitted = [job, s.running("pod", owner=job, **THREE), s.kueue_workload(job, 1, {"cpu": "3"})]
     later = s.stored(b.job("later", **THREE))
     present = [b.node("a", cpu=8), b.node("b", cpu=4), *admitted, later, s.running("other", owner=later, **THREE)]
-    assert verdicts(tmp_path, present, flags=["--remove-node", "a"]) == {"later": "NoRoom"}
+    assert verdicts(tmp_path, present, flags=["--remove-node", "a"]) == {"admitted": "Unknown", "later": "Unknown"}
 
 
 @pytest.mark.parametrize(("pool", "verdict"), [("gpu", "Ok"), ("cpu", "NoNodeFits")])

@@ -45,11 +45,12 @@ def test_a_workloads_own_pods_are_counted_once(hard, allows):
         assert s.pod_set(each, work, *replicas(work, 2, **ONE))["quotaAllows"] == allows
 
 
-def test_with_no_status_the_workloads_of_the_input_are_let_in_by_turn():
+def test_with_no_status_the_workloads_of_the_input_share_it():
     objects = b.quota(hard={"cpu": 5}), b.job("z", parallelism=3, **ONE), b.job("a", parallelism=3, **ONE)
     objects += (s.running("stored", **ONE),)
-    allowed = {name: status["podSets"][0]["quotaAllows"] for name, status in s.statuses(*objects).items()}
-    assert allowed == {"pod-stored": 1, "job-z": 3, "job-a": 1}
+    reasons = {name: set(s.findings(status)) for name, status in s.statuses(*objects).items()}
+    racing = {"PlacementOrderMatters", "OverQuotaTogether"}
+    assert reasons == {"pod-stored": set(), "job-z": racing, "job-a": racing}
     (quota,) = s.namespace_status(*objects)["quotas"]
     assert (quota["used"], quota["headroom"], quota["estimated"]) == ({"cpu": "5"}, {"cpu": "0"}, True)
 

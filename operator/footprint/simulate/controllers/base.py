@@ -11,6 +11,7 @@ from footprint.api.reasons import Problem
 from footprint.core.model import Key, Owner, Pod
 from footprint.health.recorded import create_failures
 from footprint.kinds.apps import POD
+from footprint.kueue.status import queue_status_of
 from footprint.quota import findings as quota_findings
 from footprint.quota.index import quotas_in
 from footprint.quota.object_findings import refused_dependencies
@@ -45,7 +46,7 @@ class Controller:
         self.refusal: Problem | Limit | None = None  # why its last pod was not made
         self.doubts: list[Doubt] = []
         self.preemptions: list[Preemption] = []
-        self.has_acted = self._is_awake = self._has_started = False
+        self.has_acted = self.has_moved = self._is_awake = self._has_started = False
         self._previous, self._made, self._batch = update.previous, 0, 1
         self._passes_gates = update.ignores_queue and bool(view.queue)
         self.prepare()
@@ -82,6 +83,8 @@ class Controller:
         """How many pods its owner means it to have, even if its queue has taken them."""
         workload = self.group.workload
         is_stopped = workload and (workload.plan.suspended or workload.plan.by_children)
+        if self.is_held and (status := queue_status_of(self.play.cluster, self.view)) and status.outlook == "Now":
+            return self.wanted  # Kueue is about to give it its nodes
         return self.wanted if is_stopped or self.group.empty_nodes is not None else self.group.count
 
     @property
@@ -93,6 +96,8 @@ class Controller:
     def successor(self) -> Pod:
         """The next pod of its template, without a name."""
         pod = next_pod(self.play.cluster, self.group, NEW_REVISION if self.is_updating else "")
+        if self.view.queue and not self.group.flavored and self.group.pods and self.group.pods[-1].key.name[0] == "#":
+            pod = replace(pod, spec=self.group.pods[-1].spec)  # an earlier play gave it its flavor
         if (workload := self.group.workload) and workload.key[:2] != POD.id:
             return replace(pod, owner=Owner(workload.key, workload.api_version, workload.uid))
         return pod
@@ -126,6 +131,7 @@ class Controller:
 
     def observe(self, old: Pod | None, new: Pod | None) -> None:
         self._track(old, new)
+        self.has_moved = True
         self.wake()
 
     def count_ready(self, keys: Collection[Key]) -> int:

@@ -31,7 +31,7 @@ def controllers_for(play: "Play", view: View) -> list[Controller]:
         view = _scaled_up(view, update.replicas)
     lacking = [group.missing for group in (*view.groups, *view.runs)]
     started = _with_queued(cluster, view) if update.ignores_queue else _as_started(cluster, view)
-    refusals = play.accounts.create_objects(started) if any(lacking) or update.outdated else []
+    refusals = play.accounts.create_objects(view) if any(lacking) or update.outdated else []
     if refusals:  # with no ReplicaSet for the new template, the old pods stay
         update = update._replace(outdated=frozenset())
     controllers, stage = [], largest_stage(started)
@@ -88,9 +88,10 @@ def _as_started(cluster: Cluster, view: View) -> View:
             return _held(view)
     if queue_status and queue_status.outlook:
         return as_started(cluster, view, queue_status) or _held(view)
-    is_admitted = view.pods or any(kueue_workload.admitted for kueue_workload in view.kueue_workloads)
-    is_suspended = isinstance(top, Workload) and top.plan.suspended and not top.plan.by_children
-    return _held(view) if is_suspended or (view.queue and not is_admitted) else view
+    if queue_status:
+        is_admitted = view.pods or any(kueue_workload.admitted for kueue_workload in view.kueue_workloads)
+        return view if is_admitted else _held(view)
+    return _held(view) if isinstance(top, Workload) and top.plan.suspended and not top.plan.by_children else view
 
 
 def _with_queued(cluster: Cluster, view: View) -> View:
