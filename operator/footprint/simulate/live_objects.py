@@ -10,6 +10,7 @@ from footprint.core.model import Key, Labels, Namespace, Node, Object, Pod, Unre
 from footprint.core.model.other import OtherObject
 from footprint.core.state.cluster import Cluster
 from footprint.devices.records import ResourceClaim
+from footprint.disruption.records import Budget
 from footprint.quota.controller import without_pod_usage
 from footprint.quota.records import Quota
 from footprint.simulate.apply import Proposal
@@ -44,7 +45,9 @@ class LiveObjects:
         """
         manifests = []
         for record, document in sorted(objects, key=lambda item: not is_stored_object(item[0])):
-            if is_stored_object(record) or not (isinstance(record, Workload) or self._cluster.get(record.key)):
+            earlier = self._cluster.get(record.key)
+            changes_stored = earlier is not None and is_stored_object(earlier)
+            if is_stored_object(record) or not (isinstance(record, Workload) or changes_stored):
                 self._cluster.put(record)
                 self._documents[record.key] = document
             else:
@@ -146,6 +149,10 @@ def superseding(old: Object | None, new: Object) -> Object:
         new = replace(new, labels=Labels(old.labels | new.labels))
     if isinstance(new, Quota) and isinstance(old, Quota) and new.used is None:
         new = without_pod_usage(new, old.used)
+    if isinstance(new, Budget) and isinstance(old, Budget):
+        counted = replace(new, disruptions_allowed=old.disruptions_allowed, disrupted_pods=old.disrupted_pods)
+        if replace(counted, uid=old.uid, created=old.created) == old:  # the same rule, so its status still holds
+            return old
     return new if isinstance(new, Node | Pod) else replace(new, uid=old.uid, created=old.created)
 
 

@@ -85,7 +85,8 @@ def settle(
                 yield Settlement({workload: Fate(Odds.UNKNOWN) for workload in touched}, [], False, False, play)
                 return
             plays.append({each: Fate() for each in director.touched} | fates_of(play, director.autoscaler.prospects))
-            is_calm &= not (play.scheduler.failures or play.refusals)
+            is_stalled = any(each.is_update for fate in plays[-1].values() for each in fate.shortfalls)
+            is_calm = is_calm and not (play.refusals or is_stalled or play.scheduler.had_contest())
             if len(plays) >= min(_plays_needed(play, is_calm=is_calm), most_plays):
                 fates = in_all(plays)
                 rivals = [workload for workload, fate in fates.items() if fate.odds is Odds.SOMETIMES]
@@ -97,9 +98,9 @@ def settle(
 
 def _plays_needed(play: Play, *, is_calm: bool) -> int:
     scheduler = play.scheduler
-    has_plain_room = is_calm and scheduler.least_choice >= scheduler.bindings
-    has_nothing_to_win = not scheduler.bindings and not (play.refusals and play.pods_made)
+    has_plain_room = is_calm and scheduler.least_choice >= len(scheduler.bound)
+    has_nothing_to_win = not scheduler.bound and not (play.refusals and play.pods_made)
     if has_plain_room or has_nothing_to_win or play.scope is not Scope.CLUSTER:
         return 1
-    affordable = max(_STEPS_IN_ALL // (play.pods_made + scheduler.attempts), _FEWEST_PLAYS)
+    affordable = max(_STEPS_IN_ALL // (play.pods_made + scheduler.attempts or 1), _FEWEST_PLAYS)
     return min(_CALM_PLAYS if is_calm else MOST_PLAYS, affordable)
