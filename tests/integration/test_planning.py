@@ -122,6 +122,29 @@ def test_a_drain(case, cpu, bounds, hangs):
         case.settle({"web": 2}, {"web": 2} if cpu == 2 else {})
 
 
+@pytest.mark.parametrize("surge", [0, 1])
+def test_a_rolling_upgrade_of_full_nodes_needs_a_surge(case, surge):
+    ns, old = case.ns, [case.node("a"), case.node("b")]
+    case.start(b.replica_set, "web", 4, 2)
+    ns.create(b.disruption_budget("web", {"app": "web"}, maxUnavailable=1))
+    eventually(lambda: ns.get("PodDisruptionBudget", "web")["status"]["currentHealthy"], 4)
+    items = case.ask("what-if", "--remove-node", ",".join(old), "--rolling", "--surge", surge)["items"]
+    findings = [each for item in items if item["namespace"] == case.name for each in item["newFindings"]]
+    blocked = [each["message"].partition(":")[0] for each in findings if each["reason"] == "DrainBlocked"]
+    assert blocked == ([] if surge else [f"step 1 of 2, node {old[0]}"])
+
+    if not surge:
+        with pytest.raises(SandboxError, match="disruption budget"):
+            ns.kubectl("drain", old[0], "--timeout=3s")
+        case.settle({"web": 4}, {"web": 1})
+        return
+    for number, node in enumerate(old):
+        case.node(f"new-{number}")
+        ns.kubectl("drain", node, "--timeout=60s")
+        ns.delete("Node", node)
+        case.settle({"web": 4}, {})
+
+
 def test_diff_applies_each_side_to_the_cluster(case, tmp_path):
     case.node("a")
     case.start(b.replica_set, "old", 1, 3)

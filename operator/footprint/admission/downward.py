@@ -14,7 +14,7 @@ from footprint.core.rules import resize
 EnvHistory = dict[tuple[str, str], tuple[str, str]]
 
 
-class Resolved(NamedTuple):
+class DownwardValue(NamedTuple):
     source: DownwardSource
     value: str  # empty where the node decides and is not known
 
@@ -23,19 +23,19 @@ def is_dangling(ref: FieldRef, spec: PodSpec) -> bool:
     return bool(ref.target) and spec.container(ref.target) is None
 
 
-def resolve(ref: FieldRef, spec: PodSpec, allocatable: Resources | None) -> Resolved:
+def resolve(ref: FieldRef, spec: PodSpec, allocatable: Resources | None) -> DownwardValue:
     side, _, name = ref.resource.partition(".")
     # An ephemeral container has no resources, and is not among the spec's containers.
     container = spec.container(ref.target or ref.container) or Container(ref.container)
     values = container.limits if side == "limits" else container.requests
     if values.get(name):
-        return Resolved("Container", _scaled(values[name], ref))
+        return DownwardValue("Container", _scaled(values[name], ref))
     names_init_container = ref.env and ref.target and container.type != "Container"
     if side != "limits" or is_hugepages(name) or names_init_container:
-        return Resolved("Unset", "0")
+        return DownwardValue("Unset", "0")
     if ref.env and spec.pod_level and is_compute(name) and spec.pod_level.limits.get(name):
-        return Resolved("PodLimit", _scaled(spec.pod_level.limits[name], ref))
-    return Resolved("NodeAllocatable", "" if allocatable is None else _scaled(allocatable.get(name, 0), ref))
+        return DownwardValue("PodLimit", _scaled(spec.pod_level.limits[name], ref))
+    return DownwardValue("NodeAllocatable", "" if allocatable is None else _scaled(allocatable.get(name, 0), ref))
 
 
 def _scaled(amount: int, ref: FieldRef) -> str:

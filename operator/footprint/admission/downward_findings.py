@@ -73,7 +73,7 @@ def _valid_refs(spec: PodSpec) -> Iterator[FieldRef]:
     return (ref for ref in spec.field_refs if not downward.is_dangling(ref, spec))
 
 
-def _entry(ref: FieldRef, resolved: downward.Resolved) -> Downward:
+def _entry(ref: FieldRef, resolved: downward.DownwardValue) -> Downward:
     return Downward(
         container=ref.container,
         env=ref.env,

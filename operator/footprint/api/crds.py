@@ -12,7 +12,7 @@ from footprint.api.workload import Footprint
 Json = dict[str, Any]
 
 
-class Column(NamedTuple):
+class PrinterColumn(NamedTuple):
     name: str
     path: str
     type: str = "string"
@@ -23,7 +23,7 @@ class Definition(NamedTuple):
     report: type
     short_name: str
     namespaced: bool
-    columns: tuple[Column, ...]
+    columns: tuple[PrinterColumn, ...]
     selectable: tuple[str, ...] = ()
 
     @property
@@ -40,19 +40,19 @@ FOOTPRINT = Definition(
     "fp",
     namespaced=True,
     columns=(
-        Column("Pods", ".status.count", "integer"),
-        Column("CPU", ".status.reserved.cpu"),
-        Column("Memory", ".status.reserved.memory"),
-        Column("GPU", ".status.gpu"),
-        Column("Kueue-CPU", ".status.requests.cpu", wide=True),
-        Column("Kueue-Memory", ".status.requests.memory", wide=True),
-        Column("Live", ".status.live.pods", "integer", wide=True),
-        Column("QoS", ".status.podSets[0].qosClass", wide=True),
-        Column("Queue", ".status.kueue.queue", wide=True),
-        Column("Resize", ".status.resize.state", wide=True),
-        Column("Finding", ".status.findings[0].reason", wide=True),
-        Column("Verdict", ".status.verdict"),
-        Column("Why", ".status.message"),
+        PrinterColumn("Pods", ".status.count", "integer"),
+        PrinterColumn("CPU", ".status.reserved.cpu"),
+        PrinterColumn("Memory", ".status.reserved.memory"),
+        PrinterColumn("GPU", ".status.gpu"),
+        PrinterColumn("Kueue-CPU", ".status.requests.cpu", wide=True),
+        PrinterColumn("Kueue-Memory", ".status.requests.memory", wide=True),
+        PrinterColumn("Live", ".status.live.pods", "integer", wide=True),
+        PrinterColumn("QoS", ".status.podSets[0].qosClass", wide=True),
+        PrinterColumn("Queue", ".status.kueue.queue", wide=True),
+        PrinterColumn("Resize", ".status.resize.state", wide=True),
+        PrinterColumn("Finding", ".status.findings[0].reason", wide=True),
+        PrinterColumn("Verdict", ".status.verdict"),
+        PrinterColumn("Why", ".status.message"),
     ),
     selectable=(".status.verdict", ".spec.workloadRef.kind", ".spec.workloadRef.name", ".status.resize.stuck"),
 )
@@ -61,17 +61,17 @@ NODE_FOOTPRINT = Definition(
     "nfp",
     namespaced=False,
     columns=(
-        Column("Pool", ".status.summary.pool"),
-        Column("CPU", ".status.summary.cpu"),
-        Column("Memory", ".status.summary.memory"),
-        Column("GPU", ".status.summary.gpu"),
-        Column("Pods", ".status.summary.pods"),
-        Column("Free-CPU", ".status.free.cpu", wide=True),
-        Column("Free-Memory", ".status.free.memory", wide=True),
-        Column("CPU-Limits", ".status.limits.cpu", wide=True),
-        Column("Memory-Limits", ".status.limits.memory", wide=True),
-        Column("State", ".status.state"),
-        Column("Finding", ".status.findings[0].reason"),
+        PrinterColumn("Pool", ".status.summary.pool"),
+        PrinterColumn("CPU", ".status.summary.cpu"),
+        PrinterColumn("Memory", ".status.summary.memory"),
+        PrinterColumn("GPU", ".status.summary.gpu"),
+        PrinterColumn("Pods", ".status.summary.pods"),
+        PrinterColumn("Free-CPU", ".status.free.cpu", wide=True),
+        PrinterColumn("Free-Memory", ".status.free.memory", wide=True),
+        PrinterColumn("CPU-Limits", ".status.limits.cpu", wide=True),
+        PrinterColumn("Memory-Limits", ".status.limits.memory", wide=True),
+        PrinterColumn("State", ".status.state"),
+        PrinterColumn("Finding", ".status.findings[0].reason"),
     ),
     selectable=(".status.overcommitted",),
 )
@@ -80,21 +80,21 @@ NAMESPACE_FOOTPRINT = Definition(
     "nsfp",
     namespaced=True,
     columns=(
-        Column("Workloads", ".status.workloads", "integer"),
-        Column("Blocked", ".status.blocked", "integer"),
-        Column("Queued", ".status.queued.workloads", "integer"),
-        Column("CPU", ".status.summary.cpu"),
-        Column("Memory", ".status.summary.memory"),
-        Column("GPU", ".status.summary.gpu"),
-        Column("Queued-CPU", ".status.queued.reserved.cpu", wide=True),
-        Column("Queued-Memory", ".status.queued.reserved.memory", wide=True),
-        Column("Live", ".status.live.pods", "integer", wide=True),
-        Column("Live-CPU", ".status.live.reserved.cpu", wide=True),
-        Column("Live-Memory", ".status.live.reserved.memory", wide=True),
-        Column("Default-CPU", ".status.defaults.requests.cpu", wide=True),
-        Column("Default-Memory", ".status.defaults.requests.memory", wide=True),
-        Column("Finding", ".status.findings[0].reason", wide=True),
-        Column("Quota", ".status.tightestQuota"),
+        PrinterColumn("Workloads", ".status.workloads", "integer"),
+        PrinterColumn("Blocked", ".status.blocked", "integer"),
+        PrinterColumn("Queued", ".status.queued.workloads", "integer"),
+        PrinterColumn("CPU", ".status.summary.cpu"),
+        PrinterColumn("Memory", ".status.summary.memory"),
+        PrinterColumn("GPU", ".status.summary.gpu"),
+        PrinterColumn("Queued-CPU", ".status.queued.reserved.cpu", wide=True),
+        PrinterColumn("Queued-Memory", ".status.queued.reserved.memory", wide=True),
+        PrinterColumn("Live", ".status.live.pods", "integer", wide=True),
+        PrinterColumn("Live-CPU", ".status.live.reserved.cpu", wide=True),
+        PrinterColumn("Live-Memory", ".status.live.reserved.memory", wide=True),
+        PrinterColumn("Default-CPU", ".status.defaults.requests.cpu", wide=True),
+        PrinterColumn("Default-Memory", ".status.defaults.requests.memory", wide=True),
+        PrinterColumn("Finding", ".status.findings[0].reason", wide=True),
+        PrinterColumn("Quota", ".status.tightestQuota"),
     ),
 )
 DEFINITIONS = (FOOTPRINT, NODE_FOOTPRINT, NAMESPACE_FOOTPRINT)

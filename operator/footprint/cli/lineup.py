@@ -9,7 +9,7 @@ from footprint.core.model import Key
 from footprint.core.resources import Resources
 from footprint.core.state.cluster import Cluster
 from footprint.core.times import timestamp_of
-from footprint.kueue.lineup import Holder, LocalUse, Waiter, holders, in_the_way, waiters
+from footprint.kueue.lineup import LocalUse, QuotaHolder, Waiter, holders, in_the_way, waiters
 from footprint.kueue.records import Usage
 from footprint.kueue.tree import by_resource
 
@@ -58,7 +58,7 @@ def _show_some(title: str, rows: Sequence[terminal.Row], cluster_queue: str) -> 
         terminal.line(f"and {more} more; see `kubectl footprint queues {cluster_queue}`", indent=2)
 
 
-def _holder_row(item: Holder) -> terminal.Row:
+def _holder_row(item: QuotaHolder) -> terminal.Row:
     figures = {"PRIORITY": str(item.priority), "HOLDS": str(_amounts(item.usage)), "ENDS BY": _time(item.ends_by)}
     return {**_names(item.workload), **figures}
 
@@ -100,7 +100,7 @@ def cluster_queue_data(cluster: Cluster, name: str) -> dict[str, Any]:
     return {"holders": holding, "line": line}
 
 
-def _data(item: Holder | Waiter, **fields: object) -> dict[str, object]:
+def _data(item: QuotaHolder | Waiter, **fields: object) -> dict[str, object]:
     key, known = item.workload, {name: value for name, value in fields.items() if value}
     return {"kind": key.kind, "namespace": key.namespace, "name": key.name, "priority": item.priority, **known}
 

@@ -18,7 +18,7 @@ MAX_WAITING = 1000  # a mass failure is for the metrics to announce
 OWN_PLACES = 10  # that a namespace has even then, so that one tenant's mass failure does not silence another
 
 
-class Event(NamedTuple):
+class ReportEvent(NamedTuple):
     report: Key
     verdict: str
     body: bytes
@@ -30,7 +30,7 @@ class Event(NamedTuple):
 
 class _Waiting(NamedTuple):
     due: float
-    event: Event
+    event: ReportEvent
 
 
 class EventRecorder:
@@ -52,13 +52,13 @@ class EventRecorder:
         was = (replaced.verdict, replaced.subject) if isinstance(replaced, ReportState) else None
         has_room = len(self.waiting) < MAX_WAITING or self.waiting.length_of(Flow.of(key)) < OWN_PLACES
         if was != (state.verdict, state.subject) and has_room:
-            self.queue(Event(write.key, state.verdict, _event(write.body, self._clock.utc())))
+            self.queue(ReportEvent(write.key, state.verdict, _event(write.body, self._clock.utc())))
 
-    def queue(self, event: Event) -> None:
+    def queue(self, event: ReportEvent) -> None:
         self.waiting.discard(event.key)
         self.waiting.put(event.key, _Waiting(self._clock.now() + SETTLE_SECONDS, event))
 
-    def take(self, stored: Callable[[Key], State | None], admits: Callable[[Flow], bool]) -> Event | None:
+    def take(self, stored: Callable[[Key], State | None], admits: Callable[[Flow], bool]) -> ReportEvent | None:
         """Returns the next Event that is due, unless its report has since been deleted or got another verdict."""
         now = self._clock.now()
         while waiting := self.waiting.take(admits, lambda item: item.due <= now):
@@ -78,7 +78,7 @@ def _event(body: bytes, time: datetime) -> bytes:
     return msgspec.json.encode(
         {
             "apiVersion": "v1",
-            "kind": "Event",
+            "kind": "ReportEvent",
             # Named here, so that a retry of a request that did arrive makes no second Event.
             "metadata": {"name": f"{metadata['name'][:200].rstrip('-.')}.{round(time.timestamp() * 1e9):x}"},
             "involvedObject": metadata["ownerReferences"][0] | {"namespace": metadata["namespace"]},

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from footprint.connection.client import ApiError, Client
 from footprint.controller import outputs
 from footprint.controller.clock import Clock
-from footprint.controller.events import Event, EventRecorder
+from footprint.controller.events import EventRecorder, ReportEvent
 from footprint.controller.fair_queue import Flow
 from footprint.controller.flow_control import FlowControl
 from footprint.controller.logs import LogThrottle, log
@@ -88,7 +88,7 @@ class Writer:
             self._write_queue.succeeded(write.key)
             self.recorder.written(write, published)
 
-    async def _record(self, event: Event) -> None:
+    async def _record(self, event: ReportEvent) -> None:
         try:
             await self._client.write("POST", f"/api/v1/namespaces/{event.report.namespace}/events", event.body)
         except ApiError as error:

@@ -20,7 +20,7 @@ from footprint.devices.records import (
     DeviceTaintRule,
     NodeSelection,
 )
-from footprint.devices.search import MAX_STEPS, Budget, Candidate, Option, Pick, search
+from footprint.devices.search import MAX_STEPS, Candidate, Option, Pick, SearchBudget, search
 from footprint.devices.selectors import MAX_TOTAL_COST, Matcher
 from footprint.devices.supplies import Supplies
 from footprint.devices.undecided import Obstacle, Undecided
@@ -62,7 +62,7 @@ class Allocator:
             for request in claim.requests
             for item in _selecting_options(request, offering.version)
         ]
-        self._matcher, self._budget = Matcher(), Budget()
+        self._matcher, self._budget = Matcher(), SearchBudget()
         self._candidates: dict[tuple[str, Device, tuple[Taint, ...]], Candidate | None] = {}
         self._on_node: dict[str, list[tuple[Published, Candidate]]] = {}
         self._found: dict[tuple[tuple[Candidate, ...], tuple[int, ...]], tuple[Pick, ...] | None] = {}

@@ -30,7 +30,7 @@ from footprint.devices.records import (
     DeviceRequest,
     ResourceClaim,
 )
-from footprint.devices.resource_claims import Resolved
+from footprint.devices.resource_claims import ResolvedClaim
 from footprint.devices.survey import Survey
 from footprint.devices.undecided import Undecided
 from footprint.scheduling.filter import EVERYWHERE, Component, Doubt, Filter, Rejection, Unseen
@@ -127,7 +127,7 @@ class Devices(Filter):
         self.rejections.append(self._undecided)
         self._prepare_questions()
 
-    def _prepare_claim(self, item: Resolved) -> None:
+    def _prepare_claim(self, item: ResolvedClaim) -> None:
         entry, claim, everywhere = item.entry, item.claim, self.cluster.nodes.all
         if self.pod.spec.placement.node_name:  # only the scheduler allocates a claim, and reserves it for a pod
             if not self.pod.key.name or (claim and self.pod.key.name not in claim.reserved_for):

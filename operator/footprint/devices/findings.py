@@ -14,7 +14,7 @@ from footprint.devices.filter import (
     NoDevices,
 )
 from footprint.devices.index import DeviceIndex
-from footprint.devices.node_counts import NodeDevices
+from footprint.devices.node_counts import NodeSupply
 from footprint.devices.records import (
     DEVICE_CLASS,
     MAX_DEVICES_PER_CLAIM,
@@ -95,7 +95,7 @@ def _option(option: DeviceRequest) -> str:
     return f"{option.count or 'all'} {selected}{option.device_class} {'device' if option.count == 1 else 'devices'}"
 
 
-def node_doubts(cluster: Cluster, node: str, devices: NodeDevices) -> list[Problem]:
+def node_doubts(cluster: Cluster, node: str, devices: NodeSupply) -> list[Problem]:
     """Why a node's devices may be miscounted. Nothing is said of a node with no sign of any."""
     messages = [f"the selectors of DeviceClass {name} cannot be evaluated" for name in devices.unjudged]
     if devices.by_class or cluster.index(DeviceIndex).has_claiming_pods(node):

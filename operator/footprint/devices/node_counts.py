@@ -27,20 +27,20 @@ class Supply(NamedTuple):
         return Supply(self.allocatable + other.allocatable, self.reserved + other.reserved, self.free + other.free)
 
 
-class NodeDevices(NamedTuple):
+class NodeSupply(NamedTuple):
     by_class: dict[str, Supply]  # a device counts in every class that selects it
     gpus: Supply  # those of device plugins too; a device counts once
     unjudged: list[str]  # classes whose selectors could not be evaluated
 
 
-def on_node(cluster: Cluster, node: Node) -> NodeDevices:
+def on_node(cluster: Cluster, node: Node) -> NodeSupply:
     """Counts a node's devices by class. Devices that several nodes can reach belong to none of them."""
     name, classes = node.key.name, device_classes(cluster)
     inventory, usage = cluster.index(DeviceIndex).inventory, cluster.index(DeviceIndex).usage
     own = [item for item in inventory.reachable(name, cluster.settings.version).devices if item.nodes.name]
     by_class, of_gpus = dict[str, Supply](), _plugin_gpus(cluster, node)
     if not own:
-        return NodeDevices(by_class, of_gpus, [])
+        return NodeSupply(by_class, of_gpus, [])
     members, unjudged = _classify(tuple((item.id.driver, item.device) for item in own), tuple(classes.values()))
     supplies, alike = Supplies(inventory, usage), Counter[tuple[tuple[str, ...], bool, bool]]()
     for item, names in zip(own, members, strict=True):
@@ -51,7 +51,7 @@ def on_node(cluster: Cluster, node: Node) -> NodeDevices:
         by_class |= {each: by_class.get(each, Supply()).plus(supply) for each in names}
         if any(is_gpu_class(cluster, each) for each in names):
             of_gpus = of_gpus.plus(supply)
-    return NodeDevices(dict(sorted(by_class.items())), of_gpus, unjudged)
+    return NodeSupply(dict(sorted(by_class.items())), of_gpus, unjudged)
 
 
 def plugin_reserved(cluster: Cluster, node: Node) -> Resources:

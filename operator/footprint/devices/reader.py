@@ -6,7 +6,7 @@ from typing import Any
 
 from footprint.core.manifest.field import Field, InputError
 from footprint.core.manifest.meta import Meta
-from footprint.core.manifest.placement import read_requirements
+from footprint.core.manifest.placement import read_expressions
 from footprint.core.manifest.sharing import shared
 from footprint.core.model import NodeTerm, Taint
 from footprint.core.resources import Resources
@@ -73,7 +73,7 @@ def read_selectors(items: Field) -> tuple[str, ...]:
 
 def read_node_selector(selector: Field) -> NodeSelection:
     terms = tuple(
-        NodeTerm(read_requirements(term["matchExpressions"]), read_requirements(term["matchFields"]))
+        NodeTerm(read_expressions(term["matchExpressions"]), read_expressions(term["matchFields"]))
         for term in selector["nodeSelectorTerms"]
     )
     match terms:

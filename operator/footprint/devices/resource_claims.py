@@ -28,7 +28,7 @@ _DRIVER = re.compile(r"""device\.driver\s*==\s*["']([^"']+)""")
 _GPU_WORD = re.compile(r"(?<![a-z])(?:v?gpus?|mig)(?![a-z])")
 
 
-class Resolved(NamedTuple):
+class ResolvedClaim(NamedTuple):
     """One of a pod's claims. `spec` is None where neither the claim nor its template is known."""
 
     entry: PodClaim
@@ -36,7 +36,7 @@ class Resolved(NamedTuple):
     claim: ResourceClaim | None = None  # None where it has yet to be made from the template
 
 
-def resolve(cluster: Cluster, namespace: str, spec: PodSpec, pod: Pod | None = None) -> list[Resolved]:
+def resolve(cluster: Cluster, namespace: str, spec: PodSpec, pod: Pod | None = None) -> list[ResolvedClaim]:
     """The claims of a pod that is yet to be made, or else of the stored `pod`. A claim that is named twice is one."""
     made = {claim.pod_claim: claim for claim in claims_of(cluster, pod)} if pod and spec.claims else {}
     found = []
@@ -50,7 +50,7 @@ def resolve(cluster: Cluster, namespace: str, spec: PodSpec, pod: Pod | None = N
             else cluster.find(ResourceClaimTemplate, CLAIM_TEMPLATE, entry.template, namespace)
         )
         source = claim or template
-        found.append(Resolved(entry, source.spec if source else None, claim))
+        found.append(ResolvedClaim(entry, source.spec if source else None, claim))
     return found
 
 

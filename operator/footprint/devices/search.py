@@ -41,7 +41,7 @@ class Candidate(NamedTuple):
 Pick = tuple[Option, int]  # with the place of its candidate
 
 
-class Budget:
+class SearchBudget:
     def __init__(self) -> None:
         self.spent = 0
 
@@ -55,7 +55,11 @@ class _Search:
     """Finds the allocation that the scheduler finds first: requests in order, each trying devices in order."""
 
     def __init__(
-        self, requests: list[list[Option]], candidates: tuple[Candidate, ...], left: tuple[int, ...], budget: Budget
+        self,
+        requests: list[list[Option]],
+        candidates: tuple[Candidate, ...],
+        left: tuple[int, ...],
+        budget: SearchBudget,
     ) -> None:
         self._requests, self._candidates, self._left, self._budget = requests, candidates, list(left), budget
         self._picks: list[Pick] = []
@@ -210,7 +214,7 @@ class _SearchWithLostCounters(_Search):
 
 
 def search(
-    requests: list[list[Option]], candidates: tuple[Candidate, ...], left: tuple[int, ...], budget: Budget
+    requests: list[list[Option]], candidates: tuple[Candidate, ...], left: tuple[int, ...], budget: SearchBudget
 ) -> tuple[Pick, ...] | None:
     """The devices that the scheduler picks, or None where it finds no allocation."""
     picks = _Search(requests, candidates, left, budget).run()

@@ -15,7 +15,7 @@ from footprint.core.rules.resize import held_by_spec
 from footprint.core.state.cluster import Cluster
 from footprint.devices.index import claims_of
 from footprint.devices.records import Allocation, DeviceClaim
-from footprint.devices.resource_claims import Resolved, is_gpu_class, resolve
+from footprint.devices.resource_claims import ResolvedClaim, is_gpu_class, resolve
 from footprint.scheduling import place
 from footprint.scheduling.placer import Detail
 from footprint.workloads.demands import wanted_by
@@ -24,7 +24,7 @@ from footprint.workloads.view import Group, View
 _MAX_PREDICTED = 512  # pods; any more are taken to get what the last of these does
 
 
-class Devices(NamedTuple):
+class DeviceCounts(NamedTuple):
     """Counts of whole devices by class, and of the GPUs among them, both in all and for those already allocated."""
 
     by_class: Resources = NOTHING
@@ -36,12 +36,12 @@ class Devices(NamedTuple):
 class Claimed(NamedTuple):
     """A workload's devices. Admin access holds none."""
 
-    own: Devices = Devices()  # of the claims that its pods have to themselves
-    shared: tuple[tuple[str, Devices], ...] = ()  # of each named claim, which other workloads may use too
+    own: DeviceCounts = DeviceCounts()  # of the claims that its pods have to themselves
+    shared: tuple[tuple[str, DeviceCounts], ...] = ()  # of each named claim, which other workloads may use too
     is_complete: bool = True
 
     @property
-    def total(self) -> Devices:
+    def total(self) -> DeviceCounts:
         return added([self.own, *(devices for _, devices in self.shared)])
 
 
@@ -51,9 +51,9 @@ class Count(NamedTuple):
     problems: list[Problem]
 
 
-def added(parts: list[Devices]) -> Devices:
-    by_class, gpus, allocated, allocated_gpus = zip(Devices(), *parts, strict=True)
-    return Devices(total(by_class), sum(gpus), total(allocated), sum(allocated_gpus))
+def added(parts: list[DeviceCounts]) -> DeviceCounts:
+    by_class, gpus, allocated, allocated_gpus = zip(DeviceCounts(), *parts, strict=True)
+    return DeviceCounts(total(by_class), sum(gpus), total(allocated), sum(allocated_gpus))
 
 
 def count(cluster: Cluster, view: View) -> Count:
@@ -62,9 +62,11 @@ def count(cluster: Cluster, view: View) -> Count:
     counter = _Counter(cluster, view)
     sums = [counter.of_group(group) for group in view.groups]
 
-    def with_gpus(by_class: Resources, claim: str) -> Devices:
+    def with_gpus(by_class: Resources, claim: str) -> DeviceCounts:
         allocated = counter.allocated.get(claim, NOTHING)
-        return Devices(by_class.nonzero(), gpus_among(cluster, by_class), allocated, gpus_among(cluster, allocated))
+        return DeviceCounts(
+            by_class.nonzero(), gpus_among(cluster, by_class), allocated, gpus_among(cluster, allocated)
+        )
 
     shared = tuple((name, with_gpus(devices, name)) for name, devices in sorted(counter.shared.items()))
     claimed = Claimed(with_gpus(total(whole for whole, _ in sums), ""), shared, not counter.uncounted)
@@ -163,7 +165,9 @@ class _Counter:
                 most += _largest(sizes)
         return whole, most.nonzero()
 
-    def _sizes(self, group: Group, item: Resolved, existing: list[Resolved], claims: int) -> Counter[Resources]:
+    def _sizes(
+        self, group: Group, item: ResolvedClaim, existing: list[ResolvedClaim], claims: int
+    ) -> Counter[Resources]:
         """Counts how many of the `claims` claims have each size."""
         held = [each.claim for each in existing if each.claim and each.claim.allocation]
         sizes = Counter(_allocated(claim.spec, claim.allocation) for claim in held if claim.allocation)
@@ -210,12 +214,12 @@ class _Counter:
         return found
 
 
-class Tally:
+class DeviceSum:
     """The running sum of several workloads' devices, in which a claim that they share counts once."""
 
     def __init__(self) -> None:
-        self._own: Counter[Devices] = Counter()
-        self._shared: Counter[tuple[str, Devices]] = Counter()
+        self._own: Counter[DeviceCounts] = Counter()
+        self._shared: Counter[tuple[str, DeviceCounts]] = Counter()
 
     def add(self, claimed: Claimed, sign: int = 1) -> None:
         if claimed.own.by_class or claimed.shared:
@@ -224,9 +228,9 @@ class Tally:
             self._own, self._shared = +self._own, +self._shared
 
     @property
-    def total(self) -> Devices:
+    def total(self) -> DeviceCounts:
         own = (
-            Devices(item.by_class * times, item.gpus * times, item.allocated * times, item.allocated_gpus * times)
+            DeviceCounts(item.by_class * times, item.gpus * times, item.allocated * times, item.allocated_gpus * times)
             for item, times in self._own.items()
         )
         # Before a shared claim is allocated, workloads can expect different devices of it. The most counts.
@@ -234,9 +238,9 @@ class Tally:
         return added([*own, *shared.values()])
 
 
-def of_workloads(claims: Iterable[tuple[Key, Claimed]]) -> Devices:
+def of_workloads(claims: Iterable[tuple[Key, Claimed]]) -> DeviceCounts:
     """Adds up the devices of workloads from any namespaces. A claim that several share counts once."""
-    tallies: defaultdict[str, Tally] = defaultdict(Tally)  # a claim belongs to a namespace
+    tallies: defaultdict[str, DeviceSum] = defaultdict(DeviceSum)  # a claim belongs to a namespace
     for key, claimed in claims:
         tallies[key.namespace].add(claimed)
     return added([tally.total for tally in tallies.values()])

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from footprint.kueue.preemption import (
     NodesSuffice,
-    Preemptor,
+    QuotaPreemptor,
     Victim,
     borrowing_queues,
     in_eviction_order,
@@ -14,7 +14,7 @@ from footprint.kueue.records import FlavorResource, KueueWorkload, Usage
 from footprint.kueue.tree import total_usage
 
 
-class ClassicPreemptor(Preemptor):
+class ClassicPreemptor(QuotaPreemptor):
     @property
     def may_borrow(self) -> bool:
         return self._policy.while_borrowing

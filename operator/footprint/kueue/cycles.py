@@ -12,7 +12,7 @@ from footprint.kueue import admission, preemption
 from footprint.kueue.admission import Attempt, Queues
 from footprint.kueue.fair_sharing import in_fair_order
 from footprint.kueue.records import KueueWorkload, Usage
-from footprint.kueue.results import UNSUBMITTED, AdmissionOutcome, Entry, Request, queue_order
+from footprint.kueue.results import UNSUBMITTED, AdmissionOutcome, AdmissionRequest, Entry, queue_order
 from footprint.kueue.tree import QuotaNode
 
 _WORK_PER_HEAD = 20
@@ -38,8 +38,8 @@ class Cycles:
     def __init__(self, queues: Queues) -> None:
         self.queues = queues
         self.blockers: dict[str, Entry] = {}  # by ClusterQueue, the StrictFIFO head that holds it up
-        self._failed: dict[tuple[Request, str], Attempt] = {}
-        self._starting: dict[tuple[Request, str], Attempt] = {}  # until the state next changes
+        self._failed: dict[tuple[AdmissionRequest, str], Attempt] = {}
+        self._starting: dict[tuple[AdmissionRequest, str], Attempt] = {}  # until the state next changes
         self._hopeless: set[str] = set()  # the ClusterQueues in which nothing can start
         self._serials = count()
 
@@ -183,7 +183,7 @@ class Cycles:
         return Start(entry, replace(outcome, assignments=tuple(placed)), key)
 
 
-def alike_to(entry: Entry, queues: Queues) -> tuple[Request, str]:
+def alike_to(entry: Entry, queues: Queues) -> tuple[AdmissionRequest, str]:
     """Returns a key that is equal for entries that get the same answer from the same queues."""
     queue = queues.tree[entry.request.cluster_queue].queue
     age_matters = queue and queue.preemption.within_queue == "LowerOrNewerEqualPriority"
@@ -212,7 +212,7 @@ def _room(node: QuotaNode) -> dict[str, int]:
     return room
 
 
-def _has_room(request: Request, room: dict[str, int]) -> bool:
+def _has_room(request: AdmissionRequest, room: dict[str, int]) -> bool:
     """Whether an entry's totals could fit. This cheap test rules out most entries of a long queue."""
     for name, amount in request.least.items():  # noqa: SIM110 - a loop is twice as quick, and this runs for every entry
         if amount > room.get(name, amount):

@@ -8,7 +8,7 @@ from footprint.core.effort import Effort
 from footprint.kueue.charges import FairStrategy
 from footprint.kueue.preemption import (
     NodesSuffice,
-    Preemptor,
+    QuotaPreemptor,
     Victim,
     in_eviction_order,
     release,
@@ -61,7 +61,7 @@ def _branch(queue: QuotaNode, cohort: QuotaNode | None) -> QuotaNode:
     return next(node for node in queue.lineage() if node.parent is cohort)
 
 
-class FairPreemptor(Preemptor):
+class FairPreemptor(QuotaPreemptor):
     """Evicts from the queue with the highest share, for as long as that leaves the shares more even."""
 
     def __init__(self, node: QuotaNode, entry: Entry, effort: Effort, strategies: Sequence[FairStrategy]) -> None:

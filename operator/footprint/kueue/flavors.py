@@ -9,7 +9,7 @@ from footprint.core.model import NO_LABELS, Key, Labels, Record
 from footprint.core.quantity import UNIT
 from footprint.core.resources import PODS, Resources, total
 from footprint.kueue import matching, preemption
-from footprint.kueue.preemption import Preemptor
+from footprint.kueue.preemption import QuotaPreemptor
 from footprint.kueue.records import GROUP, ClusterQueue, FlavorResource, ResourceFlavor, ResourceGroup, Topology, Usage
 from footprint.kueue.results import FlavorKept, Obstacle, PodSetAssignment, PodSetRequest, Shortfall, Uncovered
 from footprint.kueue.tree import QuotaNode
@@ -72,7 +72,7 @@ class Assignment:
 class Assigner:
     """Chooses flavors for a request's pod sets in one ClusterQueue."""
 
-    def __init__(self, node: QuotaNode, queue: ClusterQueue, flavors: Flavors, preemptor: Preemptor) -> None:
+    def __init__(self, node: QuotaNode, queue: ClusterQueue, flavors: Flavors, preemptor: QuotaPreemptor) -> None:
         self._node, self._queue, self._flavors, self._preemptor = node, queue, flavors, preemptor
         self._topology_implied = all(flavors.get(name).topology for name in queue.flavors)
 

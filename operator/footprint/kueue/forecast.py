@@ -9,7 +9,15 @@ from footprint.kueue import admission
 from footprint.kueue.admission import Attempt, Queues
 from footprint.kueue.cycles import Cycles, Lines, UnreadableHead, alike_to, outcome_of
 from footprint.kueue.records import usage_of
-from footprint.kueue.results import AdmissionOutcome, Behind, Entry, Obstacle, Request, UnknownTurn, queue_order
+from footprint.kueue.results import (
+    AdmissionOutcome,
+    AdmissionRequest,
+    Behind,
+    Entry,
+    Obstacle,
+    UnknownTurn,
+    queue_order,
+)
 
 
 class Forecast:
@@ -20,8 +28,8 @@ class Forecast:
         self._now, self._empty, self._lines = now, empty, lines
         self._cycles = Cycles(now)
         self._started: dict[tuple[Key, int], list[AdmissionOutcome]] = {}
-        self._alone: dict[tuple[Request, str], Attempt] = {}  # against what the cycles left
-        self._in_empty_queues: dict[Request, Attempt] = {}
+        self._alone: dict[tuple[AdmissionRequest, str], Attempt] = {}  # against what the cycles left
+        self._in_empty_queues: dict[AdmissionRequest, Attempt] = {}
         self._ahead: dict[str, list[int]] = {}  # by ClusterQueue, how many wait before each entry of its line
         self.doubt = doubt
         try:

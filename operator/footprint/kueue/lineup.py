@@ -15,7 +15,7 @@ from footprint.kueue.tree import total_usage
 from footprint.workloads.grouping import view_of
 
 
-class Holder(NamedTuple):
+class QuotaHolder(NamedTuple):
     workload: Key
     cluster_queue: str
     priority: int
@@ -84,7 +84,7 @@ def waiters(cluster: Cluster, cluster_queue: str, before: Entry | None = None) -
     return found
 
 
-def holders(cluster: Cluster, cluster_queue: str) -> list[Holder]:
+def holders(cluster: Cluster, cluster_queue: str) -> list[QuotaHolder]:
     """Returns the workloads that hold a ClusterQueue's quota, those that must end soonest first."""
     parts: dict[Key, list[KueueWorkload]] = {}
     for item in queues_of(cluster).holders([cluster_queue]):
@@ -93,11 +93,13 @@ def holders(cluster: Cluster, cluster_queue: str) -> list[Holder]:
     for top, items in parts.items():
         ends = [end for item in items if (end := end_of(cluster, item)) is not None]
         ends_by = max(ends) if len(ends) == len(items) else None
-        found.append(Holder(top, cluster_queue, items[0].priority, total_usage(item.usage for item in items), ends_by))
+        found.append(
+            QuotaHolder(top, cluster_queue, items[0].priority, total_usage(item.usage for item in items), ends_by)
+        )
     return sorted(found, key=lambda holder: (holder.ends_by is None, holder.ends_by, holder.workload))
 
 
-def in_the_way(cluster: Cluster, key: Key) -> tuple[list[Waiter], list[Holder]]:
+def in_the_way(cluster: Cluster, key: Key) -> tuple[list[Waiter], list[QuotaHolder]]:
     """Returns what is ahead of a waiting workload in its ClusterQueue, and who holds quota that it could use."""
     view = view_of(cluster, key)
     parts = queue_status.parts if view and (queue_status := queue_status_of(cluster, view)) else []
@@ -109,7 +111,7 @@ def in_the_way(cluster: Cluster, key: Key) -> tuple[list[Waiter], list[Holder]]:
     return waiters(cluster, name, before=entry), rivals(cluster, name, quotas)
 
 
-def rivals(cluster: Cluster, cluster_queue: str, quotas: Collection[FlavorResource]) -> list[Holder]:
+def rivals(cluster: Cluster, cluster_queue: str, quotas: Collection[FlavorResource]) -> list[QuotaHolder]:
     """Returns who holds some quotas in a ClusterQueue, and then in the queues of its cohort tree that borrow them."""
     queues = queues_of(cluster)
     nodes = queues.present(queues.contest(cluster_queue).names).tree

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from footprint.core.effort import Effort
-from footprint.kueue.records import FlavorResource, KueueWorkload, Preemption, PreemptionPolicy, Usage
+from footprint.kueue.records import FlavorResource, KueueWorkload, PreemptionPolicy, PreemptionRules, Usage
 from footprint.kueue.results import Entry
 from footprint.kueue.tree import QuotaNode
 
@@ -23,7 +23,7 @@ class Victim(NamedTuple):
 NodesSuffice = Callable[[Sequence[Victim]], bool]
 
 
-class Preemptor(ABC):
+class QuotaPreemptor(ABC):
     """Finds the Workloads that a waiting one may evict."""
 
     def __init__(self, node: QuotaNode, entry: Entry, effort: Effort) -> None:
@@ -87,7 +87,7 @@ def in_eviction_order(candidates: list[Victim], preemptor: QuotaNode) -> list[Vi
 
 def highest_priority_without_victims(node: QuotaNode, *, fair_sharing: bool) -> float:
     """Returns the priority up to which a workload can take no more from others than `reclaimable` says."""
-    policy = node.queue.preemption if node.queue else Preemption()
+    policy = node.queue.preemption if node.queue else PreemptionRules()
     lowest = math.inf if policy.within_queue == "Never" else node.lowest_priority
     lowest -= policy.within_queue == "LowerOrNewerEqualPriority"
     if policy.reclaim == "Never":

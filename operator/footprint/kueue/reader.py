@@ -17,8 +17,8 @@ from footprint.kueue.records import (
     FlavorResource,
     Fungibility,
     LocalQueue,
-    Preemption,
     PreemptionPolicy,
+    PreemptionRules,
     ResourceFlavor,
     ResourceGroup,
     Topology,
@@ -165,10 +165,10 @@ def _fungibility(field: Field) -> Fungibility:
     return Fungibility(borrow != "TryNextFlavor", preempt != "TryNextFlavor", preference == "PreemptionOverBorrowing")
 
 
-def _preemption(field: Field) -> Preemption:
+def _preemption(field: Field) -> PreemptionRules:
     borrowing = field["borrowWithinCohort"]
     threshold = borrowing["maxPriorityThreshold"]
-    return Preemption(
+    return PreemptionRules(
         within_queue=_choice(field["withinClusterQueue"], *_POLICIES[:3]),
         reclaim=_choice(field["reclaimWithinCohort"], *_POLICIES[:2], _POLICIES[3]),
         while_borrowing=_choice(borrowing["policy"], "Never", "LowerPriority") != "Never",

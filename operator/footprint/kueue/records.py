@@ -40,7 +40,7 @@ class ResourceGroup(Record, frozen=True):
     flavors: tuple[str, ...]
 
 
-class Preemption(Record, frozen=True):
+class PreemptionRules(Record, frozen=True):
     within_queue: PreemptionPolicy = "Never"
     reclaim: PreemptionPolicy = "Never"
     while_borrowing: bool = False
@@ -73,7 +73,7 @@ class ClusterQueue(Object, frozen=True, kw_only=True):
     stopped: bool
     drains: bool = False  # it also evicts what it has admitted
     fungibility: Fungibility
-    preemption: Preemption
+    preemption: PreemptionRules
     checks: tuple[CheckRule, ...]
     weight: float  # in fair sharing
     usage_based: bool  # admission fair sharing orders its workloads

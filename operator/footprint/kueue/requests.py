@@ -29,7 +29,7 @@ from footprint.kueue.records import (
     OutOfQueue,
     WorkloadPriorityClass,
 )
-from footprint.kueue.results import UNSUBMITTED, Closed, Entry, PodSetRequest, Request, Unseen
+from footprint.kueue.results import UNSUBMITTED, AdmissionRequest, Closed, Entry, PodSetRequest, UnseenObject
 from footprint.kueue.webhook import Handover
 from footprint.scheduling.priority import SYSTEM_CLASSES, DefaultPriorityClass
 from footprint.scheduling.records import PRIORITY_CLASS, PriorityClass
@@ -53,7 +53,7 @@ class Submission(NamedTuple):
 
     entries: list[Entry]
     closed: Closed | None = None
-    unseen: Unseen | None = None
+    unseen: UnseenObject | None = None
     held: OutOfQueue | None = None
 
 
@@ -69,7 +69,7 @@ def entry_of(cluster: Cluster, kueue_workload: KueueWorkload, cluster_queue: str
     return Entry(kueue_workload.key, kueue_workload.queued_at, request, seconds_left=kueue_workload.seconds_left)
 
 
-def _replacing(request: Request, replaced: KueueWorkload | None) -> Request:
+def _replacing(request: AdmissionRequest, replaced: KueueWorkload | None) -> AdmissionRequest:
     """Returns the request of a slice that needs only what it adds to another, if that holds quota in the same queue."""
     if replaced is None or replaced.finished or replaced.cluster_queue != request.cluster_queue:
         return request
@@ -87,7 +87,7 @@ def _recorded_request(
     overheads: tuple[Resources, ...],
     limit_ranges: tuple[LimitRange, ...],
     settings: KueueSettings,
-) -> Request:
+) -> AdmissionRequest:
     pod_sets = []
     for item, overhead in zip(asked, overheads, strict=True):
         template = item.template or PodSpec(())
@@ -126,9 +126,9 @@ def bare_spec(template: PodSpec, requests: Resources) -> PodSpec:
     return PodSpec((Container("", requests=requests),), placement=placement)
 
 
-def _request(cluster_queue: str, priority: int, pod_sets: Sequence[PodSetRequest]) -> Request:
+def _request(cluster_queue: str, priority: int, pod_sets: Sequence[PodSetRequest]) -> AdmissionRequest:
     least = total(item.charge * min(item.count, item.min_count or item.count) for item in pod_sets)
-    return Request(cluster_queue, priority, tuple(pod_sets), least)
+    return AdmissionRequest(cluster_queue, priority, tuple(pod_sets), least)
 
 
 def unsubmitted_units(cluster: Cluster, view: View, handover: Handover) -> list[Unit]:
@@ -209,7 +209,7 @@ def submission_of(cluster: Cluster, view: View, units: list[Unit], cluster_queue
             if devices.refusal or devices.gap:
                 return Submission([], Closed(*devices.refusal) if devices.refusal else None)
         priority = _priority(cluster, unit)
-        if isinstance(priority, Unseen):
+        if isinstance(priority, UnseenObject):
             if cluster.knows_all(priority.resource) and not cluster.gaps(priority.resource, name=priority.name):
                 return Submission([], Closed("PriorityClassMissing", f"{priority.resource.kind} {priority.name}"))
             unseen, priority = priority, 0
@@ -231,11 +231,11 @@ def _pod_set(cluster: Cluster, group: Group, parts: int) -> PodSetRequest:
     return PodSetRequest(group.name, group.count // parts, shape.charge, spec, min_count, seen.topology)
 
 
-def _priority(cluster: Cluster, unit: Unit) -> int | Unseen:
+def _priority(cluster: Cluster, unit: Unit) -> int | UnseenObject:
     """Returns a unit's priority: that of its own or the default WorkloadPriorityClass, or else of its pods."""
     if name := unit.priority_class:
         own = cluster.find(WorkloadPriorityClass, WORKLOAD_PRIORITY_CLASS, name)
-        return own.value if own else Unseen(WORKLOAD_PRIORITY_CLASS, name)
+        return own.value if own else UnseenObject(WORKLOAD_PRIORITY_CLASS, name)
     if _gets_default_class(cluster, unit) and (
         own := cluster.find(WorkloadPriorityClass, WORKLOAD_PRIORITY_CLASS, DEFAULT_NAME)
     ):
@@ -244,7 +244,7 @@ def _priority(cluster: Cluster, unit: Unit) -> int | Unseen:
     if not (name := next(filter(None, written), cluster.index(DefaultPriorityClass).name)):
         return 0
     of_pods = cluster.find(PriorityClass, PRIORITY_CLASS, name)
-    return of_pods.value if of_pods else SYSTEM_CLASSES.get(name) or Unseen(PRIORITY_CLASS, name)
+    return of_pods.value if of_pods else SYSTEM_CLASSES.get(name) or UnseenObject(PRIORITY_CLASS, name)
 
 
 def _gets_default_class(cluster: Cluster, unit: Unit) -> bool:

@@ -24,7 +24,7 @@ class PodSetRequest(Record, frozen=True, cache_hash=True):
     booked: BookedPodSet | None = None  # in the Workload that this one replaces, whose flavors and quota it keeps
 
 
-class Request(Record, frozen=True, cache_hash=True):
+class AdmissionRequest(Record, frozen=True, cache_hash=True):
     """What Kueue admits as a whole. Equal requests get equal answers from equal queues."""
 
     cluster_queue: str
@@ -39,7 +39,7 @@ class Entry(Record, frozen=True):
 
     key: Key  # of its Workload, or of the workload that is yet to get one
     queued_at: str
-    request: Request
+    request: AdmissionRequest
     unit: int = 0  # tells apart the different requests of one workload
     copies: int = 1  # equal Workloads, as for the pods of a Deployment
     seconds_left: int | None = None  # of its maximum execution time
@@ -137,7 +137,7 @@ class Closed(Record, frozen=True):
     name: str
 
 
-class Unseen(Record, frozen=True):
+class UnseenObject(Record, frozen=True):
     """An object that bears on the answer, and that may exist though it is not known."""
 
     resource: ApiResource

@@ -25,7 +25,7 @@ from footprint.kueue.records import (
     ResourceFlavor,
     Topology,
 )
-from footprint.kueue.results import Closed, Unseen
+from footprint.kueue.results import Closed, UnseenObject
 from footprint.kueue.tree import cohorts_above
 
 # After quota is reserved, these controllers provide the nodes: by autoscaling, or on another cluster.
@@ -38,7 +38,7 @@ class Route(NamedTuple):
     name: str = ""  # of the ClusterQueue
     queue: ClusterQueue | None = None
     closed: Closed | None = None
-    unseen: tuple[Unseen, ...] = ()
+    unseen: tuple[UnseenObject, ...] = ()
 
 
 class Setup:
@@ -62,7 +62,7 @@ class Setup:
     def closed(self, cluster_queue: str) -> Closed | None:
         return next((fault for fault in self._faults[cluster_queue] if isinstance(fault, Closed)), None)
 
-    def route(self, namespace: str, local_queue: str, fault: Closed | Unseen | None = None) -> Route:
+    def route(self, namespace: str, local_queue: str, fault: Closed | UnseenObject | None = None) -> Route:
         """Follows a LocalQueue. `fault` is one that stops the workload before it gets there."""
         if fault:
             return _dead_end("", fault)
@@ -77,14 +77,14 @@ class Setup:
             return _dead_end(name, self._absent(CLUSTER_QUEUE, Closed("ClusterQueueMissing", name)))
         faults = [*self._faults[name], *self._namespace_faults(queue, namespace)]
         closed = next((fault for fault in faults if isinstance(fault, Closed)), None)
-        return Route(name, queue, closed, tuple(fault for fault in faults if isinstance(fault, Unseen)))
+        return Route(name, queue, closed, tuple(fault for fault in faults if isinstance(fault, UnseenObject)))
 
-    def _absent(self, resource: ApiResource, missing: Closed, namespace: str = "") -> Closed | Unseen:
+    def _absent(self, resource: ApiResource, missing: Closed, namespace: str = "") -> Closed | UnseenObject:
         cluster = self._cluster
         is_missing = cluster.knows_all(resource, namespace) and not cluster.gaps(resource, namespace, missing.name)
-        return missing if is_missing else Unseen(resource, missing.name)
+        return missing if is_missing else UnseenObject(resource, missing.name)
 
-    def _faults_of(self, queue: ClusterQueue) -> Iterator[Closed | Unseen]:
+    def _faults_of(self, queue: ClusterQueue) -> Iterator[Closed | UnseenObject]:
         name, flavors = queue.key.name, self.flavors
         if queue.terminating:
             yield Closed("ClusterQueueTerminating", name)
@@ -94,7 +94,7 @@ class Setup:
         if above is None:
             yield Closed("CohortCycle", queue.cohort)
         # A cohort needs no object, so only one that could not be read is in doubt.
-        yield from (Unseen(COHORT, cohort) for cohort in above or () if self._cluster.gaps(COHORT, name=cohort))
+        yield from (UnseenObject(COHORT, cohort) for cohort in above or () if self._cluster.gaps(COHORT, name=cohort))
         remote = self._checks_by(queue, _MULTIKUEUE)
         if len(remote) > 1:
             yield Closed("SeveralMultiKueueChecks", remote[1].name)
@@ -113,11 +113,11 @@ class Setup:
             elif self.checks[rule.name].inactive:
                 yield Closed("CheckInactive", rule.name)
 
-    def _namespace_faults(self, queue: ClusterQueue, namespace: str) -> Iterator[Closed | Unseen]:
+    def _namespace_faults(self, queue: ClusterQueue, namespace: str) -> Iterator[Closed | UnseenObject]:
         if queue.namespaces is None:
             yield Closed("NoNamespaceSelector", queue.key.name)
         elif (selected := selects_namespace(self._cluster, queue.namespaces, namespace)) is None:
-            yield Unseen(NAMESPACE, namespace)
+            yield UnseenObject(NAMESPACE, namespace)
         elif not selected:
             yield Closed("NamespaceNotSelected", queue.key.name)
 
@@ -143,5 +143,5 @@ def provides_nodes(check: AdmissionCheck | None) -> bool:
     return check is not None and check.controller in (_PROVISIONING, _MULTIKUEUE)
 
 
-def _dead_end(name: str, fault: Closed | Unseen) -> Route:
+def _dead_end(name: str, fault: Closed | UnseenObject) -> Route:
     return Route(name, closed=fault) if isinstance(fault, Closed) else Route(name, unseen=(fault,))

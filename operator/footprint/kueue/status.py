@@ -34,7 +34,7 @@ from footprint.kueue.results import (
     PodSetAssignment,
     PodSetRequest,
     UnknownTurn,
-    Unseen,
+    UnseenObject,
     queue_order,
 )
 from footprint.kueue.setup import provides_nodes
@@ -71,7 +71,7 @@ class QueueStatus:
     unjudged: int = 0  # parts without quota whose outcome is not known
     unlisted: int = 0  # parts that wait as the last of `parts` does, and are too many to list
     undecided: UnknownTurn | None = None
-    unseen: list[Unseen] = field(default_factory=list)
+    unseen: list[UnseenObject] = field(default_factory=list)
     checks: list[str] = field(default_factory=list)  # admission checks that are still to pass
     awaits_nodes: bool = False  # one of them provides its nodes
     near_the_front: bool = True

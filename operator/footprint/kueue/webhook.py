@@ -9,7 +9,7 @@ from footprint.core.model.kueue_versions import Change
 from footprint.core.state.cluster import Cluster
 from footprint.kinds.queued import is_suspendable
 from footprint.kueue.records import DEFAULT_NAME, LOCAL_QUEUE, LocalQueue
-from footprint.kueue.results import Closed, Unseen
+from footprint.kueue.results import Closed, UnseenObject
 from footprint.kueue.setup import selects_namespace
 from footprint.workloads.view import View
 
@@ -40,7 +40,7 @@ class Handover(NamedTuple):
 
     queue: str  # the LocalQueue
     by_pods: bool = False  # Kueue does not manage the workload, but each of its pods
-    fault: Closed | Unseen | None = None  # why it never reaches a queue, or may not
+    fault: Closed | UnseenObject | None = None  # why it never reaches a queue, or may not
 
 
 def handover_of(cluster: Cluster, view: View) -> Handover | None:
@@ -92,7 +92,7 @@ def _by_default(cluster: Cluster, view: View, workload: Workload) -> Handover | 
     if (selected := selects_namespace(cluster, settings.managed_namespaces, namespace)) is False:
         return None
     queue = DEFAULT_NAME if has_default and (is_new or not is_whole) else ""
-    fault = Unseen(NAMESPACE, namespace) if selected is None else None if queue else Closed("NoQueueName", "")
+    fault = UnseenObject(NAMESPACE, namespace) if selected is None else None if queue else Closed("NoQueueName", "")
     return Handover(queue, not is_whole, fault)
 
 

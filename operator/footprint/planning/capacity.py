@@ -56,7 +56,7 @@ class NextPod(Type, frozen=True):
     preempts: Preempts | None = None  # where none can, and preemption would make room
 
 
-class Capacity(Type, frozen=True, kw_only=True):
+class NodeCapacity(Type, frozen=True, kw_only=True):
     name: str
     reserved: Quantities
     devices: dict[str, int] | None = None  # that a pod claims for itself, by class
@@ -92,7 +92,7 @@ def view_to_fit(cluster: Cluster, key: Key) -> View | None:
 
 def of_group(
     cluster: Cluster, view: View, group: Group, usage: quota_findings.Usage, known: Sequence[Problem] = ()
-) -> Capacity:
+) -> NodeCapacity:
     """Counts the room for more pods of a group. `known` are problems that the cluster cannot show."""
     placed = sum(pod.accepted for pod in group.pods)
     filled = _fill(cluster, view, group) if cluster.nodes else None
@@ -105,7 +105,7 @@ def of_group(
     more, limited_by = min(bounds, key=lambda bound: bound[0]) if bounds else (None, "")
     problems = (*gaps_in(view), *known, *doubts_about(cluster, NODE), *doubts_about(cluster, QUOTA, view.key.namespace))
     doubts = [problem.message for problem in problems if problem.verdict == "Unknown"]
-    return Capacity(
+    return NodeCapacity(
         name=group.name,
         reserved=group.shape.held.reserved.to_text(),
         devices=dict(workload_counts.count(cluster, View(view.subject, [group])).per_pod[0]) or None,

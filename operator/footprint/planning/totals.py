@@ -102,7 +102,7 @@ def _size(cluster: Cluster, views: list[View]) -> Size:
     return Size(reserved, _claimed(cluster, views).by_class)
 
 
-def _claimed(cluster: Cluster, views: list[View]) -> workload_counts.Devices:
+def _claimed(cluster: Cluster, views: list[View]) -> workload_counts.DeviceCounts:
     return workload_counts.of_workloads((view.key, workload_counts.count(cluster, view).claimed) for view in views)
 
 

@@ -2,7 +2,7 @@
 
 from footprint.core.manifest.field import Field
 from footprint.core.manifest.meta import Meta
-from footprint.core.manifest.placement import read_requirements
+from footprint.core.manifest.placement import read_expressions
 from footprint.core.model import Requirement
 from footprint.quota.records import Quota
 
@@ -15,5 +15,5 @@ def read_quota(obj: Field, meta: Meta) -> Quota:
         **meta,
         hard=spec["hard"].resources().to_milli(),
         used=used.resources() if used else None,
-        scopes=scopes + read_requirements(spec["scopeSelector"]["matchExpressions"], key="scopeName"),
+        scopes=scopes + read_expressions(spec["scopeSelector"]["matchExpressions"], key="scopeName"),
     )

@@ -58,7 +58,7 @@ class Judgement:
     placeable: list[int | None]
 
 
-class _QuotaOutcome(NamedTuple):
+class _QuotaAllowance(NamedTuple):
     allows: list[int | None]
     problems: list[Problem]
 
@@ -157,7 +157,7 @@ def _template_problems(group: Group) -> list[Problem]:
     return [found for found in problems if not (group.doubted and found.reason is Reason.RuntimeClassMismatch)]
 
 
-def _check_quota(cluster: Cluster, view: View) -> _QuotaOutcome:
+def _check_quota(cluster: Cluster, view: View) -> _QuotaAllowance:
     namespace = view.key.namespace
     wants_more = any(group.missing or pods_without_claims(cluster, group) for group in view.groups)
     if view.subject.uid and not (
@@ -166,7 +166,7 @@ def _check_quota(cluster: Cluster, view: View) -> _QuotaOutcome:
         # What is in use has no bearing, and need not be followed.
         allowed = quota_findings.allowance(cluster, view, dict.fromkeys(quotas_in(cluster, namespace), NOTHING))
         later = object_findings.later_refusals(cluster, view, allowed.usage)
-        return _QuotaOutcome(list(allowed.allows), [*allowed.problems, *later])
+        return _QuotaAllowance(list(allowed.allows), [*allowed.problems, *later])
     ledger = quota_findings.ledger_of(cluster, namespace)
     allowed = quota_findings.allowance(cluster, view, ledger.before(view.key))
     blocked = quota_findings.blocked_rollout(cluster, view, ledger.after(allowed), sum(allowed.allows[:1]))
@@ -175,10 +175,10 @@ def _check_quota(cluster: Cluster, view: View) -> _QuotaOutcome:
         blocked += object_findings.later_refusals(cluster, view, ledger.after(allowed))
     doubts = doubts_about(cluster, QUOTA, namespace) if wants_more else []
     allows = [None if doubts and group.missing else n for group, n in zip(view.groups, allowed.allows, strict=True)]
-    return _QuotaOutcome(allows, [*allowed.problems, *doubts, *blocked])
+    return _QuotaAllowance(allows, [*allowed.problems, *doubts, *blocked])
 
 
-def _check_queue(cluster: Cluster, view: View, queue_status: QueueStatus, within: _QuotaOutcome) -> _QuotaOutcome:
+def _check_queue(cluster: Cluster, view: View, queue_status: QueueStatus, within: _QuotaAllowance) -> _QuotaAllowance:
     allows, problems = within
     if (
         queue_status.outlook == "Later" and not view.pods
@@ -187,7 +187,7 @@ def _check_queue(cluster: Cluster, view: View, queue_status: QueueStatus, within
         problems = [*alone.problems, *(found for found in problems if found.verdict == "Unknown")]
         allows = allows if queue_status.near_the_front else [None] * len(allows)
     doubts = queue_doubts(cluster, view) if queue_status.unjudged else ()
-    return _QuotaOutcome(allows, [*problems, *doubts, *kueue_findings.check(cluster, view, queue_status)])
+    return _QuotaAllowance(allows, [*problems, *doubts, *kueue_findings.check(cluster, view, queue_status)])
 
 
 def _check_placement(cluster: Cluster, view: View, queue_status: QueueStatus | None) -> fit.Fit:

@@ -35,7 +35,7 @@ from footprint.quota.index import quotas_in
 from footprint.quota.object_findings import refused_objects
 from footprint.quota.records import QUOTA, Quota
 from footprint.report.findings import to_findings
-from footprint.report.workload import Totals, owned_by
+from footprint.report.workload import WorkloadTotals, owned_by
 from footprint.workloads.gaps import doubts_about
 from footprint.workloads.versions import newer_than_rules
 
@@ -43,18 +43,18 @@ MAX_QUOTAS = 32
 BLOCKED: tuple[Verdict, ...] = ("Rejected", "OverQuota", "NoNodeFits", "NoRoom")
 
 
-class Share(NamedTuple):
+class Contribution(NamedTuple):
     """What one workload adds to its namespace."""
 
     verdict: str  # or Waiting
-    totals: Totals
+    totals: WorkloadTotals
     reasons: tuple[tuple[str, str], ...]  # reason, severity
     outlook: str  # empty where it does not use Kueue
-    queued: Totals | None
+    queued: WorkloadTotals | None
     claimed: workload_counts.Claimed
 
 
-class Tally:
+class NamespaceSum:
     """The running sum of a namespace's workloads."""
 
     def __init__(self) -> None:
@@ -64,10 +64,10 @@ class Tally:
         self.using_kueue = 0
         self.queued: Counter[str] = Counter()  # by outlook
         self.queued_sums = (Sum(), Sum(), Sum())
-        self.devices = workload_counts.Tally()
-        self.devices_by_state = {"queued": workload_counts.Tally(), "running": workload_counts.Tally()}
+        self.devices = workload_counts.DeviceSum()
+        self.devices_by_state = {"queued": workload_counts.DeviceSum(), "running": workload_counts.DeviceSum()}
 
-    def add(self, share: Share, sign: int) -> None:
+    def add(self, share: Contribution, sign: int) -> None:
         self.verdicts[share.verdict] += sign
         self.devices.add(share.claimed, sign)
         self.devices_by_state["queued" if share.queued else "running"].add(share.claimed, sign)
@@ -80,14 +80,14 @@ class Tally:
             for running, values in zip(self.queued_sums, share.queued, strict=True):
                 running.add(values, sign)
 
-    def split(self) -> dict[str, Totals]:
+    def split(self) -> dict[str, WorkloadTotals]:
         """The totals of what is `queued`, and of the rest, which is `running`."""
-        queued = Totals(*map(Resources, self.queued_sums))
+        queued = WorkloadTotals(*map(Resources, self.queued_sums))
         running = ((Resources(whole) - part).nonzero() for whole, part in zip(self.sums, queued, strict=True))
-        return {"queued": queued, "running": Totals(*running)}
+        return {"queued": queued, "running": WorkloadTotals(*running)}
 
 
-def evaluate(cluster: Cluster, name: str, tally: Tally, ledger: Ledger) -> NamespaceFootprint | None:
+def evaluate(cluster: Cluster, name: str, tally: NamespaceSum, ledger: Ledger) -> NamespaceFootprint | None:
     state, obj = cluster.namespace(name), cluster.get(Key(*NAMESPACE.id, "", name))
     problems = problems_of(cluster, name, ledger)
     has_unreadable_rule = any(problem.reason is Reason.Unreadable for problem in problems)
@@ -136,14 +136,14 @@ def problems_of(cluster: Cluster, name: str, ledger: Ledger) -> list[Problem]:
     ]
 
 
-def _summary(tally: Tally) -> NamespaceSummary:
+def _summary(tally: NamespaceSum) -> NamespaceSummary:
     held = tally.split()["running"].reserved
     cpu, memory = (approximate(name, held[name]) if name in held else "" for name in (CPU, MEMORY))
     claimed = tally.devices_by_state["running"].total.gpus
     return NamespaceSummary(cpu=cpu, memory=memory, gpu=str(gpus(held) + claimed or ""))
 
 
-def _portion(tally: Tally, state: str, workloads: int) -> Portion | None:
+def _portion(tally: NamespaceSum, state: str, workloads: int) -> Portion | None:
     if not tally.using_kueue:
         return None
     totals, devices = tally.split()[state], tally.devices_by_state[state].total.by_class

@@ -15,7 +15,7 @@ from footprint.quota.findings import ledger_of
 from footprint.report import namespace, node, workload
 from footprint.report.bounds import bounded
 from footprint.report.kueue import alerting_verdict
-from footprint.report.namespace import Share, Tally
+from footprint.report.namespace import Contribution, NamespaceSum
 from footprint.report.workload import Evaluation
 from footprint.simulate.findings import Foreseen
 from footprint.workloads.grouping import view_of
@@ -26,8 +26,8 @@ Report = Footprint | NodeFootprint | NamespaceFootprint
 class Reporter:
     def __init__(self, cluster: Cluster, budget: int = PLUGIN_BUDGET) -> None:
         self.cluster, self._budget = cluster, budget
-        self.tallies: dict[str, Tally] = {}
-        self.shares: dict[Key, Share] = {}
+        self.tallies: dict[str, NamespaceSum] = {}
+        self.shares: dict[Key, Contribution] = {}
 
     def workload(self, key: Key, known: Sequence[Problem] = (), foreseen: Foreseen | None = None) -> Evaluation | None:
         """Evaluates a workload, and updates its share of its namespace's totals.
@@ -47,8 +47,8 @@ class Reporter:
             self._swap_share(key, share)
         return evaluation
 
-    def _swap_share(self, key: Key, new: Share | None) -> None:
-        tally = self.tallies.get(key.namespace) or self.tallies.setdefault(key.namespace, Tally())
+    def _swap_share(self, key: Key, new: Contribution | None) -> None:
+        tally = self.tallies.get(key.namespace) or self.tallies.setdefault(key.namespace, NamespaceSum())
         if old := self.shares.pop(key, None):
             tally.add(old, -1)
         if new:
@@ -63,7 +63,7 @@ class Reporter:
 
     def namespace(self, name: str) -> NamespaceFootprint | None:
         """Returns a namespace's report, which sums its workloads as they were last evaluated."""
-        tally = self.tallies.get(name) or Tally()
+        tally = self.tallies.get(name) or NamespaceSum()
         report = namespace.evaluate(self.cluster, name, tally, ledger_of(self.cluster, name))
         return bounded(report) if report else None
 
@@ -77,11 +77,11 @@ class Reporter:
         return [*footprints, *filter(None, others)]
 
 
-def _share_of(evaluation: Evaluation) -> Share:
+def _share_of(evaluation: Evaluation) -> Contribution:
     status = evaluation.report.status
     reasons = tuple({(finding.reason, finding.severity) for finding in status.findings})
     outlook = (status.kueue.outlook or "Unknown") if status.kueue else ""
-    return Share(
+    return Contribution(
         alerting_verdict(status.verdict, reasons),
         evaluation.totals,
         reasons,

@@ -45,7 +45,7 @@ MAX_CONTAINERS = 256
 MAX_RESIZES = 16
 
 
-class Totals(NamedTuple):
+class WorkloadTotals(NamedTuple):
     requests: Resources
     reserved: Resources
     limits: Resources
@@ -53,8 +53,8 @@ class Totals(NamedTuple):
 
 class Evaluation(NamedTuple):
     report: Footprint
-    totals: Totals
-    queued: Totals | None  # the part that has no quota from Kueue yet; None where that is nothing
+    totals: WorkloadTotals
+    queued: WorkloadTotals | None  # the part that has no quota from Kueue yet; None where that is nothing
     claimed: workload_counts.Claimed
     problems: list[Problem]  # those behind the report's findings
     topics: frozenset[Topic] = frozenset()  # what else it depends on
@@ -84,7 +84,7 @@ def evaluate(
     problems = findings.worst_first([*judgement.gates.problems, *judgement.others, *devices.problems, *fallbacks])
     verdict = problems[0].verdict if problems else "Ok"
     stages = [stage.view.groups for stage in stages_of(view)]  # Kueue charges them all, and nodes hold one at a time
-    totals = Totals(
+    totals = WorkloadTotals(
         total(group.shape.charge * group.count for group in groups),
         reduce(Resources.at_least, (total(item.shape.held.reserved * item.count for item in each) for each in stages)),
         reduce(Resources.at_least, (total(item.shape.held.limits * item.count for item in each) for each in stages)),
@@ -130,7 +130,7 @@ def _headline(problems: list[Problem]) -> str:
     return f"it waits in its queue, and would not run if admitted: {error.message}" if error else worst.message
 
 
-def _queued(totals: Totals, queue_status: QueueStatus | None) -> Totals | None:
+def _queued(totals: WorkloadTotals, queue_status: QueueStatus | None) -> WorkloadTotals | None:
     """Returns the part of a workload's totals that has no quota from Kueue yet.
 
     Where Kueue admits it in parts, they are all of one size.
@@ -138,7 +138,9 @@ def _queued(totals: Totals, queue_status: QueueStatus | None) -> Totals | None:
     if queue_status is None or not queue_status.without_quota:
         return None
     share, parts = queue_status.without_quota, max(queue_status.expected, queue_status.without_quota)
-    return Totals(*(Resources({name: value * share // parts for name, value in each.items()}) for each in totals))
+    return WorkloadTotals(
+        *(Resources({name: value * share // parts for name, value in each.items()}) for each in totals)
+    )
 
 
 def owned_by(owner: Owner) -> tuple[OwnerReference, ...]:

@@ -73,17 +73,6 @@ def place(
     return fit
 
 
-def assume_all(cluster: Cluster, demands: Sequence[Demand]) -> JointFit:
-    """Places the demands in the likely order, and leaves their pods counted in the cluster."""
-    return _place_in_order(
-        cluster,
-        demands,
-        _likely_order(cluster, demands),
-        Placer(cluster, doubtful=DoubtfulNodes.USE),
-        detail=Detail.PODS,
-    )
-
-
 def plainly_fit(cluster: Cluster, demands: Sequence[Demand], margin: Margin) -> bool:
     """Whether no pod can rule out more than its own node, and each has a choice of as many nodes as there are pods."""
     placer, total = Placer(cluster, margin), sum(demand.count for demand in demands)

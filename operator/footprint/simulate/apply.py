@@ -50,12 +50,6 @@ def delete(cluster: Cluster, key: Key) -> list[Change]:
     return []
 
 
-def restart(cluster: Cluster, workload: Key) -> Release:
-    """The change by which a workload replaces all its pods, as after `kubectl rollout restart`."""
-    view = view_of(cluster, workload)
-    return Release((Update(workload, frozenset(pod.key for pod in view.pods) if view else frozenset()),))
-
-
 @contextmanager
 def without_outdated(cluster: Cluster, changes: Iterable[Change]) -> Iterator[None]:
     """Takes away the pods that the changes replace, for the length of the block, so that their workloads lack them."""

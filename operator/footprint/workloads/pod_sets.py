@@ -19,9 +19,10 @@ def assign_pods(cluster: Cluster, workload: Workload, plan: Plan, groups: list[G
 
 
 def follow_children(group: Group, children: dict[Key, Group]) -> list[Group]:
-    """Lets children decide which pods a group lacks. Returns what they lack that the group cannot stand for.
+    """Sets a group's missing pods from its child workloads, and returns extra groups where one is not enough.
 
-    A CronJob's Jobs may overlap, and they or a paused Deployment's ReplicaSets may have an earlier template.
+    One is not enough when a CronJob's Jobs overlap, or when they or a paused Deployment's ReplicaSets have an earlier
+    template.
     """
     runs = {key: run for key, run in children.items() if run.count}
     if not runs:

@@ -58,7 +58,8 @@ class View:
 
     subject: Owner
     groups: list[Group] = field(default_factory=list)
-    runs: list[Group] = field(default_factory=list)  # what its children lack: judged, but in no figure
+    # The missing pods of child workloads, such as a CronJob's Jobs. They bear on the verdict, but not on the totals.
+    runs: list[Group] = field(default_factory=list)
     pods: list[Pod] = field(default_factory=list)  # all that have not finished
     troubled: list[Pod] = field(default_factory=list)  # those that are not ready or are terminating, even if finished
     kueue_workloads: list[KueueWorkload] = field(default_factory=list)

@@ -128,9 +128,9 @@ def test_a_stateful_set_in_order_does_not_replace_its_stuck_pod(tmp_path, policy
 
 
 @pytest.mark.parametrize(("size", "is_refused"), [("1Gi", False), ("2Gi", True)])
-def test_a_change_to_claim_templates_gets_a_note(tmp_path, size, is_refused):
+def test_a_change_to_claim_templates_is_refused(tmp_path, size, is_refused):
     old, new = (
         b.stateful_set("db", spec={"volumeClaimTemplates": [b.claim("d", size=each)]}) for each in ("1Gi", size)
     )
     result = plugin("what-if", "-f", saved(tmp_path, new), "--against", saved(tmp_path, s.stored(old)))
-    assert ("volumeClaimTemplates cannot be changed" in result.err) == is_refused
+    assert ("volumeClaimTemplates cannot be changed" in result.out) == is_refused

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from footprint.api.reasons import Problem, Reason
-from footprint.autoscaling.nodes.growth import Growth, Refusal, grow, try_node
+from footprint.autoscaling.nodes.growth import Growth, NoHelp, grow, try_node
 from footprint.autoscaling.nodes.karpenter import described
 from footprint.autoscaling.nodes.new_nodes import NodeTemplate
 from footprint.autoscaling.nodes.pools import PoolSupply, pools_of
@@ -215,11 +215,11 @@ def _obstacles(supply: PoolSupply, result: Growth) -> Iterator[str]:
         yield f"pool {pool.key.name} {why}"
 
 
-def _closeness(refusal: Refusal) -> tuple[bool, int, bool]:
+def _closeness(refusal: NoHelp) -> tuple[bool, int, bool]:
     return refusal.stall is None, -len(refusal.stall.rejections) if refusal.stall else 0, refusal.template.is_assumed
 
 
-def _obstacle(supply: PoolSupply, refusal: Refusal) -> str:
+def _obstacle(supply: PoolSupply, refusal: NoHelp) -> str:
     pool = refusal.template.pool
     assert pool is not None
     if refusal.stall is None and pool.replicas is not None:

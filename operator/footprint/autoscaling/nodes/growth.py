@@ -20,7 +20,7 @@ from footprint.scheduling.placer import DoubtfulNodes, Packing
 _WORK_PER_NODE = 300
 
 
-class Supply(Protocol):
+class NodeSource(Protocol):
     """Where new nodes come from."""
 
     def offers(self, pod: Pod) -> Iterable[Sequence[NodeTemplate]]:
@@ -40,7 +40,7 @@ class CountsEmptyDomains(Protocol):
         """Nodes with no room, which stand for those places."""
 
 
-class Refusal(NamedTuple):
+class NoHelp(NamedTuple):
     """Why a new node would not help. With no `stall` it would, but its supply has run out."""
 
     template: NodeTemplate
@@ -54,14 +54,14 @@ class Growth:
     demand: Demand
     count: int = 0  # pods placed, on old nodes and new
     added: list[tuple[NodeTemplate, int]] = field(default_factory=list)  # the nodes made for it, with how many of each
-    refusals: list[Refusal] = field(default_factory=list)  # where pods are missing, one for each node that was tried
+    refusals: list[NoHelp] = field(default_factory=list)  # where pods are missing, one for each node that was tried
 
     @property
     def missing(self) -> int:
         return self.demand.count - self.count
 
 
-def grow(cluster: Cluster, demands: Sequence[Demand], supply: Supply, *, simulated: int) -> list[Growth]:
+def grow(cluster: Cluster, demands: Sequence[Demand], supply: NodeSource, *, simulated: int) -> list[Growth]:
     """Places the demands in their order, tightly and without preemption, adding a node whenever a pod has none.
 
     Use it in a fork. Once so many nodes are `simulated` for a demand, more such sets of nodes are taken to hold as many
@@ -108,7 +108,7 @@ class _Grower:
     cheapest size that holds its pods, which may leave room under the limits for another round.
     """
 
-    def __init__(self, cluster: Cluster, supply: Supply, simulated: int, results: list[Growth]) -> None:
+    def __init__(self, cluster: Cluster, supply: NodeSource, simulated: int, results: list[Growth]) -> None:
         self._cluster, self._supply, self._simulated, self._maker = cluster, supply, simulated, NodeMaker(cluster)
         self._results = results
         self._unsized: list[_NewNode] = []
@@ -165,7 +165,7 @@ class _Grower:
                 trial = try_node(self._cluster, template, result.demand)
                 if trial.count and self._supply.room_for(template):
                     return template
-                result.refusals.append(Refusal(template, None if trial.count else trial.stall))
+                result.refusals.append(NoHelp(template, None if trial.count else trial.stall))
         return None
 
     def _add(self, index: int, template: NodeTemplate) -> None:

@@ -1,7 +1,6 @@
 """Adds simulated nodes, each with the pods that every such node runs."""
 
-import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import count
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ from footprint.core.state.changes import room_on
 from footprint.core.state.cluster import Cluster
 from footprint.devices.index import DeviceIndex
 from footprint.devices.records import NodeSelection, ResourceSlice
-from footprint.scheduling import Demand, Placer, place
+from footprint.scheduling import Demand, Placer
 from footprint.scheduling.placer import DoubtfulNodes
 from footprint.storage.records import CSI_NODE
 from footprint.workloads.demands import next_pod
@@ -60,19 +59,6 @@ def lasting_taints(taints: tuple[Taint, ...]) -> tuple[Taint, ...]:
 def is_tied_to_node(pod: Pod) -> bool:
     """Whether a pod is a static one or a DaemonSet's, which comes and goes with its node."""
     return pod.static or (pod.owner is not None and pod.owner.key[:2] == DAEMON_SET)
-
-
-def unplaced_beside(cluster: Cluster, closed: Sequence[Node], taint: Taint, demands: Sequence[Demand]) -> list[int]:
-    """How many pods of each demand find no node, while some emptied nodes still exist with a taint.
-
-    Topology spread counts the domains of such nodes as empty, and so allows little elsewhere.
-    """
-    with cluster.fork():
-        for node in closed:
-            cluster.put(replace(node, taints=(*node.taints, taint)))
-        others = ~cluster.nodes.set_of(node.key.name for node in closed)
-        outcome = place(cluster, [dataclasses.replace(demand, among=demand.among & others) for demand in demands])
-    return [placed.missing for placed in outcome.placed]
 
 
 class NodeMaker:

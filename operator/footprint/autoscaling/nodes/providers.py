@@ -34,7 +34,7 @@ _ALL_CPUS = (1, *_USUAL_CPUS, 12, 24, 36, 40, 72, 96, 128, 192, 224, 256, 384, 4
 _ANY_RATIO = (0.25, 40)  # GiB of memory for each cpu
 
 
-class Shape(NamedTuple):
+class InstanceShape(NamedTuple):
     """The instance types of one series and cpu count. Their memory is somewhere in a range."""
 
     labels: Mapping[str, str]  # those that they are known to share
@@ -71,7 +71,7 @@ class Provider:
         name = label.partition("/")[2]
         return label in (INSTANCE_TYPE, ARCH, OS) or (label in self.labels and name.startswith(("instance-", "sku-")))
 
-    def shapes(self, rules: Rules) -> Iterator[Shape]:
+    def shapes(self, rules: Rules) -> Iterator[InstanceShape]:
         """Yields the shapes that there may be under some rules. The caller holds their labels against the rules."""
         is_named = any(listed_values(rules, key) is not None for key in self.type_labels)
         listed = listed_values(rules, self.cpu_label) or ()
@@ -79,9 +79,9 @@ class Provider:
             labels = {self.cpu_label: str(cpus)} if self.cpu_label else {}
             is_usual = not is_named and (cpus in _USUAL_CPUS or str(cpus) in listed)
             for least, most, is_common in ((_ANY_RATIO[0], 2, False), (2, 4, True), (4, _ANY_RATIO[1], True)):
-                yield Shape(labels, cpus, int(cpus * least * 1024), cpus * most * 1024, is_usual and is_common)
+                yield InstanceShape(labels, cpus, int(cpus * least * 1024), cpus * most * 1024, is_usual and is_common)
 
-    def size(self, shape: Shape, mib: int, *, at_best: bool) -> tuple[Resources, Resources]:
+    def size(self, shape: InstanceShape, mib: int, *, at_best: bool) -> tuple[Resources, Resources]:
         """The capacity and the allocatable of an instance with so much memory: the likely ones, or the largest."""
         capacity = Resources({CPU: shape.cpus * UNIT, MEMORY: mib * MIB})
         kept = {CPU: MILLI, MEMORY: MIB} if at_best else {CPU: 100 * MILLI, MEMORY: mib // 10 * MIB}
@@ -168,7 +168,7 @@ class _Aws(Provider):
             self._prefix + end for end in ("cpu", "memory", "gpu-count")
         )
 
-    def shapes(self, rules: Rules) -> Iterator[Shape]:
+    def shapes(self, rules: Rules) -> Iterator[InstanceShape]:
         prefix = self._prefix
         sizes = listed_values(rules, prefix + "size")
         if (types := listed_values(rules, INSTANCE_TYPE)) is not None:
@@ -191,7 +191,7 @@ class _Aws(Provider):
             labels[ARCH] = "arm64" if parts[3] or family == "a1" else "amd64"
         return labels
 
-    def _of_series(self, labels: dict[str, str], sizes: list[str] | None, rules: Rules) -> Iterator[Shape]:
+    def _of_series(self, labels: dict[str, str], sizes: list[str] | None, rules: Rules) -> Iterator[InstanceShape]:
         family, category = labels.get(self._prefix + "family", ""), labels.get(self._prefix + "category", "")
         is_known = category in self._CATEGORIES and family not in self._IRREGULAR
         least, most, fewest, largest = self._CATEGORIES[category] if is_known else (*_ANY_RATIO, 0, 0)
@@ -203,7 +203,7 @@ class _Aws(Provider):
             named = {self._prefix + "size": size} | ({INSTANCE_TYPE: f"{family}.{size}"} if family else {})
             if is_known and category == "t" and size in self._BURSTABLE:
                 (mib, pods), cpus = self._BURSTABLE[size], 1 if family == "t2" and size != "medium" else 2
-                yield Shape(labels | named | {self.cpu_label: str(cpus)}, cpus, mib, mib, True, pods, False)
+                yield InstanceShape(labels | named | {self.cpu_label: str(cpus)}, cpus, mib, mib, True, pods, False)
                 continue
             counts = _cpus_of(size)
             if not is_known and sizes is not None:  # its sizes may mean other counts
@@ -214,9 +214,11 @@ class _Aws(Provider):
                 pods = _slots(_USUAL_SLOTS, cpus)
                 memory = int(cpus * least * 1024), math.ceil(cpus * most * 1024)
                 is_usual &= len(counts) == 1
-                yield Shape(labels | named | {self.cpu_label: str(cpus)}, cpus, *memory, is_usual, pods, has_gpus)
+                yield InstanceShape(
+                    labels | named | {self.cpu_label: str(cpus)}, cpus, *memory, is_usual, pods, has_gpus
+                )
 
-    def size(self, shape: Shape, mib: int, *, at_best: bool) -> tuple[Resources, Resources]:
+    def size(self, shape: InstanceShape, mib: int, *, at_best: bool) -> tuple[Resources, Resources]:
         mib -= 64 * (shape.labels.get(ARCH) == "arm64")
         mib -= math.ceil(mib * 0.075)  # for the hypervisor
         generation = shape.labels.get(self._prefix + "generation", "")
@@ -265,16 +267,16 @@ class _Kwok(Provider):
     }
     devices = frozenset()
 
-    def shapes(self, rules: Rules) -> Iterator[Shape]:
+    def shapes(self, rules: Rules) -> Iterator[InstanceShape]:
         counts, ratios = (1, *_USUAL_CPUS, 96, 128, 192, 256), {"c": 2, "s": 4, "m": 8}
         for cpus, family, arch, system in product(counts, ratios, self.usual_values[ARCH], self.usual_values[OS]):
             gib = cpus * ratios[family]
             own = {"size": cpus, "cpu": cpus, "family": family, "memory": f"{gib}Gi"}
             labels = {f"{self.group}/instance-{key}": str(value) for key, value in own.items()}
             labels |= {INSTANCE_TYPE: f"{family}-{cpus}x-{arch}-{system}", ARCH: arch, OS: system}
-            yield Shape(labels, cpus, gib * 1024, gib * 1024, True, min(16 * cpus, 1024), False)
+            yield InstanceShape(labels, cpus, gib * 1024, gib * 1024, True, min(16 * cpus, 1024), False)
 
-    def size(self, shape: Shape, mib: int, *, at_best: bool) -> tuple[Resources, Resources]:
+    def size(self, shape: InstanceShape, mib: int, *, at_best: bool) -> tuple[Resources, Resources]:
         capacity = Resources({CPU: shape.cpus * UNIT, MEMORY: mib * MIB})
         kept = Resources({CPU: 100 * MILLI, MEMORY: 10 * MIB})
         return capacity, capacity - kept + {PODS: shape.pods * UNIT, EPHEMERAL_STORAGE: 20 * GIB}

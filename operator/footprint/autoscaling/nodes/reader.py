@@ -5,7 +5,7 @@ from footprint.autoscaling.nodes.providers import PROVIDERS
 from footprint.autoscaling.nodes.records import NODES, NodePool
 from footprint.core.manifest.field import Field
 from footprint.core.manifest.meta import Meta
-from footprint.core.manifest.placement import read_requirements
+from footprint.core.manifest.placement import read_expressions
 from footprint.core.model import Key, Labels, Requirement, Taint
 from footprint.core.model.node_labels import KARPENTER_POOL, ZONE
 from footprint.core.quantity import UNIT
@@ -30,7 +30,7 @@ def read_node_pool(obj: Field, meta: Meta) -> NodePool:
     if node_class["group"]:
         labels[f"{node_class['group'].text()}/{node_class['kind'].text().lower()}"] = node_class["name"].text()
     items, taints = template["spec"]["requirements"], _read_taints(template["spec"]["taints"])
-    requirements = tuple(map(_exclusive, read_requirements(items)))
+    requirements = tuple(map(_exclusive, read_expressions(items)))
     # Before v1, a reference to a NodeClass may give no more than its name.
     groups = (group for rule in requirements if (group := rule.key.partition("/")[0]) in PROVIDERS)
     replicas = spec["replicas"].count() if spec["replicas"] else None

@@ -75,7 +75,7 @@ class _Limit(NamedTuple):
     why: str
 
 
-class _Outcome(NamedTuple):
+class _ScaleUp(NamedTuple):
     limit: _Limit | None = None
     stalls: Sequence[Problem] = ()  # of a rolling update at the maximum
 
@@ -90,25 +90,25 @@ def _at_maximum(view: View, sizes: Sequence[int], replicas: int) -> View:
     return dataclasses.replace(view, groups=groups, runs=[], rollout=next_update, replacement=None)
 
 
-def _quota_outcome(cluster: Cluster, grown: View, sizes: Sequence[int]) -> _Outcome:
+def _quota_outcome(cluster: Cluster, grown: View, sizes: Sequence[int]) -> _ScaleUp:
     if not quotas_in(cluster, grown.key.namespace):
-        return _Outcome()
+        return _ScaleUp()
     ledger = quota_findings.ledger_of(cluster, grown.key.namespace)
     allowed = quota_findings.allowance(cluster, grown, ledger.beside(grown.key))
     if limit := allowed.limit:
         what = f"ResourceQuota {limit.quota.key.name} runs"
-        return _Outcome(_Limit(_replicas(allowed.allows, sizes), what, limit.describe()))
-    return _Outcome(stalls=quota_findings.blocked_rollout(cluster, grown, allowed.usage))
+        return _ScaleUp(_Limit(_replicas(allowed.allows, sizes), what, limit.describe()))
+    return _ScaleUp(stalls=quota_findings.blocked_rollout(cluster, grown, allowed.usage))
 
 
-def _node_outcome(cluster: Cluster, grown: View, sizes: Sequence[int]) -> _Outcome:
+def _node_outcome(cluster: Cluster, grown: View, sizes: Sequence[int]) -> _ScaleUp:
     placed = fit.check(cluster, grown)
     shortage = next((found for found in placed.problems if found.reason in (Reason.NoRoom, Reason.NoNodeFits)), None)
     if shortage and None not in placed.placeable:
         placeable = node_findings.placeable_with_new_nodes(cluster, grown) or placed.placeable
-        return _Outcome(_Limit(_replicas(placeable, sizes), "the nodes run", shortage.message))
+        return _ScaleUp(_Limit(_replicas(placeable, sizes), "the nodes run", shortage.message))
     problems = rollout_findings.check(cluster, grown, placed).problems
-    return _Outcome(stalls=[found for found in problems if found.reason is Reason.RolloutBlocked])
+    return _ScaleUp(stalls=[found for found in problems if found.reason is Reason.RolloutBlocked])
 
 
 def _replicas(pods: Sequence[int | None], sizes: Sequence[int]) -> int:

@@ -12,7 +12,7 @@ from footprint.cli.options import Request
 from footprint.cli.selectors import parse_names, short_name
 from footprint.core.model import Key
 from footprint.planning import capacity
-from footprint.planning.capacity import Capacity, NodeGroup
+from footprint.planning.capacity import NodeCapacity, NodeGroup
 from footprint.planning.prediction import as_it_is, beside_partners
 from footprint.quota.findings import ledger_of
 from footprint.simulate.apply import without_outdated
@@ -62,7 +62,7 @@ def command(names: tuple[str, ...], output: str, **flags: Any) -> None:
     inputs.finish()
 
 
-def _capacities(inputs: Inputs, key: Key) -> list[Capacity]:
+def _capacities(inputs: Inputs, key: Key) -> list[NodeCapacity]:
     cluster, known = inputs.cluster, inputs.known[key]
     with beside_partners(cluster, inputs.changes, key):
         view = capacity.view_to_fit(cluster, key)
@@ -74,7 +74,7 @@ def _capacities(inputs: Inputs, key: Key) -> list[Capacity]:
         return [capacity.of_group(cluster, view, group, usage, known) for group in view.groups]
 
 
-def _summary(item: Capacity) -> str:
+def _summary(item: NodeCapacity) -> str:
     if item.more is None:
         return "how many more pods fit is unknown"
     if not item.more:
@@ -85,7 +85,7 @@ def _summary(item: Capacity) -> str:
     return f"at most {amount}" if item.doubts else amount
 
 
-def _show(item: Capacity, kueue: KueueReport | None) -> None:
+def _show(item: NodeCapacity, kueue: KueueReport | None) -> None:
     lines = [f"It needs {figures.counted(item.count, 'pod')} and has {item.placed} on nodes."]
     lines[0] += f" Each reserves {figures.listed(item.reserved)}."
     if item.devices:

@@ -12,9 +12,9 @@ from footprint.api.workload import Footprint
 from footprint.cli.inputs import Inputs
 from footprint.cli.page.attention import Case, Cause, by_cause, cases_of
 from footprint.cli.page.commands import command_for
-from footprint.cli.page.gpus import Stranded, stranded
-from footprint.cli.page.nodes import MAX_NODES_DIVIDED, DeviceKind, NodeGroup, NodeRow, device_kinds, pools_of
-from footprint.cli.page.queues import Queues
+from footprint.cli.page.gpus import StrandedGpus, stranded
+from footprint.cli.page.nodes import MAX_NODES_DIVIDED, DeviceKind, NodeRow, PoolPart, device_kinds, grouped_by_pool
+from footprint.cli.page.queues import QueueRows
 from footprint.cli.page.quotas import QuotaRow, quota_rows
 from footprint.cli.page.workloads import Scopes, WorkloadRow, workload_row
 from footprint.cli.totals import is_below_peak, peak_warning
@@ -91,8 +91,8 @@ class Content:
         return [case for case in self._cases if case.is_note]
 
     @cached_property
-    def pools(self) -> list[NodeGroup]:
-        return pools_of(self._cluster, self._pool_label, self.workloads)
+    def pools(self) -> list[PoolPart]:
+        return grouped_by_pool(self._cluster, self._pool_label, self.workloads)
 
     @cached_property
     def nodes(self) -> list[NodeRow]:
@@ -112,7 +112,7 @@ class Content:
         return fragmentation(self._cluster, self.workloads)
 
     @cached_property
-    def gpus(self) -> list[Stranded]:
+    def gpus(self) -> list[StrandedGpus]:
         return [stranded(totals, self.nodes, self.workloads.values()) for totals in self.fragmentation]
 
     @cached_property
@@ -123,8 +123,8 @@ class Content:
         return sorted(rows, key=lambda row: -row.bar.share)
 
     @cached_property
-    def queues(self) -> Queues:
-        return Queues(self._cluster, self._queue_overview.trees, self.workloads)
+    def queues(self) -> QueueRows:
+        return QueueRows(self._cluster, self._queue_overview.trees, self.workloads)
 
     @cached_property
     def groups(self) -> list[GroupTotals]:

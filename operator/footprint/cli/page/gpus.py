@@ -20,13 +20,13 @@ class PartlyFree(NamedTuple):
         return self.node.scopes
 
 
-class Stranded(NamedTuple):
+class StrandedGpus(NamedTuple):
     totals: GpuFragmentation
     nodes: list[PartlyFree]  # those nearest to empty first
     waiting: list[WorkloadRow]  # for room on the nodes
 
 
-def stranded(totals: GpuFragmentation, nodes: Sequence[NodeRow], workloads: Iterable[WorkloadRow]) -> Stranded:
+def stranded(totals: GpuFragmentation, nodes: Sequence[NodeRow], workloads: Iterable[WorkloadRow]) -> StrandedGpus:
     resource, partly_free = totals.resource, []
     for node in nodes:
         free = _free(node, resource)
@@ -34,7 +34,7 @@ def stranded(totals: GpuFragmentation, nodes: Sequence[NodeRow], workloads: Iter
             holders = [(pod.name, count) for pod in node.pods if (count := pod.reserved.get(resource, 0) // UNIT)]
             partly_free.append(PartlyFree(node, free, holders))
     waiting = [row for row in workloads if row.status.verdict == "NoRoom" and _asks_for(row, resource)]
-    return Stranded(
+    return StrandedGpus(
         totals,
         sorted(partly_free, key=lambda item: (-item.free, item.node.name)),
         sorted(waiting, key=lambda row: -row.priority) if totals.free else [],

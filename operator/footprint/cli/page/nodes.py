@@ -64,7 +64,7 @@ class NodeRow:
         return [bar._replace(segments=_segments(bar, self.pods)) for bar in self.bars]
 
 
-class NodeGroup:
+class PoolPart:
     """A pool, or its part in one zone. The bars leave out nodes that take no pods, since their room is not free."""
 
     def __init__(self, name: str, nodes: Iterable[NodeRow]) -> None:
@@ -75,9 +75,9 @@ class NodeGroup:
         self.scopes = Scopes().union(*(node.scopes for node in self.nodes))
 
     @cached_property
-    def zones(self) -> list["NodeGroup"]:
+    def zones(self) -> list["PoolPart"]:
         names = sorted({node.zone for node in self.nodes})
-        return [NodeGroup(name, (node for node in self.nodes if node.zone == name)) for name in names]
+        return [PoolPart(name, (node for node in self.nodes if node.zone == name)) for name in names]
 
 
 class DeviceKind(NamedTuple):
@@ -85,13 +85,13 @@ class DeviceKind(NamedTuple):
     elsewhere: int  # devices on the other nodes
 
 
-def pools_of(cluster: Cluster, label: str | None, workloads: Mapping[Key, WorkloadRow]) -> list[NodeGroup]:
+def grouped_by_pool(cluster: Cluster, label: str | None, workloads: Mapping[Key, WorkloadRow]) -> list[PoolPart]:
     """Groups the nodes by pool. Pools of which no node takes pods come first, and then the fullest."""
     members: defaultdict[str, list[NodeRow]] = defaultdict(list)
     for node in cluster.nodes.values():
         pool = node.labels.get(label, "(none)") if label else _pool(node)
         members[pool].append(NodeRow(cluster, node, pool, workloads))
-    pools = (NodeGroup(name, nodes) for name, nodes in sorted(members.items()))
+    pools = (PoolPart(name, nodes) for name, nodes in sorted(members.items()))
     return sorted(pools, key=lambda pool: (1, -pool.fullest.share) if pool.fullest else (0, 0))
 
 

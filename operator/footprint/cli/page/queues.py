@@ -10,7 +10,7 @@ from footprint.cli.page.bars import Bar
 from footprint.cli.page.workloads import Scopes, WorkloadRow, scopes_of
 from footprint.core.model import Key
 from footprint.core.state.cluster import Cluster
-from footprint.kueue.lineup import Holder, holders, rivals, waiters
+from footprint.kueue.lineup import QuotaHolder, holders, rivals, waiters
 from footprint.kueue.overview import Queue, QuotaUse
 from footprint.kueue.queues import queues_of
 from footprint.kueue.records import CLUSTER_QUEUE, FlavorResource
@@ -37,7 +37,7 @@ class QueueQuotaRow(NamedTuple):
 
 
 class HolderRow(NamedTuple):
-    holder: Holder
+    holder: QuotaHolder
     scopes: Scopes
 
 
@@ -60,7 +60,7 @@ class WaitingRow(NamedTuple):
         return self.workload.scopes
 
 
-class Queues:
+class QueueRows:
     """The rows about queues. Workloads that are not on the page are counted, and not named."""
 
     def __init__(self, cluster: Cluster, trees: Sequence[Queue], workloads: Mapping[Key, WorkloadRow]) -> None:

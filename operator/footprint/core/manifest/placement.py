@@ -88,7 +88,7 @@ def read_node_terms(selector: Field) -> tuple[NodeTerm, ...] | None:
 
 
 def _node_term(term: Field, weight: int = 0) -> NodeTerm:
-    return NodeTerm(read_requirements(term["matchExpressions"]), read_requirements(term["matchFields"]), weight)
+    return NodeTerm(read_expressions(term["matchExpressions"]), read_expressions(term["matchFields"]), weight)
 
 
 def read_selector(selector: Field) -> Selector | None:
@@ -98,11 +98,11 @@ def read_selector(selector: Field) -> Selector | None:
     labels = sorted(selector["matchLabels"].labels().items())
     return (
         *(Requirement(key, "In", (value,)) for key, value in labels),
-        *read_requirements(selector["matchExpressions"]),
+        *read_expressions(selector["matchExpressions"]),
     )
 
 
-def read_requirements(items: Field, key: str = "key") -> tuple[Requirement, ...]:
+def read_expressions(items: Field, key: str = "key") -> tuple[Requirement, ...]:
     return tuple(Requirement(item[key].text(), item["operator"].text(), item["values"].texts()) for item in items)
 
 

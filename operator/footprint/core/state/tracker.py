@@ -66,7 +66,8 @@ class Tracker:
         if (entry := self._cache.get(key)) is None:
             with self.recording() as topics:
                 value = compute()
-            if not topics.isdisjoint(ROOM_EVERY):  # forks rewind the count that the slower ones go by
+            # A cached value follows every pod. It cannot wait for every 2^n-th, since a fork resets the count of pods.
+            if not topics.isdisjoint(ROOM_EVERY):
                 topics.add(ROOM)
             self._store(key, _Cached(value, topics, next(self._serials)))
             return value
