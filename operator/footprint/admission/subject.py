@@ -1,6 +1,7 @@
 """Registers what admission goes by."""
 
 from footprint.admission import downward_findings, manifests, reader
+from footprint.admission.fixes import propose
 from footprint.admission.index import EnvHistories, LimitRanges
 from footprint.admission.records import LIMIT_RANGE, RUNTIME_CLASS, SERVICE_ACCOUNT, ServiceAccount
 from footprint.core.subject import Subject
@@ -13,4 +14,5 @@ SUBJECT = Subject(
     },
     indexes=(LimitRanges, EnvHistories),
     checks=(downward_findings.stale, manifests.check),
+    fixes=propose,
 )

@@ -32,7 +32,7 @@ def show(cordon: Sequence[str], evict: Sequence[Eviction], inputs: Inputs) -> No
         return
     terminal.heading("Evict in this order. Each pod goes once the one before is back, and a failure stops the rest:")
     for line in _EVICT.splitlines():
-        _command(line.replace("kubectl", _kubectl(inputs.request.connection)))
+        _command(line.replace("kubectl", kubectl(inputs.request.connection)))
     for number, each in enumerate(evict, 1):
         selector = _siblings(inputs.cluster, Key(*POD.id, each.namespace, each.name))
         _command(shlex.join(("evict", each.namespace, each.name, selector)) + " &&" * (number < len(evict)))
@@ -51,7 +51,7 @@ def node_commands(verb: str, nodes: Sequence[str], connection: ConnectionFlags) 
     for start in range(0, len(nodes), _NODES_A_LINE):
         names = nodes[start : start + _NODES_A_LINE]
         end_of_flags = ["--"] if any(name.startswith("-") for name in names) else []
-        _command(f"{_kubectl(connection)} {shlex.join((verb, *end_of_flags, *names))}")
+        _command(f"{kubectl(connection)} {shlex.join((verb, *end_of_flags, *names))}")
 
 
 def staying(title: str, nodes: Sequence[Staying]) -> None:
@@ -66,7 +66,7 @@ def staying(title: str, nodes: Sequence[Staying]) -> None:
         terminal.records(sorted(rows, key=lambda row: row["NODE"]), indent=2)
 
 
-def _kubectl(connection: ConnectionFlags) -> str:
+def kubectl(connection: ConnectionFlags) -> str:
     """The start of a command for the cluster that was read, and not whichever is current."""
     flags = {"kubeconfig": connection.kubeconfig, "context": connection.context, "server": connection.server}
     return shlex.join(("kubectl", *(f"--{name}={value}" for name, value in flags.items() if value)))

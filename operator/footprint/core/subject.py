@@ -12,6 +12,7 @@ from footprint.core.state.index import Index
 
 if TYPE_CHECKING:
     from footprint.api.reasons import Problem
+    from footprint.core.fixing import Step, Trouble
     from footprint.core.state.cluster import Cluster
     from footprint.scheduling.filter import Filter
     from footprint.workloads.view import View
@@ -26,3 +27,5 @@ class Subject:
     filters: "tuple[type[Filter], ...]" = ()
     # Findings about a workload that are part of none of its conditions.
     checks: "tuple[Callable[[Cluster, View], Iterable[Problem]], ...]" = ()
+    # Changes that may help a workload. Only the plugin asks for them, and it tries each before it offers it.
+    fixes: "Callable[[Trouble], Iterable[Step]] | None" = None

@@ -3,6 +3,7 @@
 from footprint.core.subject import Subject
 from footprint.devices import claim_reader, findings, reader  # noqa: F401 - findings registers the filter's words
 from footprint.devices.filter import Devices
+from footprint.devices.fixes import propose
 from footprint.devices.index import DeviceIndex
 from footprint.devices.records import CLAIM_TEMPLATE, DEVICE_CLASS, DEVICE_TAINT_RULE, RESOURCE_CLAIM, RESOURCE_SLICE
 
@@ -16,4 +17,5 @@ SUBJECT = Subject(
     },
     indexes=(DeviceIndex,),
     filters=(Devices,),
+    fixes=propose,
 )

@@ -2,6 +2,7 @@
 
 from footprint.core.subject import Subject
 from footprint.kueue import reader
+from footprint.kueue.fixes import propose
 from footprint.kueue.indexes import Deadlines, UnreadableWorkloads, Unsubmitted
 from footprint.kueue.mismatches import kueue_mismatches
 from footprint.kueue.records import (
@@ -30,4 +31,5 @@ SUBJECT = Subject(
     },
     indexes=(Unsubmitted, UnreadableWorkloads, Deadlines, VersionEvidence),
     checks=(kueue_mismatches,),
+    fixes=propose,
 )

@@ -11,6 +11,7 @@ from footprint.scheduling.filters.resources import NodeResources
 from footprint.scheduling.filters.taints import Taints
 from footprint.scheduling.filters.topology_spread import TopologySpread
 from footprint.scheduling.filters.unknowns import Unknowns
+from footprint.scheduling.fixes import propose
 from footprint.scheduling.priority import DefaultPriorityClass
 from footprint.scheduling.reader import read_priority_class
 from footprint.scheduling.records import PRIORITY_CLASS
@@ -32,4 +33,5 @@ SUBJECT = Subject(
         TopologySpread,
         Unknowns,
     ),
+    fixes=propose,
 )

@@ -84,6 +84,15 @@ class LiveObjects:
             return proposal._replace(record=superseding(live, record))
         return Proposal(superseding(live, record))
 
+    def patched(self, live: Workload, stored: Field, new: Field) -> Proposal:
+        """Returns the proposal that patching a stored workload makes. `new` is all of it, with no uid or status."""
+        self._documents[live.key] = stored
+        if not isinstance(written := self._read(live.key, new.value), Workload):
+            return Proposal(written)
+        proposal = self._update(written, new, live, is_merged=True)
+        record = self._with_refusal(proposal.record, new, has_other_pods=proposal.recreated)
+        return proposal._replace(record=superseding(live, record))
+
     def stored(self, key: Key) -> Field | None:
         """Returns the stored object that a manifest replaces, in full."""
         return self._documents.get(key)

@@ -4,6 +4,7 @@ from footprint.core.subject import Subject
 from footprint.storage import findings, reader  # noqa: F401 - findings registers the filters' words
 from footprint.storage.attach_limits import AttachLimitIndex, AttachLimits
 from footprint.storage.filter import Volumes
+from footprint.storage.fixes import propose
 from footprint.storage.installed_drivers import InstalledDrivers
 from footprint.storage.records import CLAIM, CSI_DRIVER, CSI_NODE, STORAGE_CAPACITY, STORAGE_CLASS, VOLUME
 from footprint.storage.single_pod_claims import SinglePodClaims
@@ -19,4 +20,5 @@ SUBJECT = Subject(
     },
     indexes=(AttachLimitIndex,),
     filters=(Volumes, SinglePodClaims, InstalledDrivers, AttachLimits),
+    fixes=propose,
 )

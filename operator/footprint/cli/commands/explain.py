@@ -4,19 +4,22 @@ from collections.abc import Iterator
 from typing import Any
 
 import click
+import msgspec
 
 from footprint.api.reasons import Reason
 from footprint.api.workload import ContainerReport, Downward, FootprintStatus, PodResources, PodSetReport
-from footprint.cli import choosing, completion, figures, findings, formats, lineup, options, terminal
+from footprint.cli import choosing, completion, figures, findings, fixes, formats, lineup, options, terminal
 from footprint.cli.commands.fit import show_node_groups
 from footprint.cli.inputs import Inputs
 from footprint.cli.options import Request
 from footprint.cli.selectors import parse_names
-from footprint.core.model import Container, PodSpec
+from footprint.core.model import Container, Key, PodSpec
 from footprint.core.resources import is_pod_level, show
 from footprint.core.rules import totals
 from footprint.kueue.mismatches import has_kueue
 from footprint.planning import capacity
+from footprint.quota.shortfalls import SHORT_OF_QUOTA, shortfalls
+from footprint.workloads.grouping import view_of
 from footprint.workloads.view import Group
 
 _TYPES = {"Container": "", "InitContainer": " (init)", "Sidecar": " (sidecar)"}
@@ -47,8 +50,10 @@ def command(names: tuple[str, ...], output: str, **flags: Any) -> None:
     chosen = parse_names(names)
     inputs = Inputs.load(Request(**flags))
     key, report = choosing.one_workload(inputs, chosen)
+    found = fixes.fixes_of(inputs, key, report.status)
     if output in formats.DATA:
-        formats.write_data(report, output)
+        data = msgspec.to_builtins(report) | ({"fixes": list(map(fixes.as_data, found))} if found else {})
+        formats.write_data(data, output)
         return inputs.finish()
     status, view = report.status, capacity.view_to_fit(inputs.cluster, key)
     with_kueue = bool(status.kueue) or has_kueue(inputs.cluster)
@@ -65,7 +70,9 @@ def command(names: tuple[str, ...], output: str, **flags: Any) -> None:
     _show_queue(status)
     if status.kueue and status.kueue.outlook == "Later":
         lineup.show_turn(inputs.cluster, key, status.kueue)
-    _show_findings(status)
+    _show_findings(status, is_fixed=bool(found))
+    _show_quotas(inputs, key, status)
+    fixes.show(inputs, key, found)
     return inputs.finish()
 
 
@@ -180,10 +187,19 @@ def _show_whole(status: FootprintStatus, *, with_kueue: bool) -> None:
         terminal.note(f"these lists were cut, though the totals cover everything: {', '.join(status.truncated)}")
 
 
-def _show_findings(status: FootprintStatus) -> None:
+def _show_findings(status: FootprintStatus, *, is_fixed: bool) -> None:
     if status.findings:
         terminal.heading("Findings")
     for finding, following in zip(status.findings, [*status.findings[1:], None], strict=False):
         findings.show(finding, indent=2)
-        if following is None or following.reason != finding.reason:
+        has_fix = is_fixed and finding.reason == status.findings[0].reason and status.verdict != "Ok"
+        if not has_fix and (following is None or following.reason != finding.reason):
             terminal.line(f"Fix: {Reason[finding.reason].value.fix}", indent=4, hang=5)
+
+
+def _show_quotas(inputs: Inputs, key: Key, status: FootprintStatus) -> None:
+    if any(Reason[finding.reason] in SHORT_OF_QUOTA for finding in status.findings):
+        with inputs.predicting() as prediction, prediction.settlement.before_pods_of(key):
+            view = view_of(inputs.cluster, key)
+            for short in shortfalls(inputs.cluster, view) if view else ():
+                terminal.line(str(short), indent=2, hang=2)
