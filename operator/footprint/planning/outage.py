@@ -13,7 +13,7 @@ from footprint.report.findings import worst_first
 from footprint.simulate.changes import Change, LoseNodes, updates_in
 from footprint.simulate.fates import Odds
 from footprint.simulate.findings import foreseen_of
-from footprint.simulate.settle import settle
+from footprint.simulate.settle import settle, settle_fates
 
 _AT_RISK = (Reason.WaitsForNewNode, Reason.NewNodeUnsure, Reason.SpreadCountsLostNodes)
 
@@ -48,7 +48,7 @@ def _outage(cluster: Cluster, domain: str, change: LoseNodes) -> Outage:
     bound = (pod for name in change.nodes for pod in cluster.loads.on(name).pods.values())
     lost = Counter(cluster.ownership.top(pod.key) for pod in bound if not (is_tied_to_node(pod) or pod.terminating))
     stranded, at_risk = list[Setback](), list[Setback]()
-    with settle(cluster, [change]) as settlement:
+    with settle_fates(cluster, [change]) as settlement:
         for workload, fate in settlement.fates.items():
             if not (fate.most_lost or fate.notes or fate.doubts or fate.odds is Odds.UNKNOWN):
                 continue

@@ -16,6 +16,7 @@ from footprint.quota.accounts import Accounts
 from footprint.quota.rules import Limit
 from footprint.scheduling.filter import Doubt
 from footprint.scheduling.margin import Margin
+from footprint.scheduling.placer import Packing
 from footprint.scheduling.preemption import Preemption
 from footprint.simulate import pods as stored_pods
 from footprint.simulate.changes import Update
@@ -43,11 +44,16 @@ class Play:
     """
 
     def __init__(
-        self, cluster: Cluster, chance: Random | None, scope: Scope = Scope.CLUSTER, margin: Margin | None = None
+        self,
+        cluster: Cluster,
+        chance: Random | None,
+        scope: Scope = Scope.CLUSTER,
+        margin: Margin | None = None,
+        packing: Packing = Packing.BY_SCORE,
     ) -> None:
         self.cluster, self.chance, self.scope = cluster, chance, scope
         self.timeline = SimulatedTime(chance)
-        self.scheduler = Scheduler(self, margin)
+        self.scheduler = Scheduler(self, margin, packing)
         self.accounts = Accounts(cluster)
         self.uses_nodes = bool(cluster.nodes) and scope is not Scope.WITHOUT_NODES
         self.controllers: dict[Key, list[Controller]] = {}  # by top-level workload
@@ -55,9 +61,8 @@ class Play:
         self.updates: dict[Key, Update] = {}
         self.uninformed: set[Key] = set()  # workloads whose controllers have yet to learn of their updates
         self.starting: set[Key] = set()  # pods that have a node, and are not ready yet
-        self.without_node: dict[
-            Key, Pod
-        ] = {}  # pods that run, on a node that is yet to be made or left out of the play
+        # Pods that run, on a node that is yet to be made or left out of the play.
+        self.without_node: dict[Key, Pod] = {}
         self.woken: dict[Controller, None] = {}
         self.pods_made = self.refusals = 0
         self._controller_of: dict[Key, Controller] = {}

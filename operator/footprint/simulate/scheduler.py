@@ -15,7 +15,7 @@ from footprint.core.state.column import NodeSet
 from footprint.scheduling.cycle import nodes_of
 from footprint.scheduling.filter import UNLIMITED, Doubt
 from footprint.scheduling.margin import Margin
-from footprint.scheduling.placer import Demand, DoubtfulNodes, Placer
+from footprint.scheduling.placer import Demand, DoubtfulNodes, Packing, Placer
 from footprint.scheduling.priority import priority_of, ranks_below
 from footprint.simulate.timeline import Delay
 
@@ -28,8 +28,8 @@ _MOST_PREEMPTIONS = 8
 
 
 class Scheduler:
-    def __init__(self, play: "Play", margin: Margin | None) -> None:
-        self._play, self._cluster, self._margin = play, play.cluster, margin
+    def __init__(self, play: "Play", margin: Margin | None, packing: Packing) -> None:
+        self._play, self._cluster, self._margin, self._packing = play, play.cluster, margin, packing
         self.waiting: dict[Key, Pod] = {}
         self.attempts = 0
         self.bound: dict[Key, str] = {}  # the node that each pod was given
@@ -49,7 +49,9 @@ class Scheduler:
 
     def reset(self) -> None:
         """Forgets all that was prepared, after a change that the placer was not told of."""
-        self.placer = Placer(self._cluster, self._margin, doubtful=DoubtfulNodes.USE, chance=self._play.chance)
+        self.placer = Placer(
+            self._cluster, self._margin, packing=self._packing, doubtful=DoubtfulNodes.USE, chance=self._play.chance
+        )
 
     def add(self, pod: Pod) -> None:
         self.waiting[pod.key] = pod

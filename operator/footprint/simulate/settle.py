@@ -15,6 +15,7 @@ from footprint.core.effort import PLUGIN_BUDGET, TooMuchWork
 from footprint.core.model import Key, Pod
 from footprint.core.state.cluster import Cluster
 from footprint.kinds.apps import POD
+from footprint.scheduling.placer import Packing
 from footprint.simulate.changes import Change
 from footprint.simulate.director import Director
 from footprint.simulate.fates import Fate, Odds, fates_of, in_all
@@ -34,6 +35,7 @@ class Settlement:
     someone_loses: bool  # in every play, one of the rivals is left short
     someone_is_harmed: bool  # in every play, some workload is left with fewer pods than it runs now
     play: Play  # the last
+    had_no_race: bool = False  # neither the order nor the choice of nodes could matter
 
     def simulated_pods(self, workload: Key) -> list[Pod]:
         """The pods that the last play made for a workload, and that it still has."""
@@ -65,7 +67,12 @@ class Settlement:
 
 @contextmanager
 def settle(
-    cluster: Cluster, changes: Sequence[Change], scope: Scope = Scope.CLUSTER, *, most_plays: int = MOST_PLAYS
+    cluster: Cluster,
+    changes: Sequence[Change],
+    scope: Scope = Scope.CLUSTER,
+    *,
+    most_plays: int = MOST_PLAYS,
+    packing: Packing = Packing.BY_SCORE,
 ) -> Iterator[Settlement]:
     """Plays the changes until nothing moves. Within the block, the cluster is as the last play left it.
 
@@ -75,7 +82,7 @@ def settle(
     is_calm = True
     while True:
         with cluster.fork():
-            play = Play(cluster, Random(len(plays)), scope)
+            play = Play(cluster, Random(len(plays)), scope, packing=packing)
             director = Director(play)
             try:
                 with cluster.effort.apart(_PLAY_BUDGET):
@@ -87,13 +94,25 @@ def settle(
             plays.append({each: Fate() for each in director.touched} | fates_of(play, director.autoscaler.prospects))
             is_stalled = any(each.is_update for fate in plays[-1].values() for each in fate.shortfalls)
             is_calm = is_calm and not (play.refusals or is_stalled or play.scheduler.had_contest())
-            if len(plays) >= min(_plays_needed(play, is_calm=is_calm), most_plays):
+            needed = _plays_needed(play, is_calm=is_calm)
+            if len(plays) >= min(needed, most_plays):
                 fates = in_all(plays)
                 rivals = [workload for workload, fate in fates.items() if fate.odds is Odds.SOMETIMES]
                 someone_loses = all(any(each in one and one[each].shortfalls for each in rivals) for one in plays)
                 someone_is_harmed = all(any(fate.lost for fate in one.values()) for one in plays)
-                yield Settlement(fates, rivals, someone_loses, someone_is_harmed, play)
+                yield Settlement(fates, rivals, someone_loses, someone_is_harmed, play, needed == 1)
                 return
+
+
+@contextmanager
+def settle_fates(cluster: Cluster, changes: Sequence[Change]) -> Iterator[Settlement]:
+    """As `settle`, for a caller that does not ask where the pods land. It skips the scores if any node will do."""
+    with settle(cluster, changes, most_plays=1, packing=Packing.ANY) as unscored:
+        if unscored.had_no_race:
+            yield unscored
+            return
+    with settle(cluster, changes) as settlement:
+        yield settlement
 
 
 def _plays_needed(play: Play, *, is_calm: bool) -> int:

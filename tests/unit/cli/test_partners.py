@@ -16,7 +16,9 @@ def beside(partner, name, *containers, **fields):
     return b.deployment(name, *containers, **b.affinity(b.pod_term(app=partner)), **fields)
 
 
-@pytest.mark.parametrize("release", permutations([b.deployment("db"), beside("db", "cache"), beside("cache", "app")]))
+@pytest.mark.parametrize(
+    "release", list(permutations([b.deployment("db"), beside("db", "cache"), beside("cache", "app")]))
+)
 def test_partners_count_as_present_in_any_order(tmp_path, release):
     everything = saved(tmp_path, *NODES, *release)
     assert {

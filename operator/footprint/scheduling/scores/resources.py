@@ -13,6 +13,7 @@ from footprint.scheduling.scores.balance import balance
 from footprint.scheduling.scores.score import FULL_MARKS
 
 MOST_POINTS = 2 * FULL_MARKS
+_ALL_SCORED_UP_TO = 100  # nodes; in a larger cluster, the scheduler scores only a sample
 
 _Pair = tuple[int, int]  # cpu and memory
 
@@ -26,7 +27,10 @@ class _Question(NamedTuple):
 
 def resource_points(cluster: Cluster, spec: PodSpec) -> Column:
     held, settings = held_by_spec(spec), cluster.settings
-    question = _Question(_pair(held.reserved), _pair(held.assumed), settings.scoring_strategy, settings.version)
+    requested = _pair(held.reserved)
+    if len(cluster.nodes) > _ALL_SCORED_UP_TO:  # each distinct size costs a pass over all nodes
+        requested = _rounded(requested[0]), _rounded(requested[1])
+    question = _Question(requested, _pair(held.assumed), settings.scoring_strategy, settings.version)
 
     def points(node: Node) -> int:
         load = cluster.loads.on(node.key.name)
@@ -37,6 +41,12 @@ def resource_points(cluster: Cluster, spec: PodSpec) -> Column:
 
 def _pair(amounts: dict[str, int]) -> _Pair:
     return amounts.get(CPU, 0), amounts.get(MEMORY, 0)
+
+
+def _rounded(amount: int) -> int:
+    """Keeps the three highest binary digits."""
+    dropped = max(amount.bit_length() - 3, 0)
+    return amount >> dropped << dropped
 
 
 @lru_cache(maxsize=1024)
