@@ -20,6 +20,12 @@ def test_a_command_prints_what_is_shown(command, shown, monkeypatch):
     assert on_terminal(*shlex.split(command), columns=100, TERM="dumb").rstrip() == shown.rstrip()
 
 
+def test_the_readme_shows_how_explain_ends(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    command, ending = re.search(r"`kubectl footprint (.*)` shows .*\n\n```text\n([^`]+)", PAGES[0].read_text()).groups()
+    assert on_terminal(*command.split(), columns=100, TERM="dumb").endswith(ending)
+
+
 def test_there_are_commands_to_check():
     assert {command.split()[0] for command, _ in SESSIONS} >= {
         "inspect",

@@ -399,9 +399,9 @@ def test_a_drain_names_bare_pods_and_local_data_but_not_a_daemon_sets(run):
 
 
 def test_figures_that_do_not_fit_a_narrow_terminal_move_into_the_text():
-    flags = "--against", ROOT / "docs/examples/cluster.yaml", "--remove-node", "pool=cpu", "--add-node", "cpu"
-    shown = on_terminal("what-if", *flags, columns=66, TERM="dumb")
-    assert max(map(len, shown.splitlines())) <= 66 and "pods 1 -> 0, cpu 1 -> 0" in " ".join(shown.split())
+    flags = "--against", ROOT / "docs/examples/cluster.yaml", "--delete", "deploy/serve", "-n", "research"
+    shown = on_terminal("what-if", *flags, columns=64, TERM="dumb")
+    assert max(map(len, shown.splitlines())) <= 64 and "pods 2 -> 0, cpu 16 -> 0" in " ".join(shown.split())
 
 
 @for_random_clusters(6)
