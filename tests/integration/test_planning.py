@@ -176,9 +176,9 @@ def test_the_operator_and_the_plugin_follow_a_node_pool(case, start_operator, tm
         return case.ns.get("Footprint", "replicaset-work")["status"]
 
     eventually(lambda: published()["verdict"], "NoNodeFits")
-    pool = {"limits": {"cpu": 7}, "template": {"metadata": {"labels": case.selector}}}
+    pool = {"limits": {"cpu": 8}, "template": {"metadata": {"labels": case.selector}}}
     case.ns.create(b.manifest("karpenter.sh/v1", "NodePool", "general", spec=pool))
     eventually(lambda: "waits for a new node from pool general" in published()["message"])
     assert case.ask("inspect")["items"][0]["status"]["message"] == published()["message"]
     case.start(b.daemon_set, "agent", 1, 2)
-    eventually(lambda: "pool general would pass its limit of 7 cpu" in published()["message"])
+    eventually(lambda: "pool general would pass its limit of 8 cpu" in published()["message"])

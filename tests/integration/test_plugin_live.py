@@ -165,7 +165,8 @@ def test_a_file_replaces_its_live_namesake(ns, tmp_path):
 
     run_all(ns, b.quota(hard={"requests.cpu": 2, "pods": 9}), db(1), pods=2)
 
-    for manifest, expected in ((db(1), 2), (db(1, 3), 2), (db("500m", 4), 4), (db(2), 1), (db(1, None), 2)):
+    # A StatefulSet makes its missing pods before it replaces any, so smaller pods free nothing here.
+    for manifest, expected in ((db(1), 2), (db(1, 3), 2), (db("500m", 4), 2), (db(2), 1), (db(1, None), 2)):
         (status,) = judged(ns, tmp_path, manifest).values()
         assert (status["count"], status["podSets"][0]["quotaAllows"]) == (manifest["spec"]["replicas"] or 2, expected)
 
@@ -189,7 +190,10 @@ def test_the_workloads_of_a_release_are_judged_together(ns, tmp_path):
 
     statuses = judged(ns, tmp_path, *quota_bound, *node_bound)
 
-    assert [status["verdict"] for status in statuses.values()] == ["Ok", "OverQuota", "Ok", "Ok", "NoRoom"]
+    # Those that are applied first usually win, so only the last of each kind is sure to be in a race.
+    for name, reason in (("job-b", "OverQuotaTogether"), ("job-e", "NoRoomTogether")):
+        assert statuses[name]["verdict"] == "Unknown"
+        assert reason in {each["reason"] for each in statuses[name]["findings"]}
 
 
 def test_a_dry_run_counts_what_webhooks_add_and_stores_nothing(ns, tmp_path):

@@ -251,7 +251,7 @@ def test_a_job_fails_by_an_eviction_if_a_drain_says_so(ns, tmp_path, retries):
     ours = [
         finding["reason"] for item in changes if item["namespace"] == ns.namespace for finding in item["newFindings"]
     ]
-    assert ours == ["JobWouldFail"] * (not retries)
+    assert ours == ["JobWouldFail", "LosesPods"] * (not retries)
 
     ns.kubectl("delete", "pods", "--all", "-n", ns.namespace)
     eventually(lambda: ns.get("Job", "once")["status"].get("failed"), 1)

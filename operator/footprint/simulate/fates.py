@@ -102,6 +102,8 @@ def shortfall_of(controller: Controller, prospects: Mapping[Key, Prospect]) -> P
     play, waiting = controller.play, controller.play.scheduler.waiting
     pods = [controller.pods[key] for key in controller.new]
     placed = sum(pod.key not in waiting for pod in pods)
+    if refusal := controller.update_refusal:
+        return PodShortfall(controller.group, controller.wanted, len(pods), placed, controller.running, False, refusal)
     if placed >= controller.wanted or placed + controller.excused >= controller.wanted:
         return None
     unplaced = [waiting[key] for key in (*controller.new, *controller.old) if key in waiting]

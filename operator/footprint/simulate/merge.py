@@ -20,6 +20,16 @@ _MERGE_KEYS = dict.fromkeys(
     "topologySpreadConstraints": "topologyKey",
 }
 _REPLACED = ("volumeClaimTemplates", "selector")
+# The API server fills these in again where they are written as empty strings.
+_DEFAULTED = (
+    "imagePullPolicy",
+    "terminationMessagePath",
+    "terminationMessagePolicy",
+    "protocol",
+    "dnsPolicy",
+    "restartPolicy",
+    "schedulerName",
+)
 
 
 def last_applied(live: Field) -> dict[str, Any] | None:
@@ -53,6 +63,8 @@ def _merge(last: Any, written: Any, live: Any, keys: Mapping[str, str], name: st
             for key, value in written.items()
             if value is not None
         }
+    if keys and name in _DEFAULTED and written == last == "":
+        return live
     if name not in keys or (ours := _by_key(written, keys[name])) is None or not (theirs := _by_key(live, keys[name])):
         return written
     former = _by_key(last, keys[name]) or {}

@@ -44,6 +44,7 @@ class Controller:
         self.outdated = set(update.outdated)
         self.is_updating = any(pod.key in self.outdated for pod in group.pods)
         self.refusal: Problem | Limit | None = None  # why its last pod was not made
+        self.update_refusal: Problem | None = None  # why its update cannot begin
         self.doubts: list[Doubt] = []
         self.preemptions: list[Preemption] = []
         self.has_acted = self.has_moved = self._is_awake = self._has_started = False
@@ -109,8 +110,9 @@ class Controller:
         like = self._previous or (last and like_pod(last)) or self.successor
         return replace(like, owner=self.successor.owner)
 
-    def refuse_all(self, refusal: Problem) -> None:
+    def refuse_all(self, refusal: Problem, *, stalls_update: bool) -> None:
         self._rejection = refusal
+        self.update_refusal = refusal if stalls_update else None
 
     def start(self) -> None:
         """Begins to act. Those of its pods that wait, and that nothing holds back, seek a node."""

@@ -32,14 +32,17 @@ def controllers_for(play: "Play", view: View) -> list[Controller]:
     lacking = [group.missing for group in (*view.groups, *view.runs)]
     started = _with_queued(cluster, view) if update.ignores_queue else _as_started(cluster, view)
     refusals = play.accounts.create_objects(view) if any(lacking) or update.outdated else []
-    if refusals:  # with no ReplicaSet for the new template, the old pods stay
+    is_update_refused = bool(refusals and update.outdated)
+    if is_update_refused:  # with no ReplicaSet for the new template, the old pods stay
         update = update._replace(outdated=frozenset())
     controllers, stage = [], largest_stage(started)
     for group, missing in zip((*stage.groups, *stage.runs), lacking, strict=True):
         controller = controller_for(play, started, group, update)
         controller.is_held = group.missing < missing or group.remote
+        if group.workload and group.workload.plan.suspended and not update.ignores_queue and controller.old:
+            controller.wanted, controller.is_held = 0, True  # its pods go, and no others come until it is resumed
         if refusals:
-            controller.refuse_all(refusals[0])
+            controller.refuse_all(refusals[0], stalls_update=is_update_refused)
         controllers.append(controller)
     return controllers
 
