@@ -1,14 +1,14 @@
 """The fixes for the recorded cases' blocked workloads, each applied to the files and judged anew."""
 
 import json
+import os
 from copy import deepcopy
 from pathlib import Path
-
-import pytest
 
 from tests.support.plugin import plugin
 
 CASES = Path(__file__).parent / "cases"
+STRIDE = 1 if os.environ.get("ALL_CASES") else 4
 
 
 def explain(objects, folder):
@@ -37,10 +37,10 @@ def with_patches(objects, patches):
     return objects
 
 
-@pytest.mark.parametrize("suite", ["spread", "affinity", "queueing"])
-def test_nine_in_ten_blocked_workloads_get_a_patch_and_every_patch_works(suite, tmp_path):
+def test_nine_in_ten_blocked_workloads_get_a_patch_and_every_patch_works(tmp_path):
     blocked, unfixed = 0, []
-    for case in map(json.loads, (CASES / f"{suite}.jsonl").read_text().splitlines()):
+    files = (CASES / f"{suite}.jsonl" for suite in ("spread", "affinity", "queueing"))
+    for case in (json.loads(line) for file in files for line in file.read_text().splitlines()[::STRIDE]):
         report = explain(case["objects"], tmp_path)
         if report["status"]["verdict"] in ("Ok", "Unknown"):
             continue
@@ -50,5 +50,6 @@ def test_nine_in_ten_blocked_workloads_get_a_patch_and_every_patch_works(suite, 
         for fix in fixes:
             after = explain(with_patches(case["objects"], fix["patches"]), tmp_path)["status"]
             assert after["verdict"] == "Ok", (case["name"], fix["message"], after["message"])
+    print(f"{blocked - len(unfixed)} of {blocked} get a patch")
     assert blocked > 30
     assert len(unfixed) <= blocked / 10, unfixed

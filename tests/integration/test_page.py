@@ -158,6 +158,15 @@ def test_problems_are_ordered_by_impact_and_grouped_by_cause_with_queueing_apart
     assert "44 cannot run in full. Waiting in a queue: 25." in page.locator("header").inner_text()
 
 
+def test_the_worst_problem_has_its_fix_in_place_of_advice(page):
+    worst = page.locator(".cause").first
+    assert "shop replicaset/checkout" in texts(page, ".case")[0]
+    assert worst.locator(".fix").inner_text().startswith("Fix: Add 12 nodes like general-0. This is an admin")
+    assert texts(page, ".case code")[0].startswith("kubectl patch replicasets.apps/preview-0 -n dev --type=json")
+    assert worst.locator(".advice").count() == 0
+    assert page.locator(".fix").count() <= 3 and page.locator(".advice").count()
+
+
 def test_the_headline_is_by_pool_and_by_kind_of_device(page):
     tiles = texts(page, ".tile")
     assert tiles[0] == "general 31 nodes cpu 380.94 of 496 76%"

@@ -16,7 +16,7 @@ from footprint.core.model import Key
 from footprint.planning.fixes import Fix, find_fixes
 
 
-def fixes_of(inputs: Inputs, key: Key, status: FootprintStatus) -> list[Fix]:
+def fixes_of(inputs: Inputs, key: Key, status: FootprintStatus, most: int = 3) -> list[Fix]:
     def document(wanted: Key) -> Field:
         is_in_files = wanted in inputs.manifests or wanted in inputs.present
         is_stored = inputs.request.is_live and inputs.cluster.get(wanted) is not None
@@ -25,7 +25,7 @@ def fixes_of(inputs: Inputs, key: Key, status: FootprintStatus) -> list[Fix]:
         except Failure:  # it may be listed and not read, or have gone since
             return Field(None)
 
-    return find_fixes(inputs.cluster, inputs.changes, inputs.known, key, status, document)
+    return find_fixes(inputs.cluster, inputs.changes, inputs.known, key, status, document, most)
 
 
 def as_data(fix: Fix) -> dict[str, Any]:
@@ -40,7 +40,7 @@ def show(inputs: Inputs, key: Key, fixes: Sequence[Fix]) -> None:
         terminal.line(f"{number}. {sentence(fix.message)}", indent=2, hang=3)
         for note in fix.notes:
             terminal.line(sentence(note), indent=5)
-        for line in instructions(inputs, key, fix):
+        for line in instructions(inputs, key, fix, steps.kubectl(inputs.request.connection)):
             print(f"     {terminal.safe(line)}")  # never wrapped, so that it can be pasted
 
 
@@ -48,9 +48,8 @@ def sentence(text: str) -> str:
     return f"{text[:1].upper()}{text[1:]}."
 
 
-def instructions(inputs: Inputs, workload: Key, fix: Fix) -> Iterator[str]:
+def instructions(inputs: Inputs, workload: Key, fix: Fix, kubectl: str) -> Iterator[str]:
     """Yields a command for each stored object, and the place of each edit to a manifest."""
-    kubectl = steps.kubectl(inputs.request.connection)
     for key, patch in fix.patches.items():
         edits = [edit for step in fix.steps for edit in step.edits if edit.key == key]
         manifest = inputs.manifests.get(key) or inputs.present.get(key)
@@ -62,8 +61,8 @@ def instructions(inputs: Inputs, workload: Key, fix: Fix) -> Iterator[str]:
             kind = inputs.cluster.catalog.resources[key[:2]].qualified_name
             text = escaping.for_json(json.dumps(patch.patch, separators=(",", ":")))
             yield f"{kubectl} {shlex.join(('patch', f'{kind}/{key.name}', *_scope(key), '--type=json', '-p', text))}"
-    for key in (key for step in fix.steps for key in step.deletes):
-        yield f"{kubectl} {shlex.join(('delete', f'pod/{key.name}', *_scope(key)))}"
+    if pods := [f"pod/{key.name}" for step in fix.steps for key in step.deletes]:
+        yield f"{kubectl} {shlex.join(('delete', *pods, *_scope(workload)))}"
 
 
 def _scope(key: Key) -> tuple[str, ...]:

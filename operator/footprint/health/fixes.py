@@ -1,4 +1,4 @@
-"""The fix for a StatefulSet's pod that holds up its own replacement."""
+"""The fix for pending pods that their controller does not replace when its template changes."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,8 @@ from footprint.core.fixing import Cost, Step, Trouble
 
 
 def propose(trouble: Trouble) -> Iterator[Step]:
-    if trouble.view.key[:2] == ("apps", "StatefulSet"):
+    if trouble.view.key[:2] in (("apps", "StatefulSet"), ("apps", "ReplicaSet"), ("", "ReplicationController")):
         stuck = [pod.key for pod in trouble.view.pods if pod.uid and not (pod.node or pod.terminating)]
         if stuck:
-            yield Step(f"delete pending pod {', '.join(key.name for key in stuck)}", Cost.SETTING, deletes=tuple(stuck))
+            which = f"pending pod {stuck[0].name}" if len(stuck) == 1 else f"its {len(stuck)} pending pods"
+            yield Step(f"delete {which}", Cost.SETTING, deletes=tuple(stuck))

@@ -22,7 +22,8 @@ def propose(trouble: Trouble) -> Iterator[Step]:
         queue = Key(*CLUSTER_QUEUE.id, "", status.cluster_queue)
         for obstacle in status.worst.outcome.obstacles:
             yield from _lift(trouble, queue, obstacle)
-        yield from islice(_other_queues(trouble, status.queue), _MAX_OTHER_QUEUES)
+        if not any(pod.node for pod in trouble.view.pods):  # what has started keeps its queue
+            yield from islice(_other_queues(trouble, status.queue), _MAX_OTHER_QUEUES)
 
 
 def _lift(trouble: Trouble, queue: Key, obstacle: Obstacle) -> Iterator[Step]:

@@ -23,10 +23,9 @@ from footprint.simulate.changes import Change, DeletePods, Release, Update, upda
 from footprint.simulate.live_objects import LiveObjects, superseding
 from footprint.workloads.grouping import view_of
 
-MAX_FIXES = 3
 _MAX_STEPS = 6  # of one fix
 _MAX_TRIALS = 150
-_MIN_TRIALS = 20
+_MIN_TRIALS = 10
 _WORK = 300_000  # trials times pods and workloads, since each trial looks at the whole cluster
 _CURABLE = {Reason.RolloutBlocked.name, Reason.EvictionBlocked.name}  # warnings of a workload that runs
 _PREEMPTING = {Reason.PreemptsOthers.name, Reason.PreemptsWorkloads.name}
@@ -51,7 +50,7 @@ class Fix(NamedTuple):
 
     @property
     def message(self) -> str:
-        return ", and ".join(step.message for step in self.steps)
+        return ", and ".join(step.message for step in sorted(self.steps, key=lambda step: bool(step.deletes)))
 
 
 class _Trial(NamedTuple):
@@ -73,13 +72,14 @@ def find_fixes(
     workload: Key,
     status: FootprintStatus,
     document: Callable[[Key], Field],
+    most: int,
 ) -> list[Fix]:
-    """Returns up to three fixes, the least drastic first. `status` is the workload's once `changes` have settled."""
+    """Returns the `most` fixes that are least drastic. `status` is the workload's once `changes` have settled."""
     if not needs_fix(status):
         return []
     with cluster.fork():
         forget_explained_failures(cluster)
-        return _Search(cluster, changes, known, workload, status, cache(document)).run()
+        return _Search(cluster, changes, known, workload, status, cache(document)).run(most)
 
 
 class _Search:
@@ -97,15 +97,14 @@ class _Search:
         self._trials: dict[tuple[str, ...], _Trial] = {}
         self._budget = min(max(_WORK // (len(cluster.ownership.members) + 1), _MIN_TRIALS), _MAX_TRIALS)
 
-    def run(self) -> list[Fix]:
-        starts = [(step,) for step in self._try(()).next_steps]
-        starts.sort(key=lambda steps: not self._try(steps).fix)  # so that a long search cannot starve a single step
-        found = sorted(filter(None, map(self._complete, starts)), key=lambda fix: _cost(fix.steps))
+    def run(self, most: int) -> list[Fix]:
         kept: list[Fix] = []
-        for fix in found:
-            if not any(_topics(other.steps) <= _topics(fix.steps) for other in kept):
-                kept.append(fix)
-        return kept[:MAX_FIXES]
+        # Single steps go first, so that a long search cannot use up their trials.
+        for attempt in (lambda steps: self._try(steps).fix, self._complete):
+            for step in self._try(()).next_steps:
+                if (len(kept) < most or step.cost < _cost(kept[-1])) and (fix := attempt((step,))):
+                    kept = _distinct([*kept, fix])[:most]
+        return kept
 
     def _complete(self, steps: Steps) -> Fix | None:
         """Adds steps until the workload runs, and then drops those that it runs without."""
@@ -177,6 +176,7 @@ class _Search:
         if recreates:
             yield f"the {self._key.kind} may not be changed in place, so delete it and create it again with this change"
         before = {finding.reason for finding in self._status.findings} - _PREEMPTING
+        before.add(Reason.NamespaceMissing.name)  # a patched object is tried as a manifest, though it is stored
         yield from (
             f"afterwards, {finding.message}"
             for finding in status.findings
@@ -184,8 +184,17 @@ class _Search:
         )
 
 
-def _cost(steps: Steps) -> int:
-    return sum(step.cost for step in steps)
+def _cost(fix: Fix) -> int:
+    return sum(step.cost for step in fix.steps)
+
+
+def _distinct(fixes: list[Fix]) -> list[Fix]:
+    """Sorts fixes by cost, and leaves out each that changes all that a cheaper one does."""
+    kept: list[Fix] = []
+    for fix in sorted(fixes, key=_cost):
+        if not any(_topics(other.steps) <= _topics(fix.steps) for other in kept):
+            kept.append(fix)
+    return kept
 
 
 def _topics(steps: Steps) -> set[object]:

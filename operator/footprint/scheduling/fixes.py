@@ -45,7 +45,8 @@ def _tolerations(trouble: Trouble, spec: Field) -> Iterator[Step]:
         if (count := (tainted & nodes.selected_by(placement)).bit_count())
     }
     for taint in sorted(taints, key=lambda taint: (-taints[taint], taint.key, taint.value, taint.effect)):
-        if not any(word in taint.key for word in _NEVER_TOLERATED):
+        is_for_a_device = nodes.lists(taint.key) and taint.key not in trouble.status.reserved
+        if not is_for_a_device and not any(word in taint.key for word in _NEVER_TOLERATED):
             yield trouble.tolerate(spec, taint)
 
 

@@ -194,7 +194,7 @@ def _show_findings(status: FootprintStatus, *, is_fixed: bool) -> None:
         findings.show(finding, indent=2)
         has_fix = is_fixed and finding.reason == status.findings[0].reason and status.verdict != "Ok"
         if not has_fix and (following is None or following.reason != finding.reason):
-            terminal.line(f"Fix: {Reason[finding.reason].value.fix}", indent=4, hang=5)
+            terminal.line(f"Fix: {findings.advice(finding)}", indent=4, hang=5)
 
 
 def _show_quotas(inputs: Inputs, key: Key, status: FootprintStatus) -> None:

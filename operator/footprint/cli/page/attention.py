@@ -7,6 +7,7 @@ from typing import NamedTuple, get_args
 
 from footprint.api.common import Finding, Severity
 from footprint.api.reasons import Reason
+from footprint.cli import findings
 from footprint.cli.page.workloads import Scopes, WorkloadRow
 from footprint.core.model import Key
 
@@ -40,7 +41,7 @@ class Cause(NamedTuple):
 
     @property
     def advice(self) -> str:
-        return Reason[self.finding.reason].value.fix
+        return findings.advice(self.finding)
 
 
 def cases_of(row: WorkloadRow) -> Iterator[Case]:

@@ -24,3 +24,9 @@ def command_for(verb: str, key: Key, request: Request) -> str:
     switches = ["-R"] * request.recursive + ["--cluster"] * bool(request.files and request.is_live)
     given = (str(word) for flag in flags if flag[1] for word in flag)
     return shlex.join(["kubectl", "footprint", verb, short_name(key), *given, *switches])
+
+
+def kubectl_for(request: Request) -> str:
+    """Returns the start of a kubectl command for the cluster that the page was made from."""
+    flags = [("--kubeconfig", request.connection.kubeconfig), ("--context", request.connection.context)]
+    return shlex.join(["kubectl", *(str(word) for flag in flags if flag[1] for word in flag)])

@@ -9,9 +9,10 @@ from footprint.api.namespace import NamespaceFootprint
 from footprint.api.node import NodeFootprint
 from footprint.api.reasons import Problem, Reason
 from footprint.api.workload import Footprint
+from footprint.cli import fixes
 from footprint.cli.inputs import Inputs
 from footprint.cli.page.attention import Case, Cause, by_cause, cases_of
-from footprint.cli.page.commands import command_for
+from footprint.cli.page.commands import command_for, kubectl_for
 from footprint.cli.page.gpus import StrandedGpus, stranded
 from footprint.cli.page.nodes import MAX_NODES_DIVIDED, DeviceKind, NodeRow, PoolPart, device_kinds, grouped_by_pool
 from footprint.cli.page.queues import QueueRows
@@ -32,6 +33,8 @@ from footprint.simulate.apply import without_outdated
 from footprint.workloads.fit import unseen_pods
 from footprint.workloads.gaps import doubts_about
 from footprint.workloads.versions import newer_than_rules
+
+_CAUSES_FIXED = 3  # each costs several simulations
 
 
 class Content:
@@ -85,6 +88,20 @@ class Content:
     @cached_property
     def attention(self) -> list[Cause]:
         return by_cause(case for case in self._cases if not case.is_note)
+
+    @cached_property
+    def fixes(self) -> dict[Key, tuple[str, list[str]]]:
+        """Returns the least drastic fix for the worst workload of the worst causes: its words, and how to make it."""
+        rows = [row for cause in self.attention if (row := cause.cases[0].workload) and row.is_blocked]
+        inputs, kubectl = self._inputs, kubectl_for(self._inputs.request)
+        return {
+            row.key: (
+                " ".join(map(fixes.sentence, (fix.message, *fix.notes))),
+                list(fixes.instructions(inputs, row.key, fix, kubectl)),
+            )
+            for row in rows[:_CAUSES_FIXED]
+            for fix in fixes.fixes_of(inputs, row.key, row.status, most=1)
+        }
 
     @cached_property
     def notes(self) -> list[Case]:
