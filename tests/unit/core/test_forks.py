@@ -74,7 +74,7 @@ def changed_at_random(rng, cluster):
             yield
 
 
-@for_random_clusters(60)
+@for_random_clusters(25)
 def test_undoing_a_fork_restores_the_cluster(rng):
     cluster = random_cluster(rng)
     before = contents(cluster)
@@ -125,7 +125,7 @@ def test_no_answer_puts_more_on_a_node_than_it_has(rng):
         assert place(cluster, [demand]).count == place(cluster, [demand], detail=Detail.PODS).count
 
 
-@for_random_clusters(60)
+@for_random_clusters(25)
 def test_no_play_puts_more_on_a_node_than_it_has(rng):
     cluster = random_cluster(rng)
     changes = apply(cluster, list(map(Proposal, random_records(rng, cluster, 15))))

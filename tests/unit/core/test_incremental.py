@@ -105,7 +105,7 @@ def leftovers(cluster, reporter):
     indexes = (cluster.nodes, cluster.loads, cluster.pods, cluster._objects, cluster.ownership, cluster.index(Names))
     holders = (cluster, *indexes, reporter)
     held = {name: value for holder in holders for name, value in vars(holder).items()}
-    allowed = ("_watched", "_unlisted", "_columns", "_names", "_vacant", "_indexed_keys")
+    allowed = ("_access", "_watched", "_unlisted", "_columns", "_names", "_vacant", "_indexed_keys")
     allowed += ("filters", "_owned_kinds", "_indexes", "_following", "_counting_pods", "_following_workloads")
     return {
         name: value

@@ -30,7 +30,7 @@ def workloads_in(namespace: str) -> Topic:
 
 def is_real(topic: Topic) -> bool:
     """Whether a topic can ever change, unlike that of an object which only a simulation has made."""
-    return not (topic.name.startswith("#") and topic.name[1:].isdecimal())
+    return not (topic.name.startswith("#") and topic.name[1:2].isdecimal())
 
 
 def moves_with_cluster(topic: Topic) -> bool:

@@ -59,7 +59,7 @@ class StatefulSetController(Controller):
             if number is None or (self._in_order and min(self._unsettled, default=number) < number):
                 return
             pod = with_ordinal(self.successor, self._key, number)
-            if not self.create(pod, name=f"#{self._key.name}-{number}"):
+            if not self.create(pod, name=f"{self.play.cluster.new_name()}-{number}"):
                 return
 
     def _replace_outdated(self) -> None:
