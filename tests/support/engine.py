@@ -182,5 +182,6 @@ def kueue_workload(owner: Json, count: int, usage: Json | None, version: str = "
 def all_reports(cluster):
     """Every report of a cluster, with each workload judged alone, as the operator does."""
     reporter = Reporter(cluster)
-    evaluations = [reporter.workload(key) for state in cluster.namespaces.values() for key in state.tops]
+    tops = [key for state in cluster.namespaces.values() for key in state.tops]  # a fork may reorder them
+    evaluations = [reporter.workload(key) for key in tops]
     return reporter.with_summaries(evaluation.report for evaluation in evaluations if evaluation)

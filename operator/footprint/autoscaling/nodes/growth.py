@@ -34,7 +34,7 @@ class NodeSource(Protocol):
 
 @runtime_checkable
 class CountsEmptyDomains(Protocol):
-    """A Supply whose autoscaler spreads pods over places that have no node yet."""
+    """A source whose autoscaler spreads pods over places that have no node yet."""
 
     def empty_domains(self, pod: Pod) -> list[Node]:
         """Nodes with no room, which stand for those places."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from footprint.admission.records import LIMIT_RANGE, LimitRange
 from footprint.autoscaling.nodes.instance_types import InstanceType
 from footprint.autoscaling.nodes.records import NodePool
 from footprint.core.model import Key, Labels, Node, Owner, Pod, Taint
@@ -118,6 +119,8 @@ def daemon_pods(cluster: Cluster) -> list[Pod]:
 
 def _daemon_pods(cluster: Cluster) -> Iterator[Pod]:
     for daemon_set in cluster.daemon_sets():
+        # Records the read, since a LimitRange by itself outdates only the workloads of its own namespace.
+        cluster.objects(LimitRange, LIMIT_RANGE, daemon_set.key.namespace)
         view = view_of(cluster, cluster.ownership.top(daemon_set.key))
         for group in view.groups if view else ():
             if group.workload == daemon_set:
