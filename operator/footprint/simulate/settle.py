@@ -121,5 +121,17 @@ def _plays_needed(play: Play, *, is_calm: bool) -> int:
     has_nothing_to_win = not scheduler.bound and not (play.refusals and play.pods_made)
     if has_plain_room or has_nothing_to_win or play.scope is not Scope.CLUSTER:
         return 1
-    affordable = max(_STEPS_IN_ALL // (play.pods_made + scheduler.attempts or 1), _FEWEST_PLAYS)
-    return min(_CALM_PLAYS if is_calm else MOST_PLAYS, affordable)
+    affordable = _STEPS_IN_ALL // (play.pods_made + scheduler.attempts or 1)
+    if is_calm and affordable < _FEWEST_PLAYS and not scheduler.failed and _all_would_fit_again(play):
+        return 1
+    return min(_CALM_PLAYS if is_calm else MOST_PLAYS, max(affordable, _FEWEST_PLAYS))
+
+
+def _all_would_fit_again(play: Play) -> bool:
+    """Whether, after a play, each pod set that got new pods could have as many again, each on a node to itself."""
+    scheduler = play.scheduler
+    for controller in (each for controllers in play.controllers.values() for each in controllers):
+        made = [key for key in controller.pods if key in scheduler.bound and key not in scheduler.only_node]
+        if made and scheduler.placer.feasible(scheduler.demand(controller.successor)).bit_count() < len(made):
+            return False
+    return True
