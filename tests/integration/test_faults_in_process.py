@@ -31,7 +31,7 @@ from tests.support.waiting import eventually
 pytestmark = pytest.mark.cluster(nodes=b.standard_nodes())
 
 # Their keys come from fixed sets, and appear with the first use.
-FIXED_KEYS = {"Writer.counts", "Tally.verdicts", "Tally.reasons", "FlowControl._by_kind"}
+FIXED_KEYS = {"Writer.counts", "NamespaceSum.verdicts", "NamespaceSum.reasons", "FlowControl._by_kind"}
 FIXED_KEYS |= {"Discovery._answers", "Discovery._locks", "KopfRunner._started_at"}
 # Results kept for reuse, which have a limit of their own, and the places of nodes, which the next node takes over.
 MEMOS = {"Tracker._cache", "Tracker._cached_from", "PodIndex._indexed_keys"}

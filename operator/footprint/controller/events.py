@@ -78,7 +78,7 @@ def _event(body: bytes, time: datetime) -> bytes:
     return msgspec.json.encode(
         {
             "apiVersion": "v1",
-            "kind": "ReportEvent",
+            "kind": "Event",
             # Named here, so that a retry of a request that did arrive makes no second Event.
             "metadata": {"name": f"{metadata['name'][:200].rstrip('-.')}.{round(time.timestamp() * 1e9):x}"},
             "involvedObject": metadata["ownerReferences"][0] | {"namespace": metadata["namespace"]},
