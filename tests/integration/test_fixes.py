@@ -68,6 +68,17 @@ def test_a_limit_below_its_request(case):
     case.settle({"web": 1}, {})
 
 
+def test_pod_security_and_a_quota_that_demands_a_limit(case):
+    labels = {"pod-security.kubernetes.io/enforce": "restricted"}
+    case.ns.patch("Namespace", case.name, {"metadata": {"labels": labels}})
+    case.ns.create(b.quota("caps", hard={"limits.cpu": 4}))
+    eventually(lambda: "used" in case.ns.get("ResourceQuota", "caps")["status"])
+    deploy(case)
+    eventually(lambda: [bool(each["status"].get("conditions")) for each in case.ns.list("ReplicaSet")], [True])
+    carry_out(case, "deploy/web", "capabilities.drop=ALL", "limits.cpu of container main to 1")
+    case.settle({"web": 1}, {})
+
+
 def test_a_misspelt_claim(case):
     case.ns.create(b.volume(case.name))
     claim = b.claim("uploads", volumeName=case.name, storageClassName="")

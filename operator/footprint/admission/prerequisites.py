@@ -64,11 +64,16 @@ def _refusals(cluster: Cluster, namespace: str, template: PodSpec) -> Iterator[P
     for resource, key, reason in _named(namespace, template):
         if cluster.get(key) is None and cluster.knows_all(resource, key.namespace):
             yield Problem(reason, f"{key.kind} {key.name} was not found", "Rejected")
-    found = cluster.find(Namespace, NAMESPACE, namespace)
-    policy = pod_security.enforced(found.labels, cluster.settings.version) if found else None
+    policy = policy_of(cluster, namespace)
     if policy and (violations := pod_security.violations(template.security, policy, windows=template.windows)):
         container = next(filter(None, (violation.setting.container for violation in violations)), "")
         yield Problem(Reason.PodSecurityViolation, _describe(policy, violations), "Rejected", Culprit(container))
+
+
+def policy_of(cluster: Cluster, namespace: str) -> Policy | None:
+    """The Pod Security policy that a namespace enforces."""
+    found = cluster.find(Namespace, NAMESPACE, namespace)
+    return pod_security.enforced(found.labels, cluster.settings.version) if found else None
 
 
 def _describe(policy: Policy, violations: tuple[Violation, ...]) -> str:

@@ -15,7 +15,7 @@ from footprint.quota.index import quotas_in
 from footprint.quota.records import Quota
 from footprint.quota.rules import Limit, Usage, added, counts_pods, first_to_run_out
 from footprint.workloads.naming import about
-from footprint.workloads.view import View
+from footprint.workloads.view import Group, View
 
 
 class ObjectUsage:
@@ -75,18 +75,22 @@ def refused_objects(refused: Mapping[Key, Limit]) -> Iterator[Problem]:
         yield Problem(Reason.QuotaExceeded, refusal(f"{key.kind} {key.name}", limit), culprit=culprit)
 
 
-def refused_dependencies(view: View, refused: Mapping[Key, Limit]) -> Iterator[Problem]:
-    """Finds the claims and ServiceAccounts that a workload's pods need, and that a quota would refuse."""
+def dependencies(view: View) -> Iterator[tuple[Group, Key]]:
+    """The claims and ServiceAccounts that a workload's missing pods need."""
     namespace = view.key.namespace
-    for group in view.groups if refused else ():
+    for group in view.groups:
         if group.missing and group.pod_set:
             template = group.pod_set.template
-            keys = [claim_key(namespace, volume.claim) for volume in template.volumes]
-            keys += (Key(*RESOURCE_CLAIM.id, namespace, entry.claim) for entry in template.claims)
-            for key in (*keys, Key(*SERVICE_ACCOUNT.id, namespace, template.service_account)):
-                if limit := refused.get(key):
-                    message = refusal(f"its {key.kind} {key.name}", limit)
-                    yield about(view, group, Problem(Reason.QuotaExceeded, message, "OverQuota"))
+            yield from ((group, claim_key(namespace, volume.claim)) for volume in template.volumes)
+            yield from ((group, Key(*RESOURCE_CLAIM.id, namespace, entry.claim)) for entry in template.claims)
+            yield group, Key(*SERVICE_ACCOUNT.id, namespace, template.service_account)
+
+
+def refused_dependencies(view: View, refused: Mapping[Key, Limit]) -> Iterator[Problem]:
+    for group, key in dependencies(view) if refused else ():
+        if limit := refused.get(key):
+            message = refusal(f"its {key.kind} {key.name}", limit)
+            yield about(view, group, Problem(Reason.QuotaExceeded, message, "OverQuota"))
 
 
 def create_before_pods(cluster: Cluster, view: View, usage: Usage) -> tuple[Usage, list[Problem]]:

@@ -90,3 +90,34 @@ def test_a_manifest_with_no_replicas_is_tried_with_the_stored_ones(tmp_path):
         "lower the cpu request of container main from 6 to 4",
         "add 1 node like a",
     ]
+
+
+@pytest.mark.parametrize(
+    ("entry", "objects", "fix"),
+    [
+        ("count/deployments.apps", [b.deployment("web")], "from 0 to 1"),
+        ("count/replicasets.apps", [b.deployment("web")], "from 0 to 1"),
+        ("requests.storage", [b.claim("data"), b.deployment("web", **b.mounting("data"))], "from 0 to 1Gi"),
+    ],
+)
+def test_a_quota_on_objects_is_raised(explain, entry, objects, fix):
+    result = explain("deploy/web", b.quota("caps", hard={entry: 0}), *objects)
+    assert messages(result) == [f"raise {entry} of ResourceQuota caps {fix}"]
+
+
+def test_a_demanded_limit_is_set_to_the_request_and_never_invented(explain):
+    quota = b.quota(hard={"limits.cpu": 10, "limits.memory": "10Gi"})
+    assert messages(explain("job/work", quota, b.job("work", requests={"cpu": 1, "memory": "1Gi"}))) == [
+        "set limits.cpu of container main to 1, limits.memory of container main to 1Gi"
+    ]
+    assert messages(explain("job/work", quota, b.job("work", requests={"cpu": 1}))) == []
+
+
+def test_pod_security_gets_what_it_requires_and_keeps_what_it_forbids(explain):
+    namespace = b.namespace("default", labels={"pod-security.kubernetes.io/enforce": "restricted"})
+    web = b.deployment("web", securityContext={"runAsNonRoot": True})
+    assert messages(explain("deploy/web", namespace, web)) == [
+        "set allowPrivilegeEscalation=false, capabilities.drop=ALL, seccompProfile.type=RuntimeDefault"
+        " in the securityContext of container main"
+    ]
+    assert messages(explain("deploy/web", namespace, b.deployment("web", hostNetwork=True))) == []
