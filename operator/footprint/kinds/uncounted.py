@@ -64,7 +64,10 @@ _POD_MAKERS = {
     "sparkoperator.k8s.io": "ScheduledSparkApplication",
     "tekton.dev": "PipelineRun TaskRun",
     "tempo.grafana.com": "TempoStack TempoMonolithic",
+    "tuppr.home-operations.com": "KubernetesUpgrade TalosUpgrade",
 }
+# Words in the classes of Gateways that get proxy pods of their own. Others use shared pods, or a cloud's load balancer.
+_GATEWAYS_WITH_PODS = {"eg", "envoy", "istio"}
 # Policies describe the pods that they match or amend, and make none.
 _POLICY_GROUPS = ("kyverno.io", "gatekeeper.sh", "kubewarden.io", "capsule.clastix.io")
 # These hold pod templates or amounts for other objects to use.
@@ -82,8 +85,10 @@ def makes_pods(group: str, kind: str, obj: dict[str, Any]) -> bool:
     has_ended = isinstance(status, dict) and status.get("phase") in _ENDED_PHASES
     if not is_custom or has_ended or group.endswith(_POLICY_GROUPS):
         return False
+    spec = obj["spec"] if isinstance(obj.get("spec"), dict) else {}
+    if (group, kind) == ("gateway.networking.k8s.io", "Gateway"):
+        return not _GATEWAYS_WITH_PODS.isdisjoint(str(spec.get("gatewayClassName")).split("-"))
     if (group, kind) == ("kubevirt.io", "VirtualMachine"):
-        spec = obj["spec"] if isinstance(obj.get("spec"), dict) else {}
         return bool(spec.get("running", spec.get("runStrategy") not in (None, "Halted")))
     if (group, kind) in RENDERERS or kind in _POD_MAKERS.get(group, "").split():
         return True

@@ -26,6 +26,7 @@ def custom(api_version, kind, **spec):
         custom("example.com/v1", "Herd", broker={"resources": {"cpu": 2, "memory": "4Gi"}}),
         custom("kubevirt.io/v1", "VirtualMachine", runStrategy="Always"),
         custom("kubevirt.io/v1", "VirtualMachine", running=True),
+        custom("gateway.networking.k8s.io/v1", "Gateway", gatewayClassName="istio-waypoint"),
         custom("example.com/v1", "Herd", sidecarResources={"limits": {b.GPU: 1}}),
     ],
 )
@@ -51,6 +52,7 @@ def test_what_makes_pods_is_named_with_its_line(tmp_path, obj):
         custom("argoproj.io/v1alpha1", "WorkflowTemplate", templates=[{"container": {"resources": RESOURCES}}]),
         custom("kubevirt.io/v1", "VirtualMachine", runStrategy="Halted", template={"resources": RESOURCES}),
         custom("kubevirt.io/v1", "VirtualMachine", running=False),
+        custom("gateway.networking.k8s.io/v1", "Gateway", gatewayClassName="gke-l7-global-external-managed"),
         custom("karpenter.sh/v1alpha5", "Provisioner", limits={"resources": {"cpu": 1000}}),
         custom("cluster.x-k8s.io/v1beta1", "Cluster"),
         custom("example.com/v1", "Disk", resources={"requests": {"storage": "1Gi"}}),
