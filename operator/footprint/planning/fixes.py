@@ -21,6 +21,7 @@ from footprint.quota.records import QUOTA, Quota
 from footprint.simulate.apply import Proposal, apply, delete
 from footprint.simulate.changes import Change, DeletePods, Release, Update, updates_in
 from footprint.simulate.live_objects import LiveObjects, superseding
+from footprint.simulate.settle import MOST_PLAYS
 from footprint.workloads.grouping import view_of
 
 _MAX_STEPS = 6  # of one fix
@@ -147,17 +148,26 @@ class _Search:
         for model in (model for step in steps for model in step.new_nodes):
             NodeMaker(cluster).add(template_of(cluster.nodes[model]))
         changes += (DeletePods(step.deletes) for step in steps if step.deletes)
-        with predict(cluster, changes, self._known) as prediction:
-            if (report := prediction.footprints([key]).get(key)) is None:
-                return _Trial(None)
-            status = report.status
-            if steps and self._works(status):
-                return _Trial(Fix(steps, patches, tuple(self._notes(steps, status, recreates)), recreates))
-            with prediction.settlement.before_pods_of(key):
-                if (view := view_of(cluster, key)) is None:
+        # A fix has to work in every play, so one is enough to rule most steps out.
+        for most_plays in (1, MOST_PLAYS) if steps else (MOST_PLAYS,):
+            with predict(cluster, changes, self._known, most_plays=most_plays) as prediction:
+                if (report := prediction.footprints([key]).get(key)) is None:
                     return _Trial(None)
-                trouble = Trouble(cluster, view, status, lambda each: documents.get(each) or self._document(each))
-                proposed = [step for subject in cluster.subjects if subject.fixes for step in subject.fixes(trouble)]
+                status = report.status
+                if not (steps and self._works(status)):
+                    with prediction.settlement.before_pods_of(key):
+                        return self._failed(steps, status, documents)
+                if prediction.settlement.had_no_race:
+                    break
+        return _Trial(Fix(steps, patches, tuple(self._notes(steps, status, recreates)), recreates))
+
+    def _failed(self, steps: Steps, status: FootprintStatus, edited: dict[Key, Field]) -> _Trial:
+        """A trial that did not work, with the steps that the subjects propose next."""
+        cluster = self._cluster
+        if (view := view_of(cluster, self._key)) is None:
+            return _Trial(None)
+        trouble = Trouble(cluster, view, status, lambda each: edited.get(each) or self._document(each))
+        proposed = (step for subject in cluster.subjects if subject.fixes for step in subject.fixes(trouble))
         taken = {step.message for step in steps}
         fresh = {step.message: step for step in proposed if step.message not in taken}
         placed = sum(pod_set.placeable or 0 for pod_set in status.pod_sets)

@@ -23,7 +23,7 @@ from footprint.simulate.apply import without_outdated
 from footprint.simulate.changes import Change, Release, Resume, Update, updates_in
 from footprint.simulate.findings import foreseen_of
 from footprint.simulate.recorded import failing_workloads, forget_failures
-from footprint.simulate.settle import Settlement, settle
+from footprint.simulate.settle import MOST_PLAYS, Settlement, settle
 from footprint.workloads.grouping import view_of
 from footprint.workloads.view import View
 
@@ -79,7 +79,11 @@ class Prediction:
 
 @contextmanager
 def predict(
-    cluster: Cluster, changes: Sequence[Change], known: Known | None = None, reporter: Reporter | None = None
+    cluster: Cluster,
+    changes: Sequence[Change],
+    known: Known | None = None,
+    reporter: Reporter | None = None,
+    most_plays: int = MOST_PLAYS,
 ) -> Iterator[Prediction]:
     """Settles what is unfinished in the cluster, and then the changes. Within the block, it is as they leave it."""
     with cluster.fork():
@@ -88,7 +92,7 @@ def predict(
         for workload, doubt in discount_copied_usage(cluster, updates_in(changes)).items():
             known[workload] = [*known.get(workload, ()), doubt]
         first = resume(cluster, updates_in(changes))
-        with settle(cluster, _worth_playing(cluster, [first, *changes])) as settlement:
+        with settle(cluster, _worth_playing(cluster, [first, *changes]), most_plays=most_plays) as settlement:
             yield Prediction(settlement, reporter or Reporter(cluster), known, first.workloads)
 
 
