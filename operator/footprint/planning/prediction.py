@@ -22,6 +22,7 @@ from footprint.simulate import pods as stored_pods
 from footprint.simulate.apply import without_outdated
 from footprint.simulate.changes import Change, Release, Resume, Update, updates_in
 from footprint.simulate.findings import foreseen_of
+from footprint.simulate.play import Scope
 from footprint.simulate.recorded import failing_workloads, forget_failures
 from footprint.simulate.settle import MOST_PLAYS, Settlement, settle
 from footprint.workloads.grouping import view_of
@@ -63,7 +64,7 @@ class Prediction:
                 self.culprits |= {(workload, finding): culprit for finding, culprit in culprits if any(culprit)}
         return reports
 
-    def after_restart(self, workload: Key) -> Footprint | None:
+    def after_restart(self, workload: Key, scope: Scope) -> Footprint | None:
         """The report, were all the workload's pods deleted and made anew. None if it has none, or has just got some."""
         cluster, view = self._cluster, view_of(self._cluster, workload)
         if view is None or not view.pods or self.settlement.simulated_pods(workload):
@@ -73,7 +74,7 @@ class Prediction:
             for quota in (quota for quota in usage if not is_counted(quota)):
                 cluster.put(with_usage(quota, usage[quota]))  # or the whole namespace would be added up again
             stored_pods.restart(cluster, view)
-            evaluation = Reporter(cluster).workload(workload)
+            evaluation = Reporter(cluster).workload(workload, scope=scope)
         return evaluation.report if evaluation else None
 
 

@@ -9,13 +9,15 @@ from footprint.api.workload import Footprint, WorkloadRef
 from footprint.core.model import Key
 from footprint.core.model.kind import NAMESPACE
 from footprint.core.state.cluster import Cluster
-from footprint.planning.prediction import Known, forget_explained_failures, predict
+from footprint.planning.prediction import Known, Prediction, forget_explained_failures, predict
 from footprint.quota.findings import ledger_of
 from footprint.quota.object_findings import refused_objects
+from footprint.quota.records import QUOTA
 from footprint.report.findings import to_findings
 from footprint.report.namespace import BLOCKED
 from footprint.simulate.changes import Change, Drain, updates_in
 from footprint.simulate.findings import foreseen_of
+from footprint.simulate.play import Scope
 
 
 class Summary(Type, frozen=True, kw_only=True):
@@ -76,33 +78,48 @@ def effects(cluster: Cluster, present: Sequence[Change], question: Question, kno
             touched |= {
                 key for key, report in after.items() if any(each.severity != "info" for each in report.status.findings)
             }
-            restarts = {key: report for key in sorted(ruled) if (report := future.after_restart(key))}
-            restarts = {key: report for key, report in restarts.items() if report.status.verdict in BLOCKED}
+            restarts = {key: found for key in sorted(ruled) if (found := _blocked_restart(future, key, rules))}
             lost = {key: each.others for key in touched - after.keys() if (each := foreseen_of(future.settlement, key))}
     with predict(cluster, present) as today:
-        before, restarts_today = today.footprints(sorted(touched)), {key: today.after_restart(key) for key in restarts}
+        before = today.footprints(sorted(touched))
+        worse = {key: _if_worse(today.after_restart(key, scope), report) for key, (report, scope) in restarts.items()}
     found = (
-        _effect(key, before.get(key), after.get(key), lost.get(key, []), (restarts_today.get(key), restarts.get(key)))
+        _effect(key, before.get(key), after.get(key), lost.get(key, []), worse.get(key))
         for key in sorted(touched, key=lambda key: (key.namespace, key.kind, key.name))
     )
     return list(filter(None, found))
 
 
+class _Restart(NamedTuple):
+    """A restart that would leave a workload with fewer pods than one today."""
+
+    summary: Summary | None
+    new_findings: list[Finding]
+
+
+def _blocked_restart(future: Prediction, key: Key, rules: list[Key]) -> tuple[Footprint, Scope] | None:
+    """A workload's report after a restart, if it is blocked then, with the scope that showed it."""
+    report = future.after_restart(key, scope := Scope.WITHOUT_NODES)
+    if report and report.status.verdict not in BLOCKED and any(rule[:2] != QUOTA.id for rule in rules):
+        report = future.after_restart(key, scope := Scope.CLUSTER)
+    return (report, scope) if report and report.status.verdict in BLOCKED else None
+
+
+def _if_worse(today: Footprint | None, afterwards: Footprint) -> _Restart | None:
+    if today and _runnable_pods(afterwards) >= _runnable_pods(today):
+        return None
+    return _Restart(summary_of(afterwards), findings_added(today, afterwards))
+
+
 def _effect(
-    key: Key,
-    old: Footprint | None,
-    new: Footprint | None,
-    losses: list[Problem],
-    restarts: tuple[Footprint | None, Footprint | None],
+    key: Key, old: Footprint | None, new: Footprint | None, losses: list[Problem], restart: _Restart | None
 ) -> Effect | None:
-    """`losses` are of a workload that is gone. `restarts` are its reports after a restart: today, and afterwards."""
+    """`losses` are of a workload that is gone."""
     if (either := new or old) is None:
         return None
     new_findings, at_restart = [*findings_added(old, new), *to_findings(losses)], None
-    restarted_today, restarted = restarts
-    if restarted and (restarted_today is None or _runnable_pods(restarted) < _runnable_pods(restarted_today)):
-        at_restart = summary_of(restarted)
-        added = findings_added(restarted_today, restarted)
+    if restart:
+        at_restart, added = restart
         new_findings = [item for item in new_findings if all(item.reason != each.reason for each in added)] + added
     if not (at_restart or figures_of(old) != figures_of(new) or any(item.severity != "info" for item in new_findings)):
         return None

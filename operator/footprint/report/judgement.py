@@ -24,6 +24,7 @@ from footprint.quota.records import QUOTA
 from footprint.report.foreseen import revise
 from footprint.simulate import rollout_findings
 from footprint.simulate.findings import Foreseen
+from footprint.simulate.play import Scope
 from footprint.storage import single_node_volumes
 from footprint.workloads import fit, gang, staged_fit
 from footprint.workloads.gaps import TOO_MUCH_WORK, doubts_about, gaps_in
@@ -68,10 +69,12 @@ def judge(
     view: View,
     known: Sequence[Problem] = (),
     foreseen: Foreseen | None = None,
+    scope: Scope = Scope.CLUSTER,
 ) -> Judgement:
     """Runs every check on one workload.
 
-    `known` are problems that the cluster cannot show. `foreseen` is what a simulation says of the workload.
+    `known` are problems that the cluster cannot show. `foreseen` is what a simulation says of the workload. With a
+    `scope` without nodes, only admission and quota are checked.
     """
     unmet = [
         [about(view, group, found) for found in prerequisites.check(cluster, view, group)] for group in view.groups
@@ -82,10 +85,14 @@ def judge(
     unchecked, uncounted = Gates(admission, [TOO_MUCH_WORK], [TOO_MUCH_WORK]), [None] * len(view.groups)
     result = Judgement(unchecked, given, [], None, view, None, list(map(bool, unmet)), [*uncounted], [*uncounted])
     try:
-        _check_gates(cluster, view, result)
-        if foreseen:
-            revise(result, view, foreseen)
-        _check_others(cluster, view, result)
+        _check_quotas(cluster, view, result)
+        if scope is Scope.WITHOUT_NODES:
+            result.gates.placement.clear()
+        else:
+            _check_nodes(cluster, view, result)
+            if foreseen:
+                revise(result, view, foreseen)
+            _check_others(cluster, view, result)
     except TooMuchWork:
         result.others.append(TOO_MUCH_WORK)
     if any(group.doubted for group in view.groups):  # the pod that was checked may not be the real one
@@ -93,8 +100,8 @@ def judge(
     return result
 
 
-def _check_gates(cluster: Cluster, view: View, result: Judgement) -> None:
-    """Fills in what the quotas, Kueue and the nodes say."""
+def _check_quotas(cluster: Cluster, view: View, result: Judgement) -> None:
+    """Fills in what the ResourceQuotas and Kueue say."""
     gates = result.gates
     queue_status = result.queue_status = queue_status_of(cluster, view)
     gates.admission.extend(kueue_findings.refusals(cluster, view) if queue_status else ())
@@ -105,10 +112,17 @@ def _check_gates(cluster: Cluster, view: View, result: Judgement) -> None:
     result.quota_allows, gates.quota[:] = within_quota.allows, gang.within_quota(view, *within_quota)
     for refusal in recorded.create_failures(cluster, view, [*gates.admission, *gates.quota]):
         (gates.admission if refusal.verdict == "Rejected" else gates.quota).append(refusal)
-    result.placeable, gates.placement[:] = _check_placement(cluster, result.admitted, queue_status)
-    if len(view.groups) > 1 and stages_of(view)[0].is_overstated:
-        for problems in (gates.quota, gates.placement):
-            problems[:] = map(_if_all_at_once, problems)
+    gates.quota[:] = _allowing_for_stages(view, gates.quota)
+
+
+def _check_nodes(cluster: Cluster, view: View, result: Judgement) -> None:
+    result.placeable, problems = _check_placement(cluster, result.admitted, result.queue_status)
+    result.gates.placement[:] = _allowing_for_stages(view, problems)
+
+
+def _allowing_for_stages(view: View, problems: list[Problem]) -> list[Problem]:
+    is_overstated = len(view.groups) > 1 and stages_of(view)[0].is_overstated
+    return list(map(_if_all_at_once, problems)) if is_overstated else problems
 
 
 def _if_all_at_once(problem: Problem) -> Problem:

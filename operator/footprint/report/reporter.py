@@ -18,6 +18,7 @@ from footprint.report.kueue import alerting_verdict
 from footprint.report.namespace import Contribution, NamespaceSum
 from footprint.report.workload import Evaluation
 from footprint.simulate.findings import Foreseen
+from footprint.simulate.play import Scope
 from footprint.workloads.grouping import view_of
 
 Report = Footprint | NodeFootprint | NamespaceFootprint
@@ -29,14 +30,16 @@ class Reporter:
         self.tallies: dict[str, NamespaceSum] = {}
         self.shares: dict[Key, Contribution] = {}
 
-    def workload(self, key: Key, known: Sequence[Problem] = (), foreseen: Foreseen | None = None) -> Evaluation | None:
+    def workload(
+        self, key: Key, known: Sequence[Problem] = (), foreseen: Foreseen | None = None, scope: Scope = Scope.CLUSTER
+    ) -> Evaluation | None:
         """Evaluates a workload, and updates its share of its namespace's totals.
 
-        The other arguments are for a prediction: problems that the cluster cannot show, and what the simulation says.
+        The other arguments are for a prediction, and are those of `judge`.
         """
         with self.cluster.tracker.recording() as topics:
             view = view_of(self.cluster, key)
-            evaluation = workload.evaluate(self.cluster, view, self._budget, known, foreseen) if view else None
+            evaluation = workload.evaluate(self.cluster, view, self._budget, known, foreseen, scope) if view else None
         if evaluation:
             topics.discard(Key(*NAMESPACE.id, "", key.namespace))  # a change to it puts all its workloads out of date
             evaluation = evaluation._replace(

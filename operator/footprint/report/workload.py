@@ -35,6 +35,7 @@ from footprint.report import findings, kueue, pod_set
 from footprint.report.judgement import Judgement, judge, unsure
 from footprint.report.pod import MAX_DOWNWARD, resize_of
 from footprint.simulate.findings import Foreseen
+from footprint.simulate.play import Scope
 from footprint.workloads.names import Names
 from footprint.workloads.naming import about
 from footprint.workloads.stages import stages_of
@@ -66,11 +67,12 @@ def evaluate(
     budget: int,
     known: Sequence[Problem],
     foreseen: Foreseen | None,
+    scope: Scope,
 ) -> Evaluation:
-    """Judges a workload within a work budget, and makes its report. The last two arguments are those of `judge`."""
+    """Judges a workload within a work budget, and makes its report. The last three arguments are those of `judge`."""
     settings, groups = cluster.settings, view.groups
     with cluster.effort.limited(budget):
-        judgement = judge(cluster, view, known, foreseen)
+        judgement = judge(cluster, view, known, foreseen, scope)
     with cluster.effort.limited(budget // 4):  # for the figures that depend on the nodes, whatever judging took
         queue_status, devices = judgement.queue_status, workload_counts.count(cluster, judgement.admitted)
         pod_sets = [

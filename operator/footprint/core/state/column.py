@@ -35,8 +35,10 @@ class Column:
         amount = -(-amount // self._unit)
         if amount.bit_length() > len(self._digits):
             return 0
-        nodes = among
-        for digit, having in enumerate(self._digits):
+        if amount <= 0:
+            return among
+        nodes, lowest = among, (amount & -amount).bit_length() - 1  # the digits below its lowest one decide nothing
+        for digit, having in enumerate(self._digits[lowest:], lowest):
             nodes = nodes & having if amount >> digit & 1 else nodes | having
         return nodes & among
 

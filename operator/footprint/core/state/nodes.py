@@ -275,7 +275,7 @@ class NodeIndex(Mapping[str, Node]):
     def column(self, name: Hashable, value_of: Callable[[Node], int], unit: int = 1) -> Column:
         """A number for each node, kept under a name. It is worked out again only for nodes that have changed."""
         column, used_at = self._columns.pop(name, None) or (None, self._clock)
-        outdated = list(takewhile(lambda node: self._changed_at[node] > used_at, reversed(self._changed_at)))
+        outdated = self._changed_since(used_at) if used_at < self._clock else ()
         if column is None or len(outdated) > 64 + len(self._nodes) // 4:
             nodes = (self._nodes.get(node) for node in self._names)
             column = Column([value_of(node) if node else 0 for node in nodes], unit)
@@ -286,6 +286,9 @@ class NodeIndex(Mapping[str, Node]):
                 column.set(self._positions[node], value_of(self._nodes[node]))
         self._columns[name] = column, self._clock
         return column
+
+    def _changed_since(self, time: int) -> list[str]:
+        return list(takewhile(lambda node: self._changed_at[node] > time, reversed(self._changed_at)))
 
     def outdate(self, name: str) -> None:
         """Marks a node's values in all columns as out of date."""

@@ -40,12 +40,14 @@ class NodeResources(Filter):
         self._shortages: list[Insufficient] = []
         self._free: dict[str, list[int]] = {}  # for the nodes that pods have come to or left: of each shortage
         self._left_to_devices: dict[str, NodeSet] = {}  # there, the devices filter judges the resource
+        every = nodes.all
         for resource, need in sorted(scheduler.need_of(self.pod.spec, self.cluster.settings.ignored_resources).items()):
-            large_enough = nodes.allocatable(resource).at_least(need, nodes.all)
             exempt = self._left_to_devices[resource] = left_to_devices(self.cluster, resource)
-            self.reject(TooSmall(resource, need, nodes=nodes.all & ~large_enough & ~exempt))
-            short = large_enough & ~loads.free(resource).at_least(need, large_enough)
-            self._shortages.append(Insufficient(resource, need, nodes=short))
+            if lacking := every ^ loads.free(resource).at_least(need, every):
+                too_small = lacking ^ nodes.allocatable(resource).at_least(need, lacking)
+                self.reject(TooSmall(resource, need, nodes=too_small & ~exempt))
+                lacking ^= too_small
+            self._shortages.append(Insufficient(resource, need, nodes=lacking))
         self.rejections += self._shortages
 
     def count(self, other: Pod, sign: int) -> None:
