@@ -19,6 +19,7 @@ from footprint.core.state.catalog import UNDECODABLE
 MAX_DEPTH = 100  # the engine reads nothing nearly so deep
 
 _SAFE_DEPTH = 700  # Python's limit is 1,000, less what is on the stack
+_SPARE_DEPTH = 300
 _TOKEN = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}]|(?P<number>-?[0-9][0-9.eE+-]*)')
 _MAX_DIGITS = 300
 _ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]..\\ud[c-f]..|(?P<half_a_pair>ud[89a-f]..))", re.IGNORECASE)
@@ -70,12 +71,21 @@ def decode_item(item: msgspec.Raw, resource: ApiResource) -> dict[str, Any]:
 
 def decode_event(line: bytes) -> dict[str, Any]:
     """Decodes a line of a watch."""
-    if line.count(b"{") + line.count(b"[") > _SAFE_DEPTH:  # kopf decodes it again, with more on the stack
+    if line.count(b"{") + line.count(b"[") > _SAFE_DEPTH and not _leaves_stack_to_spare(line):
         line = _within_limits(line)
     event, is_valid = _decode(line, dict[str, Any])
     if not is_valid:
         event["object"] = _marked(event["object"])
     return cast(dict[str, Any], event)
+
+
+def _leaves_stack_to_spare(line: bytes) -> bool:
+    """Whether the line would still decode if it were nested deeper, as kopf decodes it again with more on the stack."""
+    try:
+        msgspec.json.decode(b"[" * _SPARE_DEPTH + line + b"]" * _SPARE_DEPTH, type=msgspec.Raw)
+    except _FAULTS:
+        return False
+    return True
 
 
 def decode(data: bytes, type: Any = Any) -> Any:
