@@ -19,11 +19,13 @@ def eviction_problems(pod: Pod, workload: Key) -> Iterator[Problem]:
     """What delays one pod's eviction, or is lost by it."""
     if workload[:2] == POD.id and pod.key == workload:
         yield Problem(Reason.BarePodLost, f"it has no controller, so it would be lost with node {pod.node}")
-    if pod.local_volumes:
-        volumes = f"{'volume' if len(pod.local_volumes) == 1 else 'volumes'} {', '.join(pod.local_volumes)}"
+    if pod.leaving.local_volumes:
+        volumes = (
+            f"{'volume' if len(pod.leaving.local_volumes) == 1 else 'volumes'} {', '.join(pod.leaving.local_volumes)}"
+        )
         yield Problem(Reason.LocalDataLost, f"the local data in {volumes} would be lost")
-    if pod.grace_seconds >= _LONG_GRACE_SECONDS:
-        grace = f"{pod.grace_seconds / 3600:.3g} h (terminationGracePeriodSeconds: {pod.grace_seconds})"
+    if pod.leaving.grace_seconds >= _LONG_GRACE_SECONDS:
+        grace = f"{pod.leaving.grace_seconds / 3600:.3g} h (terminationGracePeriodSeconds: {pod.leaving.grace_seconds})"
         yield Problem(Reason.DrainDelayed, f"the drain may wait for a pod to stop for {grace}")
     for finalizer in pod.holding_finalizers[:1]:
         yield Problem(Reason.DrainDelayed, f"the drain waits until finalizer {finalizer} is removed from its pods")
@@ -59,7 +61,7 @@ def _why_it_fails(cluster: Cluster, job: Workload, retries: Retries, lost: list[
         return ""
     if retries.on_disruption in ("FailJob", "FailIndex"):
         return f"its podFailurePolicy says {retries.on_disruption}"
-    if retries.per_index is not None and any(pod.index_failures >= retries.per_index for pod in lost):
+    if retries.per_index is not None and any(pod.leaving.index_failures >= retries.per_index for pod in lost):
         return f"an index has no retry left (backoffLimitPerIndex: {retries.per_index})"
     left = max(retries.limit - _failures(cluster, job, retries, {pod.key for pod in lost}), 0)
     return f"it has {left} {'retry' if left == 1 else 'retries'} left" if sum(pod.copies for pod in lost) > left else ""

@@ -58,13 +58,13 @@ class Pins:
         top = self._cluster.ownership.top(pod.key)
         if pod.key not in self.running and pod.owner:
             return ""
-        if pod.pinned_by:
-            return f"has the annotation {pod.pinned_by}"
+        if pod.leaving.pinned_by:
+            return f"has the annotation {pod.leaving.pinned_by}"
         if pod.owner is None:
             return "has no controller, so nothing would make it again"
-        if pod.kept_volumes:
-            return f"would lose the local data in volume {pod.kept_volumes[0]}"
-        if not (pod.safe_to_evict or top[:2] in _REPLACES_ONE_POD or pod.owner.key[0] == "apps"):
+        if pod.leaving.kept_volumes:
+            return f"would lose the local data in volume {pod.leaving.kept_volumes[0]}"
+        if not (pod.leaving.safe_to_evict or top[:2] in _REPLACES_ONE_POD or pod.owner.key[0] == "apps"):
             return f"belongs to {top.kind} {top.name}, which may not outlast the loss of a pod"
         if budgets := self._evictions.refusing(pod):
             names = " and ".join(budget.key.name for budget in budgets[:2])

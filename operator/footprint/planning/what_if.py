@@ -78,7 +78,7 @@ def effects(cluster: Cluster, present: Sequence[Change], question: Question, kno
             touched |= {
                 key for key, report in after.items() if any(each.severity != "info" for each in report.status.findings)
             }
-            restarts = {key: found for key in sorted(ruled) if (found := _blocked_restart(future, key, rules))}
+            restarts = {key: blocked for key in sorted(ruled) if (blocked := _blocked_restart(future, key, rules))}
             lost = {key: each.others for key in touched - after.keys() if (each := foreseen_of(future.settlement, key))}
     with predict(cluster, present) as today:
         before = today.footprints(sorted(touched))

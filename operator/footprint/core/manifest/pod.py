@@ -26,7 +26,7 @@ from footprint.core.model import (
     ResizeCondition,
     ResizeStatus,
 )
-from footprint.core.model.pod import PER_POD_LABELS
+from footprint.core.model.pod import PER_POD_LABELS, Leaving
 
 FINISHED_PHASES = ("Succeeded", "Failed")
 
@@ -73,21 +73,26 @@ def read_pod(pod: Field, meta: Meta, role: PodGroupRole | None) -> Pod:
     failures = metadata["annotations"][_INDEX_FAILURES].text()
     annotations = metadata["annotations"].mapping()
     gates = () if node else shared(tuple(gate["name"].text() for gate in pod["spec"]["schedulingGates"]))
+    leaving = Leaving(
+        local_volumes=local_volumes,
+        kept_volumes=on_disk and _kept_volumes(on_disk, annotations),
+        pinned_by=_pinned_by(annotations) if annotations else "",
+        safe_to_evict=annotations.get(_SAFE_TO_EVICT) == "true",
+        grace_seconds=grace_seconds,
+        deletion_cost=_deletion_cost(annotations[_DELETION_COST]) if _DELETION_COST in annotations else 0,
+        index_failures=int(failures) if failures and re.fullmatch(r"[0-9]{1,10}", failures) else 0,
+    )
     return Pod(
         **meta,
         spec=spec,
         labels=shared(Labels({name: value for name, value in labels.items() if name not in PER_POD_LABELS})),
         own_labels=tuple((name, labels[name]) for name in _PER_POD_LABELS if name in labels),
         volumes=tuple(read_pod_volumes(pod["spec"], meta["key"].name)) if has_claims else (),
-        local_volumes=local_volumes,
-        kept_volumes=on_disk and _kept_volumes(on_disk, annotations),
-        pinned_by=_pinned_by(annotations) if annotations else "",
-        safe_to_evict=annotations.get(_SAFE_TO_EVICT) == "true",
+        leaving=shared(leaving),
         static=bool(metadata["annotations"]["kubernetes.io/config.mirror"]),
         node=node,
         accepted=accepted,
         started=sys.intern(status["startTime"].timestamp()),
-        gated=bool(gates),
         gates=gates,
         nominated="" if node else status["nominatedNodeName"].text(),
         unschedulable="" if node else _why_unschedulable(status),
@@ -95,9 +100,6 @@ def read_pod(pod: Field, meta: Meta, role: PodGroupRole | None) -> Pod:
         ready=ready,
         trouble=read_trouble(pod, readiness) if is_troubled else None,
         finalizers=shared(metadata["finalizers"].texts()) if metadata["finalizers"] else (),
-        grace_seconds=grace_seconds,
-        deletion_cost=_deletion_cost(annotations[_DELETION_COST]) if _DELETION_COST in annotations else 0,
-        index_failures=int(failures) if failures and re.fullmatch(r"[0-9]{1,10}", failures) else 0,
         finished=phase in FINISHED_PHASES,
         succeeded=phase == "Succeeded",
         qos_class=sys.intern(status["qosClass"].text()),

@@ -67,22 +67,30 @@ class Trouble(Record, frozen=True):
     stuck_from: int | None  # the time from which it counts as stuck: 0 for at once, None for never
 
 
+class Leaving(Record, frozen=True):
+    """What matters only when a pod is evicted or deleted. Replicas share one."""
+
+    local_volumes: tuple[str, ...] = ()  # those whose data is on the node: emptyDir and hostPath
+    kept_volumes: tuple[str, ...] = ()  # those of them that are on disk, and that no annotation gives up
+    pinned_by: str = ""  # the annotation that asks autoscalers not to evict it
+    safe_to_evict: bool = False  # as its annotation says
+    grace_seconds: int = 30
+    index_failures: int = 0  # for a Job with `backoffLimitPerIndex`: earlier failures of this pod's index
+    deletion_cost: int = 0  # its ReplicaSet gives up the cheapest pods first
+
+
 class Pod(Object, frozen=True, kw_only=True):
     spec: PodSpec
     labels: Labels = NO_LABELS
     own_labels: tuple[tuple[str, str], ...] = ()  # those of PER_POD_LABELS
     volumes: tuple[PodVolume, ...] = ()
-    local_volumes: tuple[str, ...] = ()  # those whose data is on the node: emptyDir and hostPath
-    kept_volumes: tuple[str, ...] = ()  # those of them that are on disk, and that no annotation gives up
-    pinned_by: str = ""  # the annotation that asks autoscalers not to evict it
-    safe_to_evict: bool = False  # as its annotation says
+    leaving: Leaving = Leaving()
     static: bool = False  # its kubelet runs it from a file
     copies: int = 1  # a simulated pod can stand for several on the same node
     placed_claims: tuple[PlacedClaim, ...] = ()
     node: str = ""
     accepted: bool = False  # a scheduler or a kubelet has agreed to `node`
     started: str = ""
-    gated: bool = False
     gates: tuple[str, ...] = ()  # the names of its scheduling gates
     nominated: str = ""  # the node where it has preempted others, while it waits for them to go
     unschedulable: str = ""  # the scheduler's own explanation, while it has one
@@ -90,9 +98,6 @@ class Pod(Object, frozen=True, kw_only=True):
     ready: bool = True  # a running pod that has no Ready condition counts as ready
     trouble: Trouble | None = None  # only for a pod that is terminating, or on a node and not ready
     finalizers: tuple[str, ...] = ()
-    grace_seconds: int = 30
-    index_failures: int = 0  # for a Job with `backoffLimitPerIndex`: earlier failures of this pod's index
-    deletion_cost: int = 0  # its ReplicaSet gives up the cheapest pods first
     finished: bool = False
     succeeded: bool = False
     qos_class: str = ""
@@ -105,6 +110,10 @@ class Pod(Object, frozen=True, kw_only=True):
     runs: Labels = NO_LABELS  # running container to "restarts@start time"
     spec_changes: int = 0  # how many changes to the spec may have been resizes
     downward_annotation: str = ""  # what we wrote earlier, kept only where there may have been a resize
+
+    @property
+    def gated(self) -> bool:
+        return bool(self.gates)
 
     @property
     def own_allocations(self) -> "list[Allocation]":

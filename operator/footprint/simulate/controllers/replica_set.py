@@ -44,6 +44,6 @@ class ReplicaSetController(Controller):
 
         def rank(pod: Pod) -> tuple[bool, bool, int, int, float]:
             luck = chance.random() if chance else 0
-            return bool(pod.node), pod.key not in self.unready, pod.deletion_cost, -on_node[pod.node], luck
+            return bool(pod.node), pod.key not in self.unready, pod.leaving.deletion_cost, -on_node[pod.node], luck
 
         return heapq.nsmallest(count, reversed(pods), key=rank)
