@@ -199,6 +199,7 @@ def test_oversized_objects_get_reports_that_the_server_stores(cluster, ns, opera
     install_crd(cluster, "jobset.x-k8s.io", "v1alpha2", "JobSet")
     operator.kill()
     operator.start()  # which finds the new kind sooner than waiting would
+    settle(cluster, operator)  # or a write could fall between the two readings
     failures = writes(operator) - writes(operator, result="ok")
     limits = {"cpu": "1", "memory": "1Gi", b.GPU: "1"} | invented_resources(1100)
 
